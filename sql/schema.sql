@@ -1,0 +1,1 @@
+create schema yoke_private;

@@ -1,0 +1,51 @@
+/** The SQLSTATEs that Yoke's functions raise, with the name and HTTP status of each. */
+export const errorCodes = {
+  YK400: { kind: "invalid", status: 400 },
+  YK403: { kind: "forbidden", status: 403 },
+  YK404: { kind: "not_found", status: 404 },
+  YK409: { kind: "conflict", status: 409 },
+  YK413: { kind: "too_large", status: 413 },
+} as const;
+
+export type ErrorCode = keyof typeof errorCodes;
+
+export function isErrorCode(code: unknown): code is ErrorCode {
+  return typeof code === "string" && Object.hasOwn(errorCodes, code);
+}
+
+/** A call that Yoke refused. Nothing was written. */
+export class YokeError extends Error {
+  override readonly name = "YokeError";
+  readonly code: ErrorCode;
+  readonly kind: (typeof errorCodes)[ErrorCode]["kind"];
+  readonly status: (typeof errorCodes)[ErrorCode]["status"];
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+    this.kind = errorCodes[code].kind;
+    this.status = errorCodes[code].status;
+  }
+}
+
+/** A fault in configuration or environment. Its message is one line that names the cause and the fix. */
+export class SetupError extends Error {
+  override readonly name = "SetupError";
+}
+
+/** A failed model call: `transient` is retried, `overflow` triggers compaction, `permanent` fails the turn. */
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+  readonly kind: "transient" | "overflow" | "permanent";
+  readonly retryAfterMs: number | undefined;
+
+  constructor(kind: ModelError["kind"], message: string, options?: ErrorOptions & { retryAfterMs?: number }) {
+    super(message, options);
+    this.kind = kind;
+    this.retryAfterMs = options?.retryAfterMs;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,49 @@
+import type { JsonObject, Part, PartInput } from "./body.js";
+
+export interface InferenceMessage {
+  role: "user" | "assistant" | "tool";
+  /** Who spoke. No two speakers in one prompt share it. */
+  author?: string;
+  body: { parts: Part[] };
+}
+
+export interface ToolDescription {
+  name: string;
+  description: string;
+  inputSchema: JsonObject;
+}
+
+export interface BlobContent {
+  mimeType: string;
+  sizeBytes: number;
+  filename: string | null;
+  width: number | null;
+  height: number | null;
+  bytes(): Promise<Uint8Array>;
+}
+
+export interface ModelRequest {
+  instructions: string;
+  /** In an order that providers accept. Shared between calls, so never change them. */
+  messages: readonly InferenceMessage[];
+  tools: readonly ToolDescription[];
+  signal: AbortSignal;
+  /** Takes the answer's text as it is written, for viewers' drafts. */
+  onText?: (delta: string) => void;
+  /** Looks up a media part's blob; null when it is gone. */
+  readBlob?: (blobId: string) => Promise<BlobContent | null>;
+}
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface ModelResponse {
+  parts: PartInput[];
+  usage?: Partial<Usage>;
+  /** Why the model stopped, when it did not simply finish. Tools do not run after such a stop. */
+  cutOff?: "length" | "content-filter" | "error";
+}
+
+export type ModelFunction = (request: ModelRequest) => Promise<ModelResponse>;

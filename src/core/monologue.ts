@@ -1,0 +1,33 @@
+import type { Body } from "./body.js";
+
+/** What the engine records about a monologue message. Callers cannot write it. */
+export interface Trace {
+  /** The speaker's display name when the message arrived. */
+  author?: string;
+  /** Set when the speaker is not a person. */
+  authorKind?: "agent" | "system";
+  /** The speaker of a message posted straight to the monologue. A copy has `meta.sourceActorId` instead. */
+  actorId?: string;
+  /** The forum type of a copy, unless it was `message`. */
+  sourceType?: string;
+  /** The forum message that a copy replies to, edits or reacts to. */
+  targetMessageId?: string;
+  /** Follow-up input is hidden from the steps of this turn, which was under way when it arrived. */
+  heldBy?: string;
+  /** The last `seq` that a step's prompt was built from. Without it, the step saw everything before it. */
+  sawSeq?: number;
+  inputTokens?: number;
+  outputTokens?: number;
+  /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */
+  note?: "summary" | "timer" | "failure";
+}
+
+/** A monologue message as the processor reads it. An erased one has no parts. */
+export interface MonologueEntry {
+  seq: number;
+  type: string;
+  byAgent: boolean;
+  body: Body;
+  turnId: string | null;
+  trace: Trace;
+}
