@@ -1,0 +1,114 @@
+import { type Migration, queueMigrations, yokeMigrations } from "./migration-files.js";
+
+/** The SQLSTATE of the checks below, whose messages are written for the person who runs the command. */
+export const REFUSED = "YK000";
+
+const refuseIf = (condition: string, message: string, ...values: string[]) => `
+if ${condition} then
+  raise exception ${[`'${message}'`, ...values].join(", ")} using errcode = '${REFUSED}';
+end if;`;
+
+/** One statement, so it is atomic whether or not the tool that runs it opens a transaction. */
+const block = (...steps: string[]) => `do $yoke$\ndeclare v_name text;\nbegin\n${steps.join("\n")}\nend\n$yoke$;\n`;
+
+const checkServer = [
+  refuseIf(
+    "current_setting('server_version_num')::int < 150000",
+    "Yoke needs PostgreSQL 15 or later, and this server runs %: upgrade it or use another.",
+    "current_setting('server_version')",
+  ),
+  refuseIf(
+    "current_setting('server_encoding') <> 'UTF8'",
+    "Yoke needs a UTF8 database, and this one is %: create one with `createdb -E UTF8 -T template0`.",
+    "current_setting('server_encoding')",
+  ),
+].join("\n");
+
+// The lock belongs to the transaction, so it also holds behind a pooler. Its key spells "yoke".
+const takeTurn = "\nperform pg_advisory_xact_lock(x'796f6b65'::int, 0);";
+
+// Whatever queues behind a waiting ALTER TABLE is blocked too, so give up rather than stall the app.
+const limitWaits = "perform set_config('lock_timeout', '5s', true);";
+
+const createLedgers = `
+if to_regclass('yoke.migrations') is null then
+  create schema if not exists yoke;
+  comment on schema yoke is 'Conversations between people and AI agents.';
+  create table yoke.migrations (
+    name text primary key,
+    hash text not null,
+    applied_at timestamptz not null default now()
+  );
+  comment on table yoke.migrations is 'The migrations that have been applied to this database.';
+  comment on column yoke.migrations.name is 'The migration''s file name, without its extension.';
+  comment on column yoke.migrations.hash is 'SHA-256 of the file as it was applied.';
+  comment on column yoke.migrations.applied_at is 'When it was applied.';
+
+  create schema if not exists yoke_worker;
+  comment on schema yoke_worker is 'Yoke''s own Graphile Worker queue.';
+  create table yoke_worker.migrations (
+    id int primary key,
+    ts timestamptz not null default now(),
+    breaking boolean not null default false
+  );
+end if;`;
+
+function checkHistory(migrations: Migration[]): string {
+  const names = migrations.map(({ name }) => `'${name}'`).join(", ");
+  const hashes = migrations.map(({ hash }) => `'${hash}'`).join(", ");
+  return `
+select min(name) into v_name from yoke.migrations where name <> all (array[${names}]);${refuseIf(
+    "v_name is not null",
+    "The database has a newer Yoke schema (migration %) than this release knows: upgrade yoke-pg.",
+    "v_name",
+  )}
+
+select min(name) into v_name from yoke.migrations where hash <> all (array[${hashes}]);${refuseIf(
+    "v_name is not null",
+    "Migration % has changed since it was applied: use the yoke-pg release that applied it, or a new database.",
+    "v_name",
+  )}`;
+}
+
+/** Graphile Worker's own runner would notify `worker:migrate`, which stops every Graphile worker in the database. */
+const applyToQueue = ({ name, sql }: Migration) => `
+if not exists (select from yoke_worker.migrations where id = ${Number(name)}) then
+  execute $yoke_migration$\n${sql}$yoke_migration$;
+  insert into yoke_worker.migrations (id, breaking) values (${Number(name)}, ${sql.startsWith("--! breaking")});
+end if;`;
+
+const apply = ({ name, hash, sql }: Migration) => `
+if not exists (select from yoke.migrations where name = '${name}') then
+  execute $yoke_migration$\n${sql}$yoke_migration$;
+  insert into yoke.migrations (name, hash) values ('${name}', '${hash}');
+end if;`;
+
+const prepare = [checkServer, takeTurn, limitWaits, createLedgers];
+
+/** What must exist before the first of Yoke's own migrations can run. */
+export function foundationSql(): string {
+  return block(...prepare, ...queueMigrations().map(applyToQueue));
+}
+
+/** The script that `migrate` runs. It skips what has been applied, so it both installs and upgrades. */
+export function migrationSql(migrations: Migration[] = yokeMigrations()): string {
+  return block(
+    ...prepare,
+    checkHistory(migrations),
+    ...queueMigrations().map(applyToQueue),
+    ...migrations.map(apply),
+    "\nif to_regproc('yoke_private.access_sync') is not null then perform yoke_private.access_sync(); end if;",
+  );
+}
+
+/** Raises unless the database has exactly these migrations. */
+export function schemaCheckSql(migrations: Migration[] = yokeMigrations()): string {
+  return block(
+    refuseIf("to_regclass('yoke.migrations') is null", "Yoke is not installed in this database: run `yoke migrate`."),
+    checkHistory(migrations),
+    refuseIf(
+      `(select count(*) from yoke.migrations) < ${migrations.length}`,
+      "The database has an older Yoke schema than this release needs: run `yoke migrate`.",
+    ),
+  );
+}
