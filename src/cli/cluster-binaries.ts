@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { SetupError } from "../core/errors.js";
 
 const OLDEST_MAJOR = 15;
@@ -37,7 +37,8 @@ export function findPostgres({ bin, major }: { bin?: string; major?: number } = 
   const found = (bin ? [bin] : installedFolders()).find((folder) =>
     major ? majorVersionIn(folder) === major : majorVersionIn(folder) >= OLDEST_MAJOR,
   );
-  if (found) return resolve(found);
+  // The PATH may hold only a link, while psql and the rest sit beside the real file.
+  if (found) return dirname(realpathSync(join(found, "postgres")));
 
   const wanted = major ? `PostgreSQL ${major}, which made this database,` : `PostgreSQL ${OLDEST_MAJOR} or later`;
   if (bin) throw new SetupError(`${wanted} is not in ${bin}: set YOKE_PG_BIN to the folder that holds its initdb.`);

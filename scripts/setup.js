@@ -1,0 +1,26 @@
+// Makes a checkout ready to run: installs the locked dependencies if any is missing, then builds.
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+
+const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
+
+function npm(...args) {
+  // Standard input and output are left to the command that follows.
+  const { status } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const { packages } = readJson("package-lock.json");
+
+function isInstalled(name) {
+  const folder = `node_modules/${name}`;
+  return (
+    existsSync(`${folder}/package.json`) && readJson(`${folder}/package.json`).version === packages[folder].version
+  );
+}
+
+if (!Object.keys({ ...packages[""].dependencies, ...packages[""].devDependencies }).every(isInstalled)) {
+  console.error("Installing dependencies…");
+  npm("install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
+}
+npm("run", "--silent", "build");

@@ -1,0 +1,52 @@
+import { execFile } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { compile } from "graphile-migrate";
+import t from "tap";
+import { migrationSql } from "../../dist/db/migrate.js";
+import { checkout, createFolder } from "../support/cli.js";
+import { createDatabase } from "../support/database.js";
+import { dumpSchema } from "../support/schema-dump.js";
+
+t.test("the committed migrations build exactly the schema in sql/", async (t) => {
+  const [committed, source] = [await createDatabase(t), await createDatabase(t, { migrated: false })];
+  const settings = { connectionString: source.url, migrationsFolder: join(checkout, "migrations") };
+  const sql = await compile(settings, "--!include schema.sql");
+  await source.query(migrationSql([{ name: "source", hash: "source", sql }]));
+  t.equal(await dumpSchema(committed.url), await dumpSchema(source.url));
+});
+
+t.test("sql/schema.sql includes every file in sql/", async (t) => {
+  const files = readdirSync(join(checkout, "sql"), { recursive: true }).filter((file) => file.endsWith(".sql"));
+  const text = files.map((file) => readFileSync(join(checkout, "sql", file), "utf8")).join("\n");
+  const included = [...text.matchAll(/^--!include (\S+)$/gm)].map(([, file]) => file);
+  t.same([...included, "schema.sql"].sort(), files.sort());
+});
+
+t.test("graphile-migrate watches, commits and uncommits a change that includes a file of sql/", async (t) => {
+  const change = "--!include answer.sql\n";
+  const cwd = createFolder(t, {
+    "current.sql": change,
+    "sql/answer.sql": "create or replace function yoke.answer() returns int language sql return 42;\n",
+  });
+  for (const path of [".gmrc", "migrations"]) {
+    cpSync(join(checkout, path), join(cwd, path), { recursive: true, verbatimSymlinks: true });
+  }
+  symlinkSync(join(checkout, "scripts"), join(cwd, "scripts"));
+  const schema = (...args) => promisify(execFile)(process.execPath, ["scripts/schema.js", ...args], { cwd });
+  const committed = () => readdirSync(join(cwd, "migrations/committed"));
+  const before = committed();
+
+  t.match((await schema("watch", "--once")).stdout, /Running current\.sql.*Finished/s);
+
+  await schema("commit", "--message", "Add an answer");
+  const added = committed().at(-1);
+  t.match(added, /^\d{6}-add-an-answer\.sql$/);
+  t.match(readFileSync(join(cwd, "migrations/committed", added), "utf8"), "return 42");
+
+  await schema("uncommit");
+  t.same(committed(), before);
+  t.match(readFileSync(join(cwd, "current.sql"), "utf8"), change);
+  t.equal(readlinkSync(join(cwd, "migrations/current.sql")), "../current.sql");
+});
