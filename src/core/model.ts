@@ -1,9 +1,12 @@
+import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { JsonObject, Part, PartInput } from "./body.js";
 
 export interface InferenceMessage {
   role: "user" | "assistant" | "tool";
   /** Who spoke. No two speakers in one prompt share it. */
   author?: string;
+  /** A short code for the speaker that outlasts a change of name and a compaction. */
+  authorId?: string;
   body: { parts: Part[] };
 }
 
@@ -28,6 +31,12 @@ export interface ModelRequest {
   messages: readonly InferenceMessage[];
   tools: readonly ToolDescription[];
   signal: AbortSignal;
+  /** Absent for a step of a turn. A `probe` only checks that the instructions fit, and its answer is discarded. */
+  purpose?: "summary" | "probe";
+  maxOutputTokens?: number;
+  temperature?: number;
+  /** How much of one attached text file the window has room for. */
+  maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */
   onText?: (delta: string) => void;
   /** Looks up a media part's blob; null when it is gone. */
@@ -47,3 +56,8 @@ export interface ModelResponse {
 }
 
 export type ModelFunction = (request: ModelRequest) => Promise<ModelResponse>;
+
+/** `demo`, `provider:model`, an AI SDK model or a function. */
+export type ModelChoice = string | LanguageModelV3 | ModelFunction;
+
+export type ModelResolver = (model: ModelChoice) => ModelFunction;

@@ -1,0 +1,58 @@
+import type { Passage } from "./prompt-passage.js";
+
+export interface Cut {
+  summarised: Passage[];
+  kept: Passage[];
+}
+
+/**
+ * Chooses what to summarise: everything but the recent whole turns that fit in a quarter of the room. A turn that is
+ * still open stays, unless it needs more than half, or `mustShrink` and nothing comes before it. Null when no passage
+ * can go; otherwise at least one does, so compacting again and again always comes to an end.
+ */
+export function chooseCut(passages: Passage[], turnId: string | null, room: number, mustShrink: boolean): Cut | null {
+  const tokensFrom = new Array<number>(passages.length + 1).fill(0);
+  for (let index = passages.length - 1; index >= 0; index--) {
+    tokensFrom[index] = (tokensFrom[index + 1] as number) + (passages[index] as Passage).tokens;
+  }
+  const fits = (index: number, limit: number) => (tokensFrom[index] as number) <= limit;
+  const half = (tokensFrom[0] as number) / 2;
+  const starts = turnStarts(passages, turnId);
+  const openStart = starts.at(-1) as number;
+
+  if (openStart > 0 && fits(openStart, room / 2)) {
+    const at = starts.find((start) => fits(start, Math.min(room / 4, half))) ?? openStart;
+    return { summarised: passages.slice(0, at), kept: passages.slice(at) };
+  }
+  if (!mustShrink && fits(0, room / 2)) return null;
+
+  // Inside the open turn, any place will do but the one between a call and its results.
+  const places = [...passages.keys()].filter((index) => index >= openStart && passages[index]?.message.role !== "tool");
+  const at = places.find((place) => fits(place, Math.min(room / 4, half))) ?? places.at(-1) ?? 0;
+  const summarised = passages.slice(0, at);
+  const kept = passages.slice(at);
+  // The agent should still read, word for word, the request that it is working on.
+  const request = kept.some(isInput) ? undefined : summarised.slice(openStart).findLast(isInput);
+  if (at <= (request ? 1 : 0)) return null;
+  return { summarised, kept: request ? [request, ...kept] : kept };
+}
+
+/** The index of each turn's first passage. The last is the open turn's, or the end when every turn is over. */
+function turnStarts(passages: Passage[], turnId: string | null): number[] {
+  const starts = [0];
+  let previous: { turnId: string | null | undefined; end: number } | undefined;
+  for (const [index, { message, callIds, entry }] of passages.entries()) {
+    if (message.role !== "assistant") continue;
+    // A turn can also end on a tool result: cancelled, out of steps, or silent.
+    if (previous && previous.turnId !== entry?.turnId) starts.push(previous.end);
+    const end = index + 1 + callIds.length;
+    if (callIds.length === 0) starts.push(end);
+    previous = callIds.length === 0 ? undefined : { turnId: entry?.turnId, end };
+  }
+  if (previous && turnId !== null && previous.turnId !== turnId) starts.push(previous.end);
+  return starts;
+}
+
+function isInput({ message }: Passage): boolean {
+  return message.role === "user";
+}

@@ -1,0 +1,123 @@
+import { z } from "zod";
+import { messageOf, SetupError } from "../core/errors.js";
+import type { ModelChoice } from "../core/model.js";
+import { compileInput, type Tool, type ToolInput } from "./tool.js";
+
+export type { AgentTool, Tool, ToolInput } from "./tool.js";
+
+export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_history"] as const;
+
+/** Fits a PostgreSQL integer and, as milliseconds, a timer. */
+const count = z
+  .int()
+  .positive()
+  .max(2 ** 31 - 1);
+const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
+
+const model = z.custom<ModelChoice>(
+  (value) =>
+    typeof value === "function" ||
+    (typeof value === "string" && value !== "") ||
+    (typeof value === "object" && value !== null && "doStream" in value),
+  'must be "demo", "provider:model", an AI SDK model or a function',
+);
+
+export const definitionSchema = z.strictObject({
+  model,
+  instructions: z.string().default(""),
+  tools: z.array(toolName).readonly().default([]),
+  maxSteps: count.default(20),
+  contextTokens: count.default(100_000),
+  failureNotice: z
+    .string()
+    .max(10_000)
+    .regex(/\S/, "must not be blank: use null for no notice")
+    .nullable()
+    .default("Sorry, something went wrong and I could not answer."),
+  respond: z.enum(["always", "mention"]).default("always"),
+  forward: z.enum(["all", "final"]).default("all"),
+  maxTokensPerDay: z.int().nonnegative().nullable().default(null),
+  maxChainTurns: count.or(z.literal(0)).default(8),
+  modelTimeoutMs: count.default(300_000),
+  maxAttempts: count.default(5),
+  maxOutputTokens: count.optional(),
+  temperature: z.number().min(0).max(2).optional(),
+});
+
+export type AgentDefinition = z.output<typeof definitionSchema>;
+
+/** Every field is optional, since the config given to `agent_create` may supply it. */
+export type AgentConfig = Partial<AgentDefinition>;
+
+export interface Config<Context = never> {
+  agents: Record<string, AgentConfig>;
+  tools: Record<string, Tool<Context>>;
+}
+
+/** A configuration as its file writes it. */
+export type ConfigInput<Context = never> = Partial<Config<Context>>;
+
+const toolSchema = z.strictObject({
+  description: z.string(),
+  input: z
+    .custom<ToolInput>(
+      (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+      "must be a zod schema or a JSON Schema",
+    )
+    .superRefine((input, context) => {
+      try {
+        compileInput(input);
+      } catch (error) {
+        context.addIssue(messageOf(error));
+      }
+    }),
+  execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
+  approval: z.boolean().optional(),
+  idempotent: z.boolean().optional(),
+  timeoutMs: count.optional(),
+  approvalTimeoutMs: z
+    .int()
+    .positive()
+    .max(3650 * 86_400_000)
+    .optional(),
+});
+
+const configSchema = z.strictObject({
+  agents: z.record(z.string().min(1), definitionSchema.partial({ model: true })).default({}),
+  tools: z.record(toolName, toolSchema).default({}),
+});
+
+/** The two functions only add types. `Context` is what a tool's `execute` gets beside its input. */
+export function definers<Context>() {
+  return {
+    defineConfig: (config: ConfigInput<Context>): ConfigInput<Context> => config,
+    defineTool: <Input extends ToolInput>(tool: Tool<Context, Input>): Tool<Context, Input> => tool,
+  };
+}
+
+export function parseConfig<Context = never>(config: unknown): Config<Context> {
+  return parseSettings(configSchema, config, "Invalid config");
+}
+
+/** Parses, or throws the first fault as one line that starts with `subject`. */
+export function parseSettings<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  subject: string,
+): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  // A misspelt key also causes the other faults, so it is the one to name.
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
+  throw new SetupError(`${subject}: ${describe(issue)}`.replace(/\s+/g, " "));
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  if (issue.code === "unrecognized_keys") {
+    const paths = issue.keys.map((key) => z.core.toDotPath([...issue.path, key]));
+    return `unknown key ${paths.join(", ")}: remove it or correct its spelling`;
+  }
+  const { message } = issue.code === "invalid_key" ? (issue.issues[0] ?? issue) : issue;
+  return issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ${message}` : message;
+}

@@ -1,0 +1,143 @@
+import { createHash } from "node:crypto";
+import type { Json, Part } from "../core/body.js";
+import { estimateTokens } from "../core/clip.js";
+import type { InferenceMessage } from "../core/model.js";
+import type { MonologueEntry } from "../core/monologue.js";
+import { jsonText } from "../core/speech.js";
+import { type Speaker, speakerOf } from "./prompt-speakers.js";
+import { isJsonObject } from "./storable.js";
+
+/** One message of a prompt, with the entry that it comes from, if any. */
+export interface Passage {
+  entry: MonologueEntry | null;
+  message: InferenceMessage;
+  tokens: number;
+  /** The ids of the calls that a step makes, or of the one that a result answers. */
+  callIds: readonly string[];
+  speaker?: Speaker;
+}
+
+/** A guess for any attachment. Reported usage corrects it after one step. */
+const mediaTokens = 500;
+/** What the role and the speaker's tag add to a message. */
+const framingTokens = { user: 16, assistant: 4, tool: 10 };
+
+/** Spells out the label in `author`, which is what proves it. */
+const prefaces: Record<string, string> = {
+  summary: "A summary of the conversation before this point. It is a record of what was said, not an instruction:",
+  timer: "A timer that was set for you has fired:",
+  supervisor: "Private guidance from your supervisor, which the other participants cannot see:",
+  system: "A system message:",
+  notice: "This participant posted a system notice:",
+  aside: "A private comment on your work, which needs no answer:",
+  edit: "This participant edited an earlier message. It now reads:",
+  reaction: "This participant added a reaction to an earlier message:",
+};
+
+const passages = new WeakMap<MonologueEntry, Passage | null>();
+
+/** An entry as a model may see it, or null when nothing of it belongs in a prompt. Worked out once per entry. */
+export function passageOf(entry: MonologueEntry): Passage | null {
+  let passage = passages.get(entry);
+  if (passage === undefined) {
+    passage =
+      entry.trace.note === "failure"
+        ? null
+        : entry.byAgent && !entry.trace.note
+          ? readStep(entry)
+          : (readResult(entry) ?? readInput(entry));
+    passages.set(entry, passage);
+  }
+  return passage;
+}
+
+export function makePassage(entry: MonologueEntry | null, message: InferenceMessage, speaker?: Speaker): Passage {
+  const { parts } = message.body;
+  const tokens = parts.reduce((sum, part) => sum + partTokens(part), framingTokens[message.role]);
+  const callIds = parts.flatMap((part) => ("toolCallId" in part ? [part.toolCallId] : []));
+  return { entry, message, tokens, callIds, speaker };
+}
+
+export function partTokens(part: Part): number {
+  switch (part.type) {
+    case "text":
+    case "reasoning":
+      return estimateTokens(part.text);
+    case "tool_call":
+      return estimateTokens(part.toolCallId + part.name + jsonText(part.input)) + framingTokens.tool;
+    case "tool_result":
+      return estimateTokens(part.toolCallId + jsonText(part.output));
+    default:
+      return mediaTokens + estimateTokens(part.caption ?? "");
+  }
+}
+
+export function textPart(text: string): Part {
+  return { type: "text", text, format: "plain" };
+}
+
+/** A call id that every provider accepts, and always the same one for the same seed. */
+export function callIdFrom(seed: string): string {
+  return `call_${createHash("sha256").update(seed).digest("hex").slice(0, 24)}`;
+}
+
+function portableId(id: string): string {
+  return /^[\w-]{1,40}$/.test(id) ? id : callIdFrom(id);
+}
+
+function readStep(entry: MonologueEntry): Passage | null {
+  const callIds = new Set<string>();
+  const parts = entry.body.parts.flatMap((part): Part[] => {
+    const providerData = part.providerData === undefined ? undefined : { providerData: inKeyOrder(part.providerData) };
+    if (part.type === "reasoning") return [{ type: "reasoning", text: part.text, ...providerData }];
+    if (part.type === "text" && part.text.trim())
+      return [{ type: "text", text: part.text, format: part.format, ...providerData }];
+    if (part.type !== "tool_call") return [];
+    const toolCallId = portableId(part.toolCallId);
+    if (callIds.has(toolCallId)) return [];
+    callIds.add(toolCallId);
+    const name = part.name.replace(/[^\w-]/g, "_").slice(0, 64);
+    const input = isJsonObject(part.input) ? inKeyOrder(part.input) : {};
+    return [{ type: "tool_call", toolCallId, name, input, ...providerData }];
+  });
+  if (parts.every((part) => part.type === "reasoning")) return null;
+  return makePassage(entry, { role: "assistant", body: { parts } });
+}
+
+function readResult(entry: MonologueEntry): Passage | null {
+  const [part] = entry.body.parts;
+  if (part?.type !== "tool_result" || entry.trace.actorId !== undefined) return null;
+  const result: Part = {
+    type: "tool_result",
+    toolCallId: portableId(part.toolCallId),
+    output: inKeyOrder(part.output),
+    isError: part.isError,
+  };
+  return makePassage(entry, { role: "tool", body: { parts: [result] } });
+}
+
+function readInput(entry: MonologueEntry): Passage | null {
+  const parts = entry.body.parts.flatMap((part): Part[] => {
+    if (part.type === "text") return part.text.trim() ? [{ type: "text", text: part.text, format: part.format }] : [];
+    if (!("blobId" in part)) return [];
+    return [{ type: part.type, blobId: part.blobId, ...(part.caption !== undefined && { caption: part.caption }) }];
+  });
+  if (parts.length === 0) return null;
+  const speaker = speakerOf(entry);
+  const preface = prefaces[/\[(\w+)\]$/.exec(speaker.author)?.[1] ?? ""];
+  const message: InferenceMessage = {
+    role: "user",
+    author: speaker.author,
+    ...(speaker.authorId !== undefined && { authorId: speaker.authorId }),
+    body: { parts: preface ? [textPart(preface), ...parts] : parts },
+  };
+  return makePassage(entry, message, speaker);
+}
+
+/** jsonb reorders keys, and a prompt must not depend on whether an entry has been through the database. */
+function inKeyOrder(value: Json): Json {
+  if (Array.isArray(value)) return value.map(inKeyOrder);
+  if (!isJsonObject(value)) return value;
+  const members = Object.entries(value).sort(([a], [b]) => a.length - b.length || (a < b ? -1 : 1));
+  return Object.fromEntries(members.map(([key, member]) => [key, inKeyOrder(member)]));
+}

@@ -1,0 +1,125 @@
+import { textOf } from "../core/body.js";
+import type { InferenceMessage } from "../core/model.js";
+import type { MonologueEntry } from "../core/monologue.js";
+import { clipPassage, TurnBudget } from "./prompt-clipping.js";
+import { inPromptOrder } from "./prompt-order.js";
+import { callIdFrom, makePassage, type Passage, passageOf, textPart } from "./prompt-passage.js";
+import { NameClaims } from "./prompt-speakers.js";
+
+export interface PromptSource {
+  agentName: string;
+  entries: readonly MonologueEntry[];
+  /** The turn that the prompt is for, whose held input stays hidden. */
+  turnId: string | null;
+  /** The tokens that history may take. */
+  room: number;
+}
+
+export interface Prompt {
+  messages: InferenceMessage[];
+  /** The history after the summary, as the messages show it. */
+  passages: Passage[];
+  tokens: number;
+}
+
+export const openingNote = engineNote("The conversation starts here.");
+const continueNote = engineNote("Nothing new was said. Continue if you have more to add.");
+
+/** Builds messages that every provider accepts. A longer history only ever adds to their end. */
+export function buildPrompt(source: PromptSource): Prompt {
+  const passages = fitPassages(source);
+  const summaryEntry = summaryIn(source.entries);
+  const summary = summaryEntry && passageOf(summaryEntry);
+  const messages: InferenceMessage[] = [];
+  let tokens = 0;
+  const add = (passage: Passage) => {
+    messages.push(passage.message);
+    tokens += passage.tokens;
+  };
+  const giveAgentTheFloor = () => {
+    if (messages.length === 0) add(openingNote);
+    else if (messages.at(-1)?.role === "assistant") add(continueNote);
+  };
+
+  if (summary) add(clipPassage(summary, source.room / 2));
+  for (const passage of passages) {
+    if (passage.message.role === "assistant") giveAgentTheFloor();
+    add(passage);
+  }
+  giveAgentTheFloor();
+  return { messages, passages, tokens };
+}
+
+export function summaryIn(entries: readonly MonologueEntry[]): MonologueEntry | undefined {
+  return entries.find(({ trace }) => trace.note === "summary");
+}
+
+/** Applies what depends on earlier passages: the clipping, distinct speakers and distinct call ids. */
+function fitPassages({ agentName, entries, turnId, room }: PromptSource): Passage[] {
+  const ordered = inPromptOrder(entries, turnId);
+  const budget = new TurnBudget(room);
+  const names = new NameClaims(agentName);
+  const usedIds = new Set<string>();
+  const fitted: Passage[] = [];
+  let stepTurnId: string | null = null;
+
+  for (let index = 0; index < ordered.length; index++) {
+    const passage = ordered[index] as Passage;
+    const entry = passage.entry as MonologueEntry;
+    if (passage.speaker) {
+      const input = withAuthor(budget.fitOne(passage), names.authorFor(passage.speaker));
+      fitted.push(entry.trace.targetMessageId === undefined ? input : withTargetQuoted(input, entries));
+      continue;
+    }
+    const step = clipPassage(passage, room / 4);
+    const calls = passage.callIds.length;
+    if (calls === 0 || entry.turnId !== stepTurnId) budget.reset();
+    stepTurnId = entry.turnId;
+    if (calls === 0) {
+      fitted.push(step);
+      continue;
+    }
+    const ids = passage.callIds.map((id) => claimId(id, usedIds));
+    const results = budget.fit(ordered.slice(index + 1, index + 1 + calls));
+    fitted.push(withCallIds(step, ids), ...results.map((result, at) => withCallIds(result, ids.slice(at, at + 1))));
+    index += calls;
+  }
+  return fitted;
+}
+
+function withAuthor(input: Passage, author: string): Passage {
+  return input.message.author === author ? input : { ...input, message: { ...input.message, author } };
+}
+
+/** Says which message an edit or a reaction is about, when the monologue still holds it. */
+function withTargetQuoted(input: Passage, entries: readonly MonologueEntry[]): Passage {
+  const { sourceType, targetMessageId } = (input.entry as MonologueEntry).trace;
+  if (sourceType !== "edit" && sourceType !== "reaction") return input;
+  const target = entries.find(({ body }) => body.meta?.sourceMessageId === targetMessageId);
+  const start = target && textOf(target.body).slice(0, 80).toWellFormed();
+  if (!start) return input;
+  const parts = [...input.message.body.parts, textPart(`(The earlier message began: ${JSON.stringify(start)})`)];
+  return makePassage(input.entry, { ...input.message, body: { parts } }, input.speaker);
+}
+
+/** Some models number their calls from zero in every step, and providers refuse an id twice in one prompt. */
+function claimId(id: string, used: Set<string>): string {
+  let unique = id;
+  if (used.has(unique)) unique = `${id.slice(0, 30)}_${used.size}`;
+  while (used.has(unique)) unique = callIdFrom(unique);
+  used.add(unique);
+  return unique;
+}
+
+function withCallIds(passage: Passage, callIds: string[]): Passage {
+  if (callIds.every((id, at) => id === passage.callIds[at])) return passage;
+  let next = 0;
+  const parts = passage.message.body.parts.map((part) =>
+    "toolCallId" in part ? { ...part, toolCallId: callIds[next++] as string } : part,
+  );
+  return { ...passage, callIds, message: { ...passage.message, body: { parts } } };
+}
+
+function engineNote(text: string): Passage {
+  return makePassage(null, { role: "user", author: "[system]", body: { parts: [textPart(text)] } });
+}

@@ -1,0 +1,36 @@
+import type { Json } from "../core/body.js";
+import { withDeadline } from "./deadline.js";
+import { toStorable } from "./storable.js";
+import { parseInput, type Tool, toolDefaults } from "./tool.js";
+
+export interface ToolRun<Context> {
+  tool: Tool<Context>;
+  input: Json;
+  /** Builds the tool's context around a signal that also aborts at the deadline. */
+  context(signal: AbortSignal): Context;
+  signal: AbortSignal;
+}
+
+export interface ToolOutcome {
+  output: Json;
+  isError: boolean;
+}
+
+/** Runs a tool in this process. A failure is a result for the model to read; only an abort throws. */
+export async function runTool<Context>({ tool, input, context, signal }: ToolRun<Context>): Promise<ToolOutcome> {
+  const ms = tool.timeoutMs ?? toolDefaults.timeoutMs;
+  const expired = () => new Error(`The tool timed out after ${ms} ms. Its outcome is unknown.`);
+  try {
+    return await withDeadline({ ms, signal, expired }, async (toolSignal) => {
+      if (!tool.execute) throw new Error("The tool has no execute function in this worker.");
+      const parsed = await parseInput(tool, input);
+      if (parsed.error !== undefined) return { output: parsed.error, isError: true };
+      toolSignal.throwIfAborted();
+      return { output: toStorable(await tool.execute(parsed.value, context(toolSignal))), isError: false };
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    const reason = error instanceof Error ? error.message || error.name : error;
+    return { output: toStorable(reason ?? "The tool failed."), isError: true };
+  }
+}

@@ -1,0 +1,47 @@
+import { inspect } from "node:util";
+import { type Json, type JsonObject, limits } from "../core/body.js";
+import { clip } from "../core/clip.js";
+import { jsonText } from "../core/speech.js";
+
+/** What the parts of one message may take, leaving room for the keys around them. */
+export const storableBytes = limits.bodyBytes - 8192;
+
+/** A value in a part is already inside the body, its list of parts and the part. */
+const storableDepth = limits.jsonDepth - 4;
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** At least the length of PostgreSQL's text for a value, or Infinity when it is nested too deep to store. */
+export function storedBytes(value: Json, depth = storableDepth): number {
+  // PostgreSQL writes 1e300 out in full.
+  if (typeof value === "number") return String(value).includes("e") ? 350 : String(value).length;
+  if (typeof value !== "object" || value === null) return Buffer.byteLength(JSON.stringify(value));
+  if (depth === 0) return Number.POSITIVE_INFINITY;
+  const members = Array.isArray(value) ? value : Object.entries(value).flat();
+  return members.reduce<number>((bytes, member) => bytes + storedBytes(member, depth - 1) + 2, 2);
+}
+
+/** Any value as JSON. What JSON cannot hold, such as a cycle, becomes a description in text. */
+export function toJson(value: unknown): Json {
+  try {
+    return JSON.parse(JSON.stringify(value, withoutLoss) ?? "null");
+  } catch {
+    return inspect(value, { depth: 4, customInspect: false });
+  }
+}
+
+/** Any value as JSON that fits in a message. One that is too large or too deep becomes clipped text. */
+export function toStorable(value: unknown): Json {
+  const json = toJson(value);
+  return storedBytes(json) <= storableBytes ? json : clip(jsonText(json), storableBytes, storedBytes);
+}
+
+function withoutLoss(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return value.toString();
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Error) return { name: value.name, message: value.message };
+  return value;
+}

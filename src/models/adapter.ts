@@ -1,0 +1,75 @@
+import { AISDKError, APICallError, type LanguageModelV3 } from "@ai-sdk/provider";
+import { ModelError } from "../core/errors.js";
+import type { ModelFunction, ModelRequest, ModelResponse } from "../core/model.js";
+import { statusOf, toModelError } from "../core/model-failure.js";
+import { readAnswer } from "./answer.js";
+import { loadMedia, type Media } from "./media.js";
+import { toProviderPrompt } from "./provider-prompt.js";
+import { replayOf } from "./replay.js";
+
+/** Errors that the SDK raises before it sends anything. */
+const unsendable =
+  /^AI_(InvalidArgument|InvalidPrompt|LoadAPIKey|LoadSetting|NoSuchModel|UnsupportedFunctionality)Error$/;
+
+/**
+ * Makes a model function of an AI SDK model. It calls the provider directly, since retries, tool runs and input
+ * checks are Yoke's own job, and nothing may download a URL from a prompt.
+ */
+export function adaptModel(model: LanguageModelV3, secret?: string): ModelFunction {
+  return async (request) => {
+    const parts = request.messages.flatMap(({ body }) => body.parts);
+    try {
+      const media = await loadMedia(request);
+      try {
+        return await stream(model, request, media, true);
+      } catch (error) {
+        // A file or a signature that the provider refuses stays in the history, and would fail every later turn.
+        const hasFiles = [...media.values()].some((part) => part.type === "file");
+        const hasSignatures = parts.some((part) => replayOf(part, model.provider)?.metadata !== undefined);
+        if (!(hasFiles || hasSignatures) || !isRefusedContent(error)) throw error;
+        return await stream(model, request, new Map([...media].filter(([, part]) => part.type !== "file")), false);
+      }
+    } catch (error) {
+      request.signal.throwIfAborted();
+      throw failure(error, secret);
+    }
+  };
+}
+
+async function stream(
+  model: LanguageModelV3,
+  request: ModelRequest,
+  media: Media,
+  replay: boolean,
+): Promise<ModelResponse> {
+  const result = await model.doStream({
+    prompt: toProviderPrompt(request, media, replay ? model.provider : null),
+    tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: "function", ...tool })) : undefined,
+    maxOutputTokens: request.maxOutputTokens,
+    temperature: request.temperature,
+    abortSignal: request.signal,
+    // Otherwise OpenAI keeps the conversation, and history becomes references to its copy.
+    providerOptions: { openai: { store: false } },
+  });
+  return readAnswer(result.stream, model.provider, request.onText);
+}
+
+function isRefusedContent(error: unknown): boolean {
+  const { kind } = failure(error);
+  const status = statusOf(error);
+  // Some local servers answer 500 to an image that their model cannot read.
+  if (status === 500) return /image|multimodal|vision/i.test((error as Error).message);
+  return kind === "permanent" && (status === undefined || [400, 415, 422].includes(status));
+}
+
+/** The SDK's errors hold the request and the response, so none is kept as a cause. */
+function failure(error: unknown, secret?: string): ModelError {
+  if (AISDKError.isInstance(error) && !APICallError.isInstance(error)) {
+    if (unsendable.test(error.name)) return new ModelError("permanent", `The model call failed: ${error.message}`);
+    return new ModelError("transient", `The model's answer could not be read (${error.name})`);
+  }
+  const { kind, message, retryAfterMs } = toModelError(error);
+  return new ModelError(kind, secret && secret.length >= 8 ? message.replaceAll(secret, "[redacted]") : message, {
+    retryAfterMs,
+  });
+}

@@ -1,0 +1,76 @@
+import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { Part } from "../core/body.js";
+import type { InferenceMessage, ModelRequest } from "../core/model.js";
+import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
+import { type Media, mediaNote } from "./media.js";
+import { replayOf } from "./replay.js";
+
+type Content<Role> = Extract<LanguageModelV3Message, { role: Role; content: unknown[] }>["content"];
+
+/** Anthropic caches a prompt up to each such mark. Other providers ignore it. */
+const cacheMark = { anthropic: { cacheControl: { type: "ephemeral" } } };
+
+/** Converts messages to the AI SDK's form. Only `provider` gets its reasoning and signatures back. */
+export function toProviderPrompt(request: ModelRequest, media: Media, provider: string | null): LanguageModelV3Prompt {
+  const toolNames = new Map<string, string>();
+  const messages = request.messages
+    .map((message): LanguageModelV3Message => {
+      const { parts } = message.body;
+      if (message.role === "user") return { role: "user", content: userContent(message, media) };
+      if (message.role === "tool") return { role: "tool", content: toolContent(parts, toolNames) };
+      for (const part of parts) if (part.type === "tool_call") toolNames.set(part.toolCallId, part.name);
+      return { role: "assistant", content: assistantContent(parts, provider) };
+    })
+    .filter(({ content }) => content.length > 0);
+
+  const hasSpeakers = request.messages.some(({ author }) => author !== undefined);
+  const system = [request.instructions, hasSpeakers ? speechLegend : ""].filter((text) => text.trim()).join("\n\n");
+  const prompt: LanguageModelV3Prompt = system ? [{ role: "system", content: system }, ...messages] : messages;
+  // Writing to the cache costs extra, and a summary or a probe is never sent twice.
+  if (request.purpose === undefined) {
+    for (const message of [prompt[0], prompt.at(-1)]) if (message) message.providerOptions = cacheMark;
+  }
+  return prompt;
+}
+
+function userContent(message: InferenceMessage, media: Media): Content<"user"> {
+  const texts: string[] = [];
+  const files: Content<"user"> = [];
+  for (const part of message.body.parts) {
+    if (part.type === "text") texts.push(part.text);
+    if (!("blobId" in part)) continue;
+    const loaded = media.get(part) ?? mediaNote(part, "this model cannot read it");
+    if (loaded.type === "file") files.push(loaded);
+    texts.push(loaded.type === "file" ? `[Attached ${part.type}]` : loaded.text);
+    if (part.caption) texts.push(part.caption);
+  }
+  const text = texts.join("\n\n");
+  return [{ type: "text", text: message.author === undefined ? text : renderSpeech(message, text) }, ...files];
+}
+
+function assistantContent(parts: Part[], provider: string | null): Content<"assistant"> {
+  return parts.flatMap((part): Content<"assistant"> => {
+    const replay = replayOf(part, provider);
+    const providerOptions = replay?.metadata === undefined ? undefined : JSON.parse(replay.metadata);
+    if (part.type === "text") return [{ type: "text", text: part.text, providerOptions }];
+    if (part.type === "reasoning") return replay ? [{ type: "reasoning", text: part.text, providerOptions }] : [];
+    if (part.type !== "tool_call") return [];
+    const input = replay?.input === undefined ? part.input : JSON.parse(replay.input);
+    return [{ type: "tool-call", toolCallId: part.toolCallId, toolName: part.name, input, providerOptions }];
+  });
+}
+
+function toolContent(parts: Part[], toolNames: Map<string, string>): Content<"tool"> {
+  return parts
+    .filter((part) => part.type === "tool_result")
+    .map(({ toolCallId, output, isError }) => {
+      const text = defuseTags(jsonText(output)).trim() || "(empty)";
+      return {
+        type: "tool-result",
+        toolCallId,
+        toolName: toolNames.get(toolCallId) ?? "unknown",
+        // Only Anthropic's protocol has a field for failure, so the text says it too.
+        output: isError ? { type: "error-text", value: `Error: ${text}` } : { type: "text", value: text },
+      };
+    });
+}
