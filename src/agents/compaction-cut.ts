@@ -7,32 +7,32 @@ export interface Cut {
 
 /**
  * Chooses what to summarise: everything but the recent whole turns that fit in a quarter of the room. A turn that is
- * still open stays, unless it needs more than half, or `mustShrink` and nothing comes before it. Null when no passage
- * can go; otherwise at least one does, so compacting again and again always comes to an end.
+ * still open stays whole, unless nothing comes before it and `mustShrink`. Null when no passage can go; otherwise at
+ * least one does, so compacting again and again always comes to an end.
  */
 export function chooseCut(passages: Passage[], turnId: string | null, room: number, mustShrink: boolean): Cut | null {
   const tokensFrom = new Array<number>(passages.length + 1).fill(0);
   for (let index = passages.length - 1; index >= 0; index--) {
     tokensFrom[index] = (tokensFrom[index + 1] as number) + (passages[index] as Passage).tokens;
   }
-  const fits = (index: number, limit: number) => (tokensFrom[index] as number) <= limit;
-  const half = (tokensFrom[0] as number) / 2;
+  const limit = Math.min(room / 4, (tokensFrom[0] as number) / 2);
+  const fits = (index: number) => (tokensFrom[index] as number) <= limit;
   const starts = turnStarts(passages, turnId);
   const openStart = starts.at(-1) as number;
 
-  if (openStart > 0 && fits(openStart, room / 2)) {
-    const at = starts.find((start) => fits(start, Math.min(room / 4, half))) ?? openStart;
+  if (openStart > 0) {
+    const at = starts.find(fits) ?? openStart;
     return { summarised: passages.slice(0, at), kept: passages.slice(at) };
   }
-  if (!mustShrink && fits(0, room / 2)) return null;
+  if (!mustShrink) return null;
 
   // Inside the open turn, any place will do but the one between a call and its results.
-  const places = [...passages.keys()].filter((index) => index >= openStart && passages[index]?.message.role !== "tool");
-  const at = places.find((place) => fits(place, Math.min(room / 4, half))) ?? places.at(-1) ?? 0;
+  const places = [...passages.keys()].filter((index) => passages[index]?.message.role !== "tool");
+  const at = places.find(fits) ?? places.at(-1) ?? 0;
   const summarised = passages.slice(0, at);
   const kept = passages.slice(at);
   // The agent should still read, word for word, the request that it is working on.
-  const request = kept.some(isInput) ? undefined : summarised.slice(openStart).findLast(isInput);
+  const request = kept.some(isInput) ? undefined : summarised.findLast(isInput);
   if (at <= (request ? 1 : 0)) return null;
   return { summarised, kept: request ? [request, ...kept] : kept };
 }

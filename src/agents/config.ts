@@ -18,7 +18,7 @@ const model = z.custom<ModelChoice>(
   (value) =>
     typeof value === "function" ||
     (typeof value === "string" && value !== "") ||
-    (typeof value === "object" && value !== null && "doStream" in value),
+    (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function"),
   'must be "demo", "provider:model", an AI SDK model or a function',
 );
 

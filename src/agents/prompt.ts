@@ -62,13 +62,20 @@ function fitPassages({ agentName, entries, turnId, room }: PromptSource): Passag
   const usedIds = new Set<string>();
   const fitted: Passage[] = [];
   let stepTurnId: string | null = null;
+  let copies: Map<string | undefined, MonologueEntry> | undefined;
+  const copyOf = (messageId: string) => {
+    copies ??= new Map(entries.map((entry) => [entry.body.meta?.sourceMessageId, entry]));
+    return copies.get(messageId);
+  };
 
   for (let index = 0; index < ordered.length; index++) {
     const passage = ordered[index] as Passage;
     const entry = passage.entry as MonologueEntry;
     if (passage.speaker) {
       const input = withAuthor(budget.fitOne(passage), names.authorFor(passage.speaker));
-      fitted.push(entry.trace.targetMessageId === undefined ? input : withTargetQuoted(input, entries));
+      const { sourceType, targetMessageId } = entry.trace;
+      const needsTarget = targetMessageId !== undefined && (sourceType === "edit" || sourceType === "reaction");
+      fitted.push(needsTarget ? withTargetQuoted(input, copyOf(targetMessageId)) : input);
       continue;
     }
     const step = clipPassage(passage, room / 4);
@@ -92,10 +99,7 @@ function withAuthor(input: Passage, author: string): Passage {
 }
 
 /** Says which message an edit or a reaction is about, when the monologue still holds it. */
-function withTargetQuoted(input: Passage, entries: readonly MonologueEntry[]): Passage {
-  const { sourceType, targetMessageId } = (input.entry as MonologueEntry).trace;
-  if (sourceType !== "edit" && sourceType !== "reaction") return input;
-  const target = entries.find(({ body }) => body.meta?.sourceMessageId === targetMessageId);
+function withTargetQuoted(input: Passage, target: MonologueEntry | undefined): Passage {
   const start = target && textOf(target.body).slice(0, 80).toWellFormed();
   if (!start) return input;
   const parts = [...input.message.body.parts, textPart(`(The earlier message began: ${JSON.stringify(start)})`)];

@@ -75,6 +75,8 @@ function compileZod(schema: z.ZodType): CompiledInput {
 
 function compileJsonSchema(schema: object): CompiledInput {
   if ("safeParse" in schema || "~standard" in schema) throw new Error("must be a zod 4 schema or a JSON Schema");
+  if (Object.values(schema).some((value) => value instanceof z.ZodType))
+    throw new Error("must be wrapped in z.object()");
   const jsonSchema = objectSchema(schema);
   const validator = new Validator(structuredClone(jsonSchema), "2020-12");
   return {
@@ -93,8 +95,6 @@ function objectSchema(schema: object): JsonObject {
   const { $schema: _, ...keywords }: JsonObject = JSON.parse(JSON.stringify(schema));
   const { type = "object", properties = {}, required = [] } = keywords;
   if (type !== "object") throw new Error("must describe an object, since models pass named arguments");
-  if (Object.values(schema).some((value) => value instanceof z.ZodType))
-    throw new Error("must be wrapped in z.object()");
   if (!isJsonObject(properties)) throw new Error("must have an object as its properties");
   if (!Array.isArray(required)) throw new Error("must have a list of names as its required");
   return { ...keywords, type, properties };
