@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import { fileTypeFromBuffer } from "file-type";
 import { imageMeta } from "image-meta";
@@ -56,12 +57,9 @@ async function load(part: MediaPart, blob: BlobContent, maxTokens: number): Prom
     }
     return { type: "file", mediaType, data };
   }
-  if (/^image\/|^application\/pdf/i.test(blob.mimeType))
-    return mediaNote(part, "it is not in a format that the model reads", blob);
-  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(blob.mimeType)?.[1]).decode(data);
-  if (text.includes("\0") || (mediaType !== "" && !/^text\/|xml$/.test(mediaType)))
-    return mediaNote(part, "it is not in a format that the model reads", blob);
-  return { type: "text", text: `[${title(part, blob)} reads:]\n${clip(text, maxTokens)}` };
+  const isText = !/^image\/|^application\/pdf/i.test(blob.mimeType) && isUtf8(data) && !data.includes(0);
+  if (!isText) return mediaNote(part, "it is not a PNG, JPEG, WebP, GIF, PDF or UTF-8 text file", blob);
+  return { type: "text", text: `[${title(part, blob)} reads:]\n${clip(new TextDecoder().decode(data), maxTokens)}` };
 }
 
 function title(part: MediaPart, blob?: BlobContent): string {

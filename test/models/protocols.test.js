@@ -44,6 +44,7 @@ const files = {
   photo: ["image", "application/octet-stream", png(4, 4)],
   paper: ["file", "application/pdf", Buffer.from("%PDF-1.4\n%%EOF\n")],
   notes: ["file", "text/csv", Buffer.from("\ufeffcity\nZürich")],
+  cars: ["file", "text/csv", Buffer.from("BMW,2019")],
   banner: ["image", "image/png", png(9000, 20)],
   fake: ["image", "image/png", Buffer.from("only text")],
   archive: ["file", "text/plain", deflateSync(Buffer.alloc(999))],
@@ -138,7 +139,7 @@ for (const { model, path, usage } of protocols) {
       await transcript.advance(agent, { readBlob });
       const isSent = (name) => sent().includes(files[name][2].toString("base64"));
       t.strictSame(["photo", "paper", "banner", "fake"].filter(isSent), ["photo", "paper"]);
-      t.match(sent(), "city\\nZürich");
+      t.match(sent(), /city\\nZürich.*BMW,2019/);
       t.strictSame(sent().match(/\w+(?=\W* is not shown)/g), ["banner", "fake", "archive", "song", "unsent", "image"]);
     });
 
