@@ -42,9 +42,11 @@ async function stream(
   media: Media,
   replay: boolean,
 ): Promise<ModelResponse> {
+  // The Responses API is strict unless told otherwise, which makes every optional argument required.
+  const strict = model.provider.endsWith(".responses") ? false : undefined;
   const result = await model.doStream({
     prompt: toProviderPrompt(request, media, replay ? model.provider : null),
-    tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: "function", ...tool })) : undefined,
+    tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: "function", ...tool, strict })) : undefined,
     maxOutputTokens: request.maxOutputTokens,
     temperature: request.temperature,
     abortSignal: request.signal,

@@ -212,8 +212,13 @@ t.test("an AI SDK model can be given directly, and OpenAI is told not to keep th
   const { answers, env, transcript, sent } = await setUp(t, openai.model);
   answers.push({ content: "ok" });
   const model = createOpenAI({ apiKey, baseURL: env.OPENAI_BASE_URL })("gpt-5");
-  t.equal(textOf(await transcript.advance(makeAgent({ model, maxOutputTokens: 99 }))), "ok");
-  t.match(JSON.parse(sent()), { store: false, max_output_tokens: 99, include: ["reasoning.encrypted_content"] });
+  t.equal(textOf(await transcript.advance(makeAgent({ model, maxOutputTokens: 99 }, tools))), "ok");
+  t.match(JSON.parse(sent()), {
+    store: false,
+    tools: [{ strict: false }],
+    max_output_tokens: 99,
+    include: ["reasoning.encrypted_content"],
+  });
 });
 
 t.test("a failure after HTTP 200 is an error that quotes none of the answer", async (t) => {
