@@ -1,1 +1,204 @@
+-- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
 create schema yoke_private;
+
+-- Helpers that tables and other files are declared with
+--!include support/new_id.sql
+--!include support/notify.sql
+--!include support/pin_plans.sql
+--!include support/to_uuid.sql
+--!include support/wake.sql
+
+-- Tables
+--!include tables/access.sql
+--!include tables/conversations.sql
+--!include tables/messages.sql
+--!include tables/blobs.sql
+--!include tables/stream.sql
+--!include tables/engine.sql
+--!include tables/tools.sql
+
+-- Access
+--!include access/allow.sql
+--!include access/levels.sql
+--!include access/setting_actor.sql
+--!include access/is_active.sql
+--!include blobs/can_see_blob.sql
+--!include access/member_actor.sql
+--!include access/member_conversations.sql
+--!include access/member_sees_blob.sql
+--!include access/access_objects.sql
+--!include access/access_apply.sql
+--!include access/access_grant.sql
+--!include access/access_revoke.sql
+--!include access/access_sync.sql
+--!include access/check_grantee.sql
+--!include access/check_viewer.sql
+--!include access/policies.sql
+
+-- Views
+--!include views/tool_calls.sql
+--!include views/approvals.sql
+--!include views/awaiting_input.sql
+--!include views/backlog.sql
+--!include views/jobs.sql
+--!include views/monologues.sql
+--!include views/set_aside.sql
+--!include views/tools.sql
+--!include views/turns.sql
+--!include views/workers.sql
+
+-- Checks
+--!include checks/check_name.sql
+--!include checks/check_object.sql
+--!include checks/check_page.sql
+--!include checks/check_type.sql
+--!include checks/name_field.sql
+--!include checks/normalise_body.sql
+--!include checks/normalise_part.sql
+--!include checks/required_field.sql
+
+-- Conversations
+--!include conversations/await_conversation.sql
+--!include conversations/check_branch.sql
+--!include conversations/conversation_add_participant.sql
+--!include conversations/conversation_create.sql
+--!include conversations/conversation_create_actor.sql
+--!include conversations/conversation_create_branch.sql
+--!include conversations/conversation_leave_participant.sql
+--!include conversations/conversation_list_participants.sql
+--!include conversations/find_conversation.sql
+--!include conversations/lock_conversation.sql
+--!include conversations/lock_for_change.sql
+
+-- Messages
+--!include messages/lineage.sql
+--!include messages/actor_of.sql
+--!include messages/append.sql
+--!include messages/check_member_post.sql
+--!include messages/check_post.sql
+--!include messages/check_relations.sql
+--!include messages/check_sources.sql
+--!include messages/conversation_list_messages.sql
+--!include messages/conversation_poll_messages.sql
+--!include messages/conversation_post_message.sql
+--!include messages/conversation_post_messages.sql
+--!include messages/draft.sql
+--!include messages/find_message.sql
+--!include messages/find_repeat.sql
+--!include messages/portable_parts.sql
+--!include messages/store_links.sql
+--!include messages/text_body.sql
+--!include messages/timeline_first.sql
+--!include messages/timeline_last.sql
+
+-- Blobs
+--!include blobs/blob_register.sql
+--!include blobs/blobs_release.sql
+
+-- Stream
+--!include stream/announce.sql
+--!include stream/emit.sql
+--!include stream/stream_prune.sql
+--!include stream/stream_set_retention.sql
+
+-- Agents
+--!include agents/find_agent_stint.sql
+--!include agents/stint_set_state.sql
+--!include agents/agent_create.sql
+--!include agents/agent_pause.sql
+--!include agents/agent_resume.sql
+--!include agents/gate_monologue_post.sql
+--!include agents/join_branch.sql
+--!include agents/join_open.sql
+--!include agents/join_payload.sql
+--!include agents/lock_forum.sql
+--!include agents/lock_monologue.sql
+--!include agents/monologue_open.sql
+--!include agents/speaker.sql
+--!include agents/stint_point_to.sql
+
+-- Ingestion and egress
+--!include relay/agent_setting.sql
+--!include relay/chain_length.sql
+--!include relay/forward.sql
+--!include relay/gate.sql
+--!include relay/ingest.sql
+--!include relay/lock_set_aside.sql
+--!include relay/mentions.sql
+--!include relay/outbox_copy.sql
+--!include relay/outbox_copy_singly.sql
+--!include relay/outbox_drain.sql
+--!include relay/outbox_enqueue.sql
+--!include relay/outbox_ready.sql
+--!include relay/outbox_withhold.sql
+--!include relay/set_aside_discard.sql
+--!include relay/set_aside_retry.sql
+
+-- Turns
+--!include turns/agent_participant.sql
+--!include turns/find_turn.sql
+--!include turns/monologue_entry.sql
+--!include turns/monologues_read.sql
+--!include turns/steps_record.sql
+--!include turns/tenants_waiting.sql
+--!include turns/turn_cancel.sql
+--!include turns/turn_for_message.sql
+--!include turns/turn_release.sql
+--!include turns/turn_resume.sql
+--!include turns/turn_retry.sql
+--!include turns/turn_stop.sql
+--!include turns/turns_advance.sql
+--!include turns/turns_claim.sql
+--!include turns/turns_commit.sql
+--!include turns/turns_end.sql
+--!include turns/turns_start.sql
+--!include turns/turns_take_input.sql
+--!include turns/usage_add.sql
+
+-- Tools
+--!include tools/call_decide.sql
+--!include tools/call_emit.sql
+--!include tools/call_offer.sql
+--!include tools/calls_advance.sql
+--!include tools/calls_expire.sql
+--!include tools/calls_finish.sql
+--!include tools/calls_open.sql
+--!include tools/calls_running.sql
+--!include tools/check_handler.sql
+--!include tools/lock_call.sql
+--!include tools/sql_tool_finish.sql
+--!include tools/sql_tool_run.sql
+--!include tools/tool_approve.sql
+--!include tools/tool_claim.sql
+--!include tools/tool_complete.sql
+--!include tools/tool_define.sql
+--!include tools/tool_deny.sql
+--!include tools/tool_drop.sql
+
+-- Compaction
+--!include compaction/agent_compact.sql
+--!include compaction/compaction_request.sql
+--!include compaction/monologue_carry.sql
+--!include compaction/monologue_summarised.sql
+--!include compaction/monologue_swap.sql
+--!include compaction/monologues_behind_summary.sql
+
+-- Erasure
+--!include erasure/conversation_delete.sql
+--!include erasure/conversation_erase_message.sql
+--!include erasure/erase.sql
+--!include erasure/erasure_lock.sql
+--!include erasure/erasure_reach.sql
+--!include erasure/forums_drop.sql
+--!include erasure/tenant_delete.sql
+
+-- Workers
+--!include workers/due_tasks.sql
+--!include workers/jobs_add.sql
+--!include workers/jobs_recover.sql
+--!include workers/turns_recover.sql
+--!include workers/up_since.sql
+--!include workers/worker_heartbeat.sql
+--!include workers/worker_lock_key.sql
+--!include workers/worker_remove.sql
+--!include workers/workers_reap.sql

@@ -1,0 +1,7 @@
+-- Stops all work on a forum until commit. Whoever needs both takes the forum first, then monologues.
+create or replace function yoke_private.lock_forum(p_tenant_id text, p_forum_id uuid) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.lock_for_change(p_tenant_id, p_forum_id);
+  perform yoke_private.lock_monologue(j.id) from yoke_private.joins j where j.forum_id = p_forum_id order by j.id;
+end $$;

@@ -1,0 +1,19 @@
+-- An agent that is paused or has left falls silent at once, on every timeline.
+create or replace function yoke_private.stint_set_state(p_stint yoke.participants, p_state text) returns void
+language plpgsql as $$
+declare
+  v_join yoke_private.joins;
+begin
+  perform yoke_private.lock_forum(p_stint.tenant_id, p_stint.conversation_id);
+  for v_join in
+    update yoke_private.joins j set state = p_state
+    where j.forum_id = p_stint.conversation_id and j.forum_participant_id = p_stint.id and j.state not in (p_state, 'left')
+    returning j.*
+  loop
+    continue when p_state = 'active';
+    update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
+    update yoke_private.outbox o set note = p_state where o.stage = 'ingestion' and o.join_id = v_join.id and o.note is null;
+    perform yoke_private.outbox_withhold(v_join.id, null, p_state);
+    perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;
+  end loop;
+end $$;

@@ -1,0 +1,19 @@
+-- Deletes locked forums with their monologues. Foreign keys take along all that is not named here.
+create or replace function yoke_private.forums_drop(p_forum_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_join_ids uuid[] := array(select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids));
+  v_ids uuid[] := p_forum_ids || array(select c.id from yoke.conversations c where c.join_id = any (v_join_ids));
+  v_blob_ids uuid[] := array(
+    select distinct u.blob_id from yoke.messages m join yoke_private.blob_uses u on u.message_id = m.id where m.conversation_id = any (v_ids)
+  );
+begin
+  delete from yoke_private.outbox o where o.join_id in (select unnest(v_join_ids));
+  delete from yoke_private.live_turns t where t.monologue_id = any (v_ids);
+  delete from yoke_private.ended_turns t where t.join_id = any (v_join_ids);
+  delete from yoke.stream s where s.conversation_id = any (v_ids);
+  delete from yoke.messages m where m.conversation_id = any (v_ids);
+  delete from yoke.conversations c where c.id = any (v_ids);
+  perform yoke_private.blobs_release(v_blob_ids);
+  perform yoke_private.wake('heartbeat');
+end $$;

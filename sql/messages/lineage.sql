@@ -1,0 +1,16 @@
+-- The stretches of seq that make up a timeline: the branch's own, then each ancestor's up to the fork.
+create or replace function yoke_private.lineage(p_branch_id uuid)
+returns table (branch_id uuid, after_seq integer, through_seq integer)
+language sql stable rows 1 as $$
+  with recursive stretch (branch_id, through_seq) as (
+    select p_branch_id, case
+      when p_branch_id is null then 2147483647
+      else (select coalesce(max(m.seq), 0) from yoke.messages m where m.branch_id = p_branch_id)
+    end
+    union all
+    select b.parent_branch_id, b.fork_seq
+    from stretch s, lateral (select * from yoke.branches b where b.id = s.branch_id limit 1) b
+  )
+  select s.branch_id, coalesce((select b.fork_seq from yoke.branches b where b.id = s.branch_id), 0), s.through_seq
+  from stretch s
+$$;

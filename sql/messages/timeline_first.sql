@@ -1,0 +1,13 @@
+-- The first messages of a timeline between two seqs.
+create or replace function yoke_private.timeline_first(
+  p_conversation_id uuid, p_branch_id uuid, p_after_seq bigint, p_before_seq bigint, p_max_rows integer
+) returns setof yoke.messages
+language sql stable as $$
+  select m.* from yoke_private.lineage(p_branch_id) l, lateral (
+    select * from yoke.messages m
+    where m.conversation_id = p_conversation_id and m.branch_id is not distinct from l.branch_id
+      and m.seq > greatest(l.after_seq, p_after_seq) and m.seq <= least(l.through_seq, p_before_seq - 1)
+    order by m.seq limit p_max_rows
+  ) m
+  order by m.seq limit p_max_rows
+$$;

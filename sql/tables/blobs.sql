@@ -1,0 +1,30 @@
+create table yoke.blobs (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  mime_type text not null,
+  size_bytes bigint not null,
+  sha256 text not null,
+  storage_key text not null,
+  filename text,
+  width integer,
+  height integer,
+  duration_ms integer,
+  uploader_actor_id uuid,
+  metadata jsonb not null default '{}',
+  created_at timestamptz not null default now(),
+  primary key (id, tenant_id),
+  unique (tenant_id, storage_key)
+);
+comment on table yoke.blobs is 'What is known about a file whose bytes are in object storage.';
+comment on column yoke.blobs.storage_key is 'The object''s path below the tenant''s own prefix.';
+
+create table yoke_private.blob_uses (
+  tenant_id text not null,
+  blob_id uuid not null,
+  message_id uuid not null,
+  conversation_id uuid not null,
+  primary key (message_id, blob_id, tenant_id),
+  foreign key (blob_id, tenant_id) references yoke.blobs on delete cascade,
+  foreign key (message_id, tenant_id) references yoke.messages on delete cascade
+);
+create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id);

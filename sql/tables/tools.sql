@@ -1,0 +1,43 @@
+create table yoke_private.tools (
+  name text primary key,
+  description text not null,
+  input_schema jsonb not null,
+  handler text, -- a function's signature; null for an external tool
+  approval boolean not null,
+  timeout interval,
+  approval_timeout interval
+);
+
+-- The input stays in the step's message, so what is approved is what runs, and erasing the message erases it.
+create table yoke_private.tool_calls (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  join_id uuid not null,
+  turn_id uuid not null,
+  message_id uuid not null,
+  tool_call_id text not null,
+  name text not null,
+  kind text not null check (kind in ('worker', 'sql', 'external')),
+  repeatable boolean not null,
+  timeout interval not null,
+  status text not null check (status in ('approval', 'ready', 'running', 'done')),
+  fence integer, -- of the claim under which a worker started it
+  attempts integer not null default 0,
+  due_at timestamptz, -- when an approval expires, or an external call times out
+  claimed_until timestamptz,
+  decision text check (decision in ('pending', 'approved', 'denied', 'expired', 'cancelled')),
+  decided_by text,
+  decided_at timestamptz,
+  reason text,
+  is_error boolean,
+  created_at timestamptz not null default clock_timestamp(),
+  started_at timestamptz,
+  finished_at timestamptz,
+  primary key (id, tenant_id),
+  foreign key (message_id, tenant_id) references yoke.messages on delete cascade
+);
+create index tool_calls_turn on yoke_private.tool_calls (turn_id);
+create index tool_calls_message on yoke_private.tool_calls (message_id);
+create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is not null;
+create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
+create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id) where decision is not null;

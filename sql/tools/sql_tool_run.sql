@@ -1,0 +1,21 @@
+-- Runs a SQL tool and stores its result in one transaction. Any error, or a lost fence, rolls back both.
+-- It changes no setting, so the tool plans and resolves names as it would anywhere else.
+create or replace function yoke_private.sql_tool_run(p_call_id uuid, p_fence integer) returns void
+language plpgsql as $$
+declare
+  v_call yoke.tool_calls;
+  v_output jsonb;
+begin
+  select * into v_call from yoke.tool_calls c where c.id = p_call_id and c.status = 'running';
+  if not found then
+    return;
+  end if;
+  execute format('select to_jsonb(%s($1, $2))', yoke_private.check_handler(
+    (select to_regprocedure(t.handler || '(jsonb, jsonb)') from yoke_private.tools t where t.name = v_call.name)
+  )) into v_output using v_call.input, jsonb_build_object(
+    'tenantId', v_call.tenant_id, 'conversationId', v_call.conversation_id, 'actorId', v_call.actor_id,
+    'turnId', v_call.turn_id, 'idempotencyKey', v_call.id
+  );
+  set constraints all immediate;
+  perform yoke_private.sql_tool_finish(v_call, p_fence, v_output);
+end $$;

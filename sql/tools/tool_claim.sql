@@ -1,0 +1,29 @@
+create or replace function yoke.tool_claim(names text[], max_rows integer default 1, lease interval default '30 seconds', tenant_id text default null)
+returns setof yoke.tool_calls
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  if coalesce(cardinality(names), 0) = 0 then
+    raise exception 'names must list at least one tool' using errcode = 'YK400';
+  elsif lease is null or lease <= '0' then
+    raise exception 'lease must be longer than zero' using errcode = 'YK400';
+  end if;
+  v_ids := array(
+    select c.id from yoke_private.tool_calls c
+    where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (names)
+      and (tenant_id is null or c.tenant_id = tenant_id)
+      and c.due_at > clock_timestamp() and coalesce(c.claimed_until, '-infinity') <= clock_timestamp()
+    order by c.id limit yoke_private.check_page(max_rows)
+    for no key update skip locked
+  );
+  update yoke_private.tool_calls c set
+    status = 'running', attempts = c.attempts + 1, claimed_until = clock_timestamp() + lease, started_at = clock_timestamp()
+  where c.id = any (v_ids);
+  return query select * from yoke.tool_calls c where c.id = any (v_ids) order by c.id;
+end $$;
+
+comment on function yoke.tool_claim is
+  'Takes waiting calls of these external tools, oldest first, in every tenant unless one is named. A call that is not completed comes back when its lease ends. Channel yoke_tools announces new ones.';
+call yoke_private.allow('app', 'yoke.tool_claim');

@@ -1,0 +1,22 @@
+-- The tenants with a turn to run, going round from just after p_after.
+create or replace function yoke_private.tenants_waiting(p_after text, p_max integer, p_now timestamptz) returns text[]
+language plpgsql stable as $$
+declare
+  v_tenants text[] := '{}';
+  v_next text := p_after;
+  v_wrapped boolean := p_after = '';
+begin
+  while cardinality(v_tenants) < p_max loop
+    select t.tenant_id into v_next from yoke_private.live_turns t
+    where t.status = 'queued' and t.tenant_id > v_next and t.run_at <= p_now order by t.tenant_id, t.run_at limit 1;
+    if found then
+      exit when v_next = v_tenants[1];
+      v_tenants := v_tenants || v_next;
+    else
+      exit when v_wrapped;
+      v_wrapped := true;
+      v_next := '';
+    end if;
+  end loop;
+  return v_tenants;
+end $$;

@@ -1,0 +1,13 @@
+create or replace view yoke.backlog as
+select w.stage, count(*)::integer as pending, (count(*) filter (where w.set_aside))::integer as set_aside,
+  min(w.created_at) as oldest_at, clock_timestamp() - min(w.created_at) as age
+from (
+  select o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
+  union all
+  select 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
+) w
+group by w.stage;
+
+comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
+comment on column yoke.backlog.set_aside is 'How many of the pending rows have failed. See yoke.set_aside.';
+call yoke_private.allow('app', 'yoke.backlog');

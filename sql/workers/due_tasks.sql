@@ -1,0 +1,12 @@
+-- The poll behind the notifications: the tasks that have work now.
+create or replace function yoke_private.due_tasks() returns text[]
+language plpgsql stable as $$
+begin
+  return array(
+    select stage from unnest(array['ingestion', 'egress']) stage where exists (select from yoke_private.outbox_ready(stage))
+    union all
+    select 'processor' where yoke_private.tenants_waiting('', 1, clock_timestamp()) <> '{}'
+    union all
+    select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
+  );
+end $$;

@@ -1,0 +1,22 @@
+-- Gives up workers that have been silent for 10 seconds, or for 3 if their session lock has gone too.
+-- Silence counts only from p_since: the judge must itself have been able to reach the database.
+create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
+language plpgsql as $$
+declare
+  v_worker_id uuid;
+begin
+  for v_worker_id in
+    select w.id from yoke_private.workers w
+    where case
+      when greatest(w.seen_at, p_since) > now() - interval '3 seconds' then false
+      when greatest(w.seen_at, p_since) < now() - interval '10 seconds' then true
+      else w.listening and pg_try_advisory_xact_lock_shared(yoke_private.worker_lock_key(w.id))
+    end
+    for update skip locked
+  loop
+    perform yoke_private.worker_remove(v_worker_id);
+    -- A statement that it left half sent would hold its locks until the kernel gave the connection up.
+    perform pg_terminate_backend(a.pid) from pg_stat_activity a
+    where a.application_name = 'yoke worker ' || v_worker_id and a.usename = current_user and a.xact_start is not null;
+  end loop;
+end $$;
