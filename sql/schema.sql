@@ -146,6 +146,7 @@ create schema yoke_private;
 --!include turns/turn_release.sql
 --!include turns/turn_resume.sql
 --!include turns/turn_retry.sql
+--!include turns/turn_spend.sql
 --!include turns/turn_stop.sql
 --!include turns/turns_advance.sql
 --!include turns/turns_claim.sql
@@ -199,6 +200,5 @@ create schema yoke_private;
 --!include workers/turns_recover.sql
 --!include workers/up_since.sql
 --!include workers/worker_heartbeat.sql
---!include workers/worker_lock_key.sql
 --!include workers/worker_remove.sql
 --!include workers/workers_reap.sql

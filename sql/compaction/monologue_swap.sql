@@ -4,8 +4,6 @@ create or replace function yoke_private.monologue_swap(p_turn yoke_private.live_
 language plpgsql as $$
 declare
   v_old yoke.conversations := yoke_private.find_conversation(p_turn.tenant_id, p_turn.monologue_id);
-  v_input_tokens bigint := coalesce((p_swap -> 'inputTokens')::bigint, 0);
-  v_output_tokens bigint := coalesce((p_swap -> 'outputTokens')::bigint, 0);
   v_join yoke_private.joins;
 begin
   -- Sent twice, or written from something that has since been erased.
@@ -16,10 +14,7 @@ begin
   if p_swap ? 'summary' then
     v_join := yoke_private.monologue_open(v_join);
   end if;
-  update yoke_private.live_turns t set
-    monologue_id = v_join.monologue_id, compaction_requested = false,
-    input_tokens = t.input_tokens + v_input_tokens, output_tokens = t.output_tokens + v_output_tokens
-  where t.id = p_turn.id;
+  update yoke_private.live_turns t set monologue_id = v_join.monologue_id, compaction_requested = false where t.id = p_turn.id;
 
   if p_swap ? 'summary' then
     update yoke_private.joins j set monologue_id = v_join.monologue_id, monologue_participant_id = v_join.monologue_participant_id
@@ -43,7 +38,7 @@ begin
       v_join.tenant_id, v_join.forum_id, 'agent.monologue.compacted',
       yoke_private.join_payload(v_join) || jsonb_build_object('previousMonologueId', v_old.id)
     );
-    perform yoke_private.usage_add(v_join.tenant_id, v_join.actor_id, v_input_tokens + v_output_tokens);
+    perform yoke_private.turn_spend(p_turn, p_swap);
   end if;
   if p_turn.only_compacts then
     perform yoke_private.turns_end(array[p_turn.id], 'done', null);

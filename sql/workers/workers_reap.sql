@@ -1,4 +1,4 @@
--- Gives up workers that have been silent for 10 seconds, or for 3 if their session lock has gone too.
+-- Gives up workers that have been silent for 10 seconds, or for 3 if their listening connection has closed too.
 -- Silence counts only from p_since: the judge must itself have been able to reach the database.
 create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
 language plpgsql as $$
@@ -10,7 +10,7 @@ begin
     where case
       when greatest(w.seen_at, p_since) > now() - interval '3 seconds' then false
       when greatest(w.seen_at, p_since) < now() - interval '10 seconds' then true
-      else w.listening and pg_try_advisory_xact_lock_shared(yoke_private.worker_lock_key(w.id))
+      else w.listening and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
     end
     for update skip locked
   loop
