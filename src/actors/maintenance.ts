@@ -1,0 +1,13 @@
+import { pruneStream, vacuumQueues } from "../db/maintenance.js";
+import type { Queryable } from "../db/query.js";
+import type { Stage } from "./stage.js";
+
+export function createMaintenance(db: Queryable): Stage {
+  return {
+    async round() {
+      if (await pruneStream(db)) return "more";
+      await vacuumQueues(db);
+      return "idle";
+    },
+  };
+}

@@ -1,0 +1,92 @@
+import { Wakeup } from "../core/wakeup.js";
+import { claimTurns, type TurnHold, type TurnState } from "../db/turns.js";
+import type { RoundOutcome, Stage } from "./stage.js";
+import { type TurnDependencies, type TurnResources, turnDependencies } from "./turn/dependencies.js";
+import { TurnRun } from "./turn/turn-run.js";
+
+export interface ProcessorOptions extends TurnResources {
+  workerId: string;
+  concurrency: number;
+  /** Asks for another round. */
+  wake(): void;
+}
+
+const maxClaim = 200;
+
+/** Claims as many turns as it has room for, and runs them. It holds no connection while a model or a tool works. */
+export class Processor implements Stage {
+  readonly #options: ProcessorOptions;
+  readonly #dependencies: TurnDependencies;
+  readonly #runs = new Set<TurnRun>();
+  readonly #emptied = new Wakeup();
+  #lastTenant = "";
+  #isFull = false;
+  #isClaiming = false;
+  #isStopping = false;
+
+  constructor(options: ProcessorOptions) {
+    this.#options = options;
+    this.#dependencies = turnDependencies(options);
+  }
+
+  get holds(): TurnHold[] {
+    return [...this.#runs].map(({ hold }) => hold);
+  }
+
+  isBusy(): boolean {
+    return this.#runs.size > 0 || this.#isClaiming;
+  }
+
+  async round(): Promise<RoundOutcome> {
+    const { db, workerId, concurrency } = this.#options;
+    const room = concurrency - this.#runs.size;
+    this.#isFull = room === 0;
+    if (this.#isFull || this.#isStopping) return "idle";
+    this.#isClaiming = true;
+    try {
+      const { states, more } = await claimTurns(db, workerId, Math.min(room, maxClaim), this.#lastTenant);
+      this.#lastTenant = states.at(-1)?.tenantId ?? this.#lastTenant;
+      for (const state of states) void this.#run(state);
+      return !more ? "idle" : states.length > 0 ? "more" : "blocked";
+    } finally {
+      this.#isClaiming = false;
+      this.#emptied.set();
+    }
+  }
+
+  /** Stops work on turns that were cancelled, or given to another worker. */
+  abandon(lost: TurnHold[]): void {
+    if (lost.length === 0) return;
+    const keys = new Set(lost.map(({ turnId, fence }) => turnId + fence));
+    for (const run of this.#runs) if (keys.has(run.hold.turnId + run.hold.fence)) run.abort();
+  }
+
+  /** Lets running steps finish for `graceMs`, then aborts the rest and hands their turns back. */
+  async stop(graceMs: number): Promise<void> {
+    this.#isStopping = true;
+    for (const run of this.#runs) run.windDown();
+    await this.#untilIdle(graceMs);
+    for (const run of this.#runs) run.abort();
+    await this.#untilIdle(2000);
+    // Not awaited: a tool's post may be waiting for a lock, and closing the pool ends that.
+    void this.#dependencies.client.close();
+  }
+
+  async #untilIdle(timeoutMs: number): Promise<void> {
+    const deadline = Date.now() + timeoutMs;
+    while (this.isBusy() && Date.now() < deadline) {
+      this.#emptied.clear();
+      await this.#emptied.wait(deadline - Date.now());
+    }
+  }
+
+  async #run(state: TurnState): Promise<void> {
+    const run = new TurnRun(this.#dependencies, state);
+    if (this.#isStopping) run.windDown();
+    this.#runs.add(run);
+    await run.run();
+    this.#runs.delete(run);
+    if (this.#runs.size === 0) this.#emptied.set();
+    if (this.#isFull) this.#options.wake();
+  }
+}

@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Agent } from "../../agents/definition.js";
+import { runTool } from "../../agents/run-tool.js";
+import { toStorable } from "../../agents/storable.js";
+import { toolDefaults } from "../../agents/tool.js";
+import { messageOf } from "../../core/errors.js";
+import { Wakeup } from "../../core/wakeup.js";
+import { isTransient } from "../../db/faults.js";
+import { runSqlTool } from "../../db/tools.js";
+import type { CallResult, RunningCall, TurnState } from "../../db/turns.js";
+import type { TurnDependencies } from "./dependencies.js";
+import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
+
+/** Runs a turn's tool calls side by side, each once, and hands over their results as they come. */
+export class CallRunner {
+  readonly #dependencies: TurnDependencies;
+  readonly #signal: AbortSignal;
+  readonly #started = new Set<string>();
+  readonly #settled = new Wakeup();
+  #results: CallResult[] = [];
+  #running = 0;
+
+  constructor(dependencies: TurnDependencies, signal: AbortSignal) {
+    this.#dependencies = dependencies;
+    this.#signal = signal;
+  }
+
+  get isIdle(): boolean {
+    return this.#running === 0 && this.#results.length === 0;
+  }
+
+  /** Starts the calls that are new, and waits until at least one has finished. */
+  async nextResults(agent: Agent<ToolContext>, turn: TurnState): Promise<CallResult[]> {
+    for (const call of turn.calls ?? []) {
+      if (!this.#started.has(call.id)) void this.#run(agent, turn, call);
+    }
+    if (this.#running > 0) await this.#settled.wait();
+    this.#signal.throwIfAborted();
+    return this.takeResults();
+  }
+
+  takeResults(): CallResult[] {
+    this.#settled.clear();
+    return this.#results.splice(0);
+  }
+
+  async #run(agent: Agent<ToolContext>, turn: TurnState, call: RunningCall): Promise<void> {
+    this.#started.add(call.id);
+    this.#running++;
+    try {
+      if (call.kind === "sql") await this.#runInDatabase(agent, turn, call);
+      else this.#results.push(await this.#runHere(agent, turn, call));
+    } catch (error) {
+      // An aborted call has no result: whoever holds the turn next decides what it means.
+      if (!this.#signal.aborted)
+        this.#results.push({ callId: call.id, output: toStorable(messageOf(error)), isError: true });
+    } finally {
+      this.#running--;
+      this.#settled.set();
+    }
+  }
+
+  async #runHere(
+    agent: Agent<ToolContext>,
+    turn: TurnState,
+    { id: callId, name, input }: RunningCall,
+  ): Promise<CallResult> {
+    const tool = agent.tools.get(name);
+    if (!tool) throw new Error(`The tool ${name} is no longer available, so it did not run.`);
+    const effects: ToolEffects = {};
+    const source = { client: this.#dependencies.client, agent, turn, callId, effects };
+    const outcome = await runTool({
+      tool,
+      input,
+      signal: this.#signal,
+      context: (signal) => toolContext(source, signal),
+    });
+    return { callId, ...outcome, endsTurn: effects.endsTurn, quotes: effects.quotes, ...effects.usage };
+  }
+
+  /** Success stores its own result. A repeat, or an error reported after it, finds the call done and changes nothing. */
+  async #runInDatabase(agent: Agent, turn: TurnState, { id, name }: RunningCall): Promise<void> {
+    const timeoutMs = agent.tools.get(name)?.timeoutMs ?? toolDefaults.timeoutMs;
+    const giveUpAt = Date.now() + timeoutMs;
+    for (;;) {
+      try {
+        return await runSqlTool(this.#dependencies.toolPool, id, turn.fence, timeoutMs);
+      } catch (error) {
+        if (!isTransient(error) || Date.now() > giveUpAt) throw error;
+        await sleep(200, undefined, { signal: this.#signal });
+      }
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import { addUsage, noUsage } from "../../agents/call-model.js";
+import { type Compaction, summarise } from "../../agents/compaction.js";
+import type { Agent } from "../../agents/definition.js";
+import { summaryIn } from "../../agents/prompt.js";
+import { textOf } from "../../core/body.js";
+import type { MonologueEntry } from "../../core/monologue.js";
+import { persist } from "../../db/faults.js";
+import { monologuesBehindSummary, summarisedEntries } from "../../db/monologues.js";
+import type { Queryable } from "../../db/query.js";
+import type { TurnState } from "../../db/turns.js";
+
+export function summaryWasErased([first]: readonly MonologueEntry[]): boolean {
+  return first?.trace.note === "summary" && first.body.parts.length === 0;
+}
+
+/** Erasing a message erases the summaries that may hold it. This writes the latest again from what remains. */
+export async function rebuildSummary(
+  db: Queryable,
+  agent: Agent,
+  turn: TurnState,
+  current: readonly MonologueEntry[],
+  signal: AbortSignal,
+): Promise<Compaction> {
+  let summary: string | null = null;
+  let usage = noUsage;
+  for (const monologueId of await persist(() => monologuesBehindSummary(db, turn.monologueId), signal)) {
+    const entries = await persist(() => summarisedEntries(db, monologueId, turn.actorId), signal);
+    const intact = summaryIn(entries);
+    if (intact) summary = textOf(intact.body);
+    if (entries.length === (intact ? 1 : 0)) continue;
+    const folded = await summarise({ agent, earlierSummary: summary, entries, signal });
+    summary = folded.summary;
+    usage = addUsage(usage, folded.usage);
+  }
+  const keepSeqs = current.map(({ seq }) => seq);
+  return { kind: "compact", summary: summary || "The earlier messages were erased.", keepSeqs, usage };
+}

@@ -1,0 +1,26 @@
+import { type AgentDefinition, definitionSchema } from "../../agents/config.js";
+import { ModelError, messageOf, SetupError, YokeError } from "../../core/errors.js";
+import type { TurnChange, TurnState } from "../../db/turns.js";
+
+type Policy = Pick<AgentDefinition, "failureNotice" | "maxAttempts">;
+
+/** For a turn whose agent's own definition is what is wrong. */
+const defaultPolicy: Policy = definitionSchema.pick({ failureNotice: true, maxAttempts: true }).parse({});
+
+const longestDelayMs = 3_600_000;
+
+/** Decides whether an error sends the turn back to the queue for a while, or fails it. */
+export function setback(error: unknown, turn: TurnState, policy: Policy = defaultPolicy): TurnChange {
+  const isPermanent =
+    error instanceof ModelError
+      ? error.kind !== "transient"
+      : error instanceof SetupError || error instanceof YokeError;
+  const attempts = turn.failures + 1;
+  if (isPermanent || attempts >= policy.maxAttempts) {
+    const reason = isPermanent ? messageOf(error) : `${messageOf(error)} (tried ${attempts} times)`;
+    return { failure: { error: reason, notice: policy.failureNotice } };
+  }
+  const backOffMs = Math.min(1000 * 2 ** turn.failures, 60_000) * (0.5 + Math.random() / 2);
+  const askedMs = (error instanceof ModelError && error.retryAfterMs) || 0;
+  return { release: { delayMs: Math.min(Math.max(backOffMs, askedMs), longestDelayMs), error: messageOf(error) } };
+}

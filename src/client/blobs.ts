@@ -1,0 +1,26 @@
+import type { JsonObject } from "../core/body.js";
+import type { BlobRecord } from "../core/records.js";
+import { jsonb } from "../db/query.js";
+import type { Kernel } from "./kernel.js";
+
+type Described = "mimeType" | "sizeBytes" | "sha256" | "storageKey";
+type Optional = "filename" | "width" | "height" | "durationMs" | "uploaderActorId";
+
+export type BlobInput = Pick<BlobRecord, Described> & Partial<Pick<BlobRecord, Optional>> & { metadata?: JsonObject };
+
+export class Blobs {
+  readonly #kernel: Kernel;
+
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  /** Records a file whose bytes you upload yourself. */
+  async register(blob: BlobInput): Promise<BlobRecord> {
+    const { mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId } = blob;
+    return this.#kernel.one("blob_register", {
+      ...{ mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId },
+      metadata: jsonb(blob.metadata),
+    });
+  }
+}

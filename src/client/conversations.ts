@@ -1,0 +1,113 @@
+import type { BodyInput, JsonObject } from "../core/body.js";
+import type { Actor, Branch, Conversation, Message, Participant, Relation } from "../core/records.js";
+import type { Post } from "../db/post-merger.js";
+import { jsonb } from "../db/query.js";
+import { type Read, readPageRows } from "../db/read-merger.js";
+import type { Kernel } from "./kernel.js";
+import { type WatchOptions, watchMessages } from "./watch.js";
+import type { WatchHub } from "./watch-hub.js";
+
+export interface CreateOptions {
+  metadata?: JsonObject;
+  /** Your own id for it. Creating twice returns the same row. */
+  key?: string | null;
+}
+
+export interface PostOptions {
+  /** Leave it out to post as the system. */
+  authorParticipantId?: string | null;
+  type?: string;
+  relations?: readonly Relation[];
+  branchId?: string | null;
+}
+
+export interface ListOptions {
+  viewerActorId: string;
+  branchId?: string | null;
+  afterSeq?: number;
+  beforeSeq?: number;
+  maxRows?: number;
+}
+
+/** The statements that concurrent callers share. Calls inside the caller's own transaction cannot use them. */
+export interface Merged {
+  post(post: Omit<Post, "tenantId">): Promise<Message>;
+  /** Null when the read is not allowed. */
+  read(read: Omit<Read, "tenantId">): Promise<Message[] | null>;
+}
+
+export class Conversations {
+  readonly #kernel: Kernel;
+  readonly #hub: WatchHub;
+  readonly #merged: Merged | undefined;
+
+  constructor(kernel: Kernel, hub: WatchHub, merged: Merged | undefined) {
+    this.#kernel = kernel;
+    this.#hub = hub;
+    this.#merged = merged;
+  }
+
+  async createActor({ metadata, key }: CreateOptions = {}): Promise<Actor> {
+    return this.#kernel.one("conversation_create_actor", { metadata: jsonb(metadata), key });
+  }
+
+  async create({ metadata, key }: CreateOptions = {}): Promise<Conversation> {
+    return this.#kernel.one("conversation_create", { metadata: jsonb(metadata), key });
+  }
+
+  async addParticipant(
+    conversationId: string,
+    actorId: string,
+    { metadata }: { metadata?: JsonObject } = {},
+  ): Promise<Participant> {
+    return this.#kernel.one("conversation_add_participant", { conversationId, actorId, metadata: jsonb(metadata) });
+  }
+
+  leaveParticipant(participantId: string): Promise<Participant> {
+    return this.#kernel.one("conversation_leave_participant", { participantId });
+  }
+
+  async postMessage(conversationId: string, body: BodyInput, options: PostOptions = {}): Promise<Message> {
+    const { authorParticipantId = null, type, relations, branchId } = options;
+    const post = { conversationId, authorParticipantId, body, type, relations, branchId };
+    if (this.#merged) return this.#merged.post(post);
+    return this.#kernel.one("conversation_post_message", {
+      ...post,
+      body: jsonb(body ?? null),
+      relations: jsonb(relations),
+    });
+  }
+
+  createBranch(conversationId: string, forkedFromMessageId: string): Promise<Branch> {
+    return this.#kernel.one("conversation_create_branch", { conversationId, forkedFromMessageId });
+  }
+
+  /** The latest page in `seq` order, unless `afterSeq` is given. */
+  async listMessages(conversationId: string, options: ListOptions): Promise<Message[]> {
+    const { viewerActorId = null, branchId, afterSeq, beforeSeq, maxRows } = options;
+    const args = { conversationId, viewerActorId, branchId, afterSeq, beforeSeq, maxRows };
+    return this.#kernel.many("conversation_list_messages", args);
+  }
+
+  listParticipants(conversationId: string, { includeLeft }: { includeLeft?: boolean } = {}): Promise<Participant[]> {
+    return this.#kernel.many("conversation_list_participants", { conversationId, includeLeft });
+  }
+
+  /** Follows a timeline until you leave the loop. It throws YK403 once the viewer has left the conversation. */
+  watch(conversationId: string, options: WatchOptions): AsyncGenerator<Message, void> {
+    const { viewerActorId, branchId } = options;
+    return watchMessages(this.#hub, conversationId, options, async (afterSeq) => {
+      const page = await this.#merged?.read({ conversationId, viewerActorId, branchId, afterSeq });
+      // A refused read is repeated alone, which names the cause.
+      return page ?? this.listMessages(conversationId, { viewerActorId, branchId, afterSeq, maxRows: readPageRows });
+    });
+  }
+
+  eraseMessage(messageId: string): Promise<Message> {
+    return this.#kernel.one("conversation_erase_message", { messageId });
+  }
+
+  delete(conversationId: string): Promise<void> {
+    return this.#kernel.run("conversation_delete", { conversationId });
+  }
+}

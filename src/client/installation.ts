@@ -1,0 +1,54 @@
+import type { JsonObject } from "../core/body.js";
+import type { ToolCall } from "../core/records.js";
+import { jsonb } from "../db/query.js";
+import { interval, type Kernel } from "./kernel.js";
+import { type ClaimOptions, claimCalls } from "./tools.js";
+
+export interface ToolDefinition {
+  description: string;
+  inputSchema?: JsonObject;
+  /** The name of a SECURITY DEFINER function. Without it the tool is external. */
+  handler?: string;
+  approval?: boolean;
+  timeoutMs?: number;
+  approvalTimeoutMs?: number;
+}
+
+/** The SQL functions that concern every tenant at once. */
+export interface InstallationClient {
+  tools: {
+    define(name: string, tool: ToolDefinition): Promise<void>;
+    drop(name: string): Promise<void>;
+    claim(names: string[], options?: ClaimOptions): Promise<ToolCall[]>;
+  };
+  access: {
+    grant(role: string, level: "app" | "member"): Promise<void>;
+    revoke(role: string): Promise<void>;
+  };
+  stream: {
+    setRetention(milliseconds: number): Promise<void>;
+  };
+}
+
+export function installationClient(kernel: Kernel): InstallationClient {
+  return {
+    tools: {
+      define: async (name, { description, inputSchema, handler, approval, timeoutMs, approvalTimeoutMs }) =>
+        kernel.run("tool_define", {
+          ...{ name, description, handler, approval },
+          inputSchema: jsonb(inputSchema),
+          timeout: interval(timeoutMs),
+          approvalTimeout: interval(approvalTimeoutMs),
+        }),
+      drop: (name) => kernel.run("tool_drop", { name }),
+      claim: (names, options) => claimCalls(kernel, names, options),
+    },
+    access: {
+      grant: (role, level) => kernel.run("access_grant", { role, level }),
+      revoke: (role) => kernel.run("access_revoke", { role }),
+    },
+    stream: {
+      setRetention: (milliseconds) => kernel.run("stream_set_retention", { retention: interval(milliseconds) }),
+    },
+  };
+}

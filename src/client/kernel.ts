@@ -1,0 +1,30 @@
+import { callFunction, type Queryable } from "../db/query.js";
+
+type Args = Record<string, unknown>;
+
+/** Calls SQL functions on one connection or pool, with some arguments already filled in. */
+export class Kernel {
+  readonly db: Queryable;
+  readonly #bound: Args;
+
+  constructor(db: Queryable, bound: Args = {}) {
+    this.db = db;
+    this.#bound = bound;
+  }
+
+  many<Row>(name: string, args: Args = {}): Promise<Row[]> {
+    return callFunction(this.db, name, { ...args, ...this.#bound });
+  }
+
+  async one<Row>(name: string, args?: Args): Promise<Row> {
+    return (await this.many<Row>(name, args))[0] as Row;
+  }
+
+  async run(name: string, args?: Args): Promise<void> {
+    await this.many(name, args);
+  }
+}
+
+export function interval(milliseconds: number | undefined): string | undefined {
+  return milliseconds === undefined ? undefined : `${milliseconds} milliseconds`;
+}

@@ -1,0 +1,34 @@
+import { Agents } from "./agents.js";
+import { Blobs } from "./blobs.js";
+import { Conversations, type Merged } from "./conversations.js";
+import type { Kernel } from "./kernel.js";
+import { Tools } from "./tools.js";
+import { Turns } from "./turns.js";
+import type { WatchHub } from "./watch-hub.js";
+
+/** Each SQL function that takes a tenant, grouped by its prefix: `agent_pause` is `agents.pause`. */
+export interface TenantClient {
+  conversations: Conversations;
+  agents: Agents;
+  turns: Turns;
+  tools: Tools;
+  blobs: Blobs;
+  setAside: { retry(id: number): Promise<void>; discard(id: number): Promise<void> };
+  /** Deletes everything that Yoke holds for the tenant. */
+  delete(): Promise<void>;
+}
+
+export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | undefined): TenantClient {
+  return {
+    conversations: new Conversations(kernel, hub, merged),
+    agents: new Agents(kernel),
+    turns: new Turns(kernel),
+    tools: new Tools(kernel),
+    blobs: new Blobs(kernel),
+    setAside: {
+      retry: (id) => kernel.run("set_aside_retry", { id }),
+      discard: (id) => kernel.run("set_aside_discard", { id }),
+    },
+    delete: () => kernel.run("tenant_delete"),
+  };
+}

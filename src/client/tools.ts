@@ -1,0 +1,48 @@
+import type { Json } from "../core/body.js";
+import type { Approval, ToolCall } from "../core/records.js";
+import { jsonb } from "../db/query.js";
+import { interval, type Kernel } from "./kernel.js";
+
+export interface Decision {
+  decidedBy: string;
+  reason?: string;
+}
+
+export interface ClaimOptions {
+  maxRows?: number;
+  /** How long until a call that you have not completed is offered again. Default: 30 seconds. */
+  leaseMs?: number;
+}
+
+export function claimCalls(
+  kernel: Kernel,
+  names: string[],
+  { maxRows, leaseMs }: ClaimOptions = {},
+): Promise<ToolCall[]> {
+  return kernel.many("tool_claim", { names, maxRows, lease: interval(leaseMs) });
+}
+
+export class Tools {
+  readonly #kernel: Kernel;
+
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  /** Takes this tenant's waiting calls of these external tools. */
+  claim(names: string[], options?: ClaimOptions): Promise<ToolCall[]> {
+    return claimCalls(this.#kernel, names, options);
+  }
+
+  async complete(callId: string, output: Json, { isError }: { isError?: boolean } = {}): Promise<ToolCall> {
+    return this.#kernel.one("tool_complete", { callId, output: jsonb(output ?? null), isError });
+  }
+
+  approve(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {
+    return this.#kernel.one("tool_approve", { callId, decidedBy: decidedBy ?? null, reason });
+  }
+
+  deny(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {
+    return this.#kernel.one("tool_deny", { callId, decidedBy: decidedBy ?? null, reason });
+  }
+}

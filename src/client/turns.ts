@@ -1,0 +1,23 @@
+import type { Turn } from "../core/records.js";
+import type { Kernel } from "./kernel.js";
+
+export class Turns {
+  readonly #kernel: Kernel;
+
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  /** The turns that took or wrote a message, one for each agent. */
+  forMessage(messageId: string): Promise<Turn[]> {
+    return this.#kernel.many("turn_for_message", { messageId });
+  }
+
+  cancel(turnId: string): Promise<Turn> {
+    return this.#kernel.one("turn_cancel", { turnId });
+  }
+
+  retry(turnId: string): Promise<Turn> {
+    return this.#kernel.one("turn_retry", { turnId });
+  }
+}

@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { type Body, type Json, type JsonObject, metaSchema, partSchema } from "./body.js";
+
+const id = z.guid();
+const json = z.unknown() as z.ZodType<Json>;
+const object = z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>;
+const row = { id, tenantId: z.string(), createdAt: z.date() };
+
+export const actorSchema = z.object({ ...row, key: z.string().nullable(), isAgent: z.boolean(), metadata: object });
+
+export const conversationSchema = z.object({
+  ...row,
+  key: z.string().nullable(),
+  metadata: object,
+  joinId: id.nullable(),
+  generation: z.int().nullable(),
+  lastSeq: z.int(),
+  lastMessageAt: z.date().nullable(),
+  erasures: z.int(),
+});
+
+export const participantSchema = z.object({
+  id,
+  tenantId: z.string(),
+  conversationId: id,
+  actorId: id,
+  joinedAt: z.date(),
+  leftAt: z.date().nullable(),
+  metadata: object,
+});
+
+export const branchSchema = z.object({
+  ...row,
+  conversationId: id,
+  forkedFromMessageId: id,
+  parentBranchId: id.nullable(),
+  forkSeq: z.int(),
+});
+
+export const relationSchema = z.object({
+  relationType: z.enum(["reply", "edit", "reaction", "mirror"]),
+  targetMessageId: id,
+});
+
+export const messageSchema = z.object({
+  ...row,
+  conversationId: id,
+  seq: z.int(),
+  type: z.string(),
+  authorParticipantId: id.nullable(),
+  body: z.object({ parts: z.array(partSchema), meta: metaSchema.optional() }) as z.ZodType<Body>,
+  branchId: id.nullable(),
+  erasedAt: z.date().nullable(),
+  sourceMessageId: id.nullable(),
+  turnId: id.nullable(),
+  inMonologue: z.boolean(),
+  gate: z.string().nullable(),
+  trace: object.nullable(),
+});
+
+export const blobSchema = z.object({
+  ...row,
+  mimeType: z.string(),
+  sizeBytes: z.int(),
+  sha256: z.string(),
+  storageKey: z.string(),
+  filename: z.string().nullable(),
+  width: z.int().nullable(),
+  height: z.int().nullable(),
+  durationMs: z.int().nullable(),
+  uploaderActorId: id.nullable(),
+  metadata: object,
+});
+
+const agentWork = { ...row, conversationId: id, actorId: id };
+
+export const turnSchema = z.object({
+  ...agentWork,
+  branchId: id.nullable(),
+  status: z.enum(["queued", "running", "waiting", "done", "failed", "cancelled"]),
+  steps: z.int(),
+  inputTokens: z.int(),
+  outputTokens: z.int(),
+  error: z.string().nullable(),
+  startedAt: z.date().nullable(),
+  finishedAt: z.date().nullable(),
+});
+
+export const toolCallSchema = z.object({
+  ...agentWork,
+  turnId: id,
+  messageId: id,
+  toolCallId: z.string(),
+  name: z.string(),
+  input: json,
+  kind: z.enum(["worker", "sql", "external"]),
+  status: z.enum(["approval", "ready", "running", "done"]),
+  attempts: z.int(),
+  isError: z.boolean().nullable(),
+  dueAt: z.date().nullable(),
+  startedAt: z.date().nullable(),
+  finishedAt: z.date().nullable(),
+});
+
+export const approvalSchema = z.object({
+  ...agentWork,
+  turnId: id,
+  name: z.string(),
+  input: json,
+  status: z.enum(["pending", "approved", "denied", "expired", "cancelled"]),
+  decidedBy: z.string().nullable(),
+  reason: z.string().nullable(),
+  expiresAt: z.date().nullable(),
+  decidedAt: z.date().nullable(),
+});
+
+export type Actor = z.output<typeof actorSchema>;
+export type Conversation = z.output<typeof conversationSchema>;
+export type Participant = z.output<typeof participantSchema>;
+export type Branch = z.output<typeof branchSchema>;
+export type Relation = z.output<typeof relationSchema>;
+export type Message = z.output<typeof messageSchema>;
+export type BlobRecord = z.output<typeof blobSchema>;
+export type Turn = z.output<typeof turnSchema>;
+export type ToolCall = z.output<typeof toolCallSchema>;
+export type Approval = z.output<typeof approvalSchema>;

@@ -1,0 +1,28 @@
+import type pg from "pg";
+import type { Queryable } from "./query.js";
+
+/** Runs each statement in a transaction of its own, in which the database applies a member's rules for this actor. */
+export function asMember(pool: pg.Pool, tenantId: string, actorId: string): Queryable {
+  return {
+    async query(config) {
+      const client = await pool.connect();
+      let broken: Error | undefined;
+      try {
+        await client.query(
+          `begin; set local yoke.level = member; set local yoke.tenant_id = ${client.escapeLiteral(tenantId)};
+           set local yoke.actor_id = ${client.escapeLiteral(actorId)}`,
+        );
+        const result = await client.query(config);
+        await client.query("commit");
+        return result;
+      } catch (error) {
+        await client.query("rollback").catch((failure: Error) => {
+          broken = failure;
+        });
+        throw error;
+      } finally {
+        client.release(broken);
+      }
+    },
+  };
+}

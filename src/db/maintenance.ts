@@ -1,0 +1,14 @@
+import { type Queryable, query, queryOne } from "./query.js";
+
+/** True if there may be more to prune. */
+export async function pruneStream(db: Queryable): Promise<boolean> {
+  return (await queryOne<{ more: boolean }>(db, "select yoke_private.stream_prune() as more")).more;
+}
+
+/** Autovacuum comes once a minute at best, and by then every batch would be stepping over a minute of dead rows. */
+export async function vacuumQueues(db: Queryable): Promise<void> {
+  await query(
+    db,
+    "vacuum (skip_locked, truncate false, index_cleanup on) yoke_private.outbox, yoke_private.live_turns",
+  );
+}

@@ -1,0 +1,31 @@
+import type { Message } from "../core/records.js";
+import { Batcher, jsonArray } from "./batcher.js";
+import { jsonb, type Queryable, query } from "./query.js";
+
+export interface Read {
+  tenantId: string;
+  conversationId: string;
+  viewerActorId: string;
+  branchId?: string | null;
+  afterSeq: number;
+}
+
+export const readPageRows = 100;
+
+/** Reads the next page for many watchers in one statement. Gives null for a read that is not allowed. */
+export function mergeReads(db: Queryable): (read: Read) => Promise<Message[] | null> {
+  const batcher = new Batcher<{ json: string }, Message[] | null>(async (batch) => {
+    const rows = await query<Message & { item: number }>(
+      db,
+      "select item, (message).* from yoke.conversation_poll_messages($1, $2)",
+      [jsonArray(batch), readPageRows],
+    );
+    const pages: (Message[] | null)[] = batch.map(() => []);
+    for (const { item, ...message } of rows) {
+      if (message.id === null) pages[item] = null;
+      else pages[item]?.push(message);
+    }
+    for (const [index, { resolve }] of batch.entries()) resolve(pages[index] ?? null);
+  });
+  return (read) => batcher.add({ json: jsonb(read) });
+}

@@ -1,0 +1,18 @@
+import pg from "pg";
+import { type Queryable, queryOne } from "./query.js";
+
+/**
+ * Runs a SQL tool and stores its result. Both statements travel as one message and form one transaction,
+ * so a worker that freezes cannot leave it open. The timeout must be set outside the function to have any effect.
+ */
+export async function runSqlTool(db: Queryable, callId: string, fence: number, timeoutMs: number): Promise<void> {
+  await db.query({
+    text: `select set_config('statement_timeout', '${Math.ceil(timeoutMs)}', true);
+           select yoke_private.sql_tool_run(${pg.escapeLiteral(callId)}, ${fence})`,
+  });
+}
+
+/** Ends overdue approvals and external calls. True if there may be more. */
+export async function expireCalls(db: Queryable): Promise<boolean> {
+  return (await queryOne<{ more: boolean }>(db, "select yoke_private.calls_expire() as more")).more;
+}

@@ -1,0 +1,48 @@
+import { SetupError } from "../core/errors.js";
+import { jsonb, type Queryable, query, queryOne } from "./query.js";
+import type { TurnHold } from "./turns.js";
+
+export interface WorkerReport {
+  id: string;
+  jobPool: string;
+  hostname: string;
+  pid: number;
+  concurrency: number;
+  listening: boolean;
+  /** It was out of touch itself just now, so others' silence proves nothing yet. */
+  afterGap: boolean;
+  tasks: string[];
+  turns: TurnHold[];
+}
+
+export interface HeartbeatAnswer {
+  due: string[];
+  lost: TurnHold[];
+  /** The latest migration that has been applied. */
+  migration: string;
+}
+
+export function sendHeartbeat(db: Queryable, report: WorkerReport): Promise<HeartbeatAnswer> {
+  return queryOne(db, "select * from yoke_private.worker_heartbeat($1)", [jsonb(report)]);
+}
+
+export async function removeWorker(db: Queryable, workerId: string): Promise<void> {
+  await query(db, "select yoke_private.worker_remove($1)", [workerId]);
+}
+
+export async function addJobs(db: Queryable, tasks: string[], workerId: string): Promise<void> {
+  await query(db, "select yoke_private.jobs_add($1, $2)", [tasks, workerId]);
+}
+
+/** The engine takes a lock and then reads what the lock protects, which needs a fresh snapshot for each statement. */
+export async function assertReadCommitted(db: Queryable): Promise<void> {
+  const { level, role } = await queryOne<{ level: string; role: string }>(
+    db,
+    "select current_setting('default_transaction_isolation') as level, quote_ident(session_user) as role",
+  );
+  if (level !== "read committed") {
+    throw new SetupError(
+      `Workers need READ COMMITTED, but transactions default to ${level}: run ALTER ROLE ${role} SET default_transaction_isolation = 'read committed'.`,
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import type { ToolContext } from "./actors/turn/tool-context.js";
+import { definers } from "./agents/config.js";
+import type { RunningWorker, WorkerOptions } from "./worker/start-worker.js";
+
+export type { InferRequest, ToolContext } from "./actors/turn/tool-context.js";
+export type { WorkerConfigInput as Config } from "./actors/worker-config.js";
+export type { AgentConfig } from "./agents/config.js";
+export { type ClientOptions, createClient, type TenantOptions, type YokeClient } from "./client/client.js";
+export type { Conversations, ListOptions, PostOptions } from "./client/conversations.js";
+export type { TenantClient } from "./client/tenant.js";
+export type { WatchOptions } from "./client/watch.js";
+export * from "./core/body.js";
+export { type ErrorCode, ModelError, SetupError, YokeError } from "./core/errors.js";
+export type * from "./core/model.js";
+export type * from "./core/records.js";
+export { migrate, migrationSql } from "./db/migrate.js";
+export type { RunningWorker, WorkerOptions };
+
+export const { defineConfig, defineTool } = definers<ToolContext>();
+
+/** Starts a worker in this process. Its code is loaded here, so that an app that only uses the client never pays for it. */
+export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
+  return (await import("./worker/start-worker.js")).startWorker(options);
+}

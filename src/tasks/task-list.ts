@@ -1,0 +1,48 @@
+import { createDeadlines } from "../actors/deadlines.js";
+import { createEgress } from "../actors/egress.js";
+import { createIngestion } from "../actors/ingestion.js";
+import { createMaintenance } from "../actors/maintenance.js";
+import { Processor, type ProcessorOptions } from "../actors/processor.js";
+import type { Stage } from "../actors/stage.js";
+import { relaySettings } from "../actors/worker-config.js";
+import { LingeringTask } from "./lingering-task.js";
+
+export type { ModelStepReport } from "../actors/turn/dependencies.js";
+export { checkConfig, type WorkerConfigInput } from "../actors/worker-config.js";
+
+export interface TaskResources extends Omit<ProcessorOptions, "wake"> {
+  wake(task: string): void;
+}
+
+export interface Tasks {
+  byName: Map<string, LingeringTask>;
+  processor: Processor;
+  egress: Stage;
+}
+
+const rowsBetweenVacuums = 10_000;
+
+export function createTasks(resources: TaskResources): Tasks {
+  const { db, log, config, wake } = resources;
+  let deadRows = 0;
+  const onCopied = (rows: number): void => {
+    deadRows += rows;
+    if (deadRows < rowsBetweenVacuums) return;
+    deadRows = 0;
+    wake("maintenance");
+  };
+  const relay = { db, log, settings: relaySettings(config), onCopied };
+  const processor = new Processor({ ...resources, wake: () => wake("processor") });
+  const egress = createEgress(relay);
+  const stages: Record<string, Stage> = {
+    ingestion: createIngestion(relay),
+    processor,
+    egress,
+    deadlines: createDeadlines(db),
+    maintenance: createMaintenance(db),
+  };
+  const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));
+  return { byName, processor, egress };
+}
+
+export type { LingeringTask };

@@ -1,0 +1,66 @@
+import { Wakeup } from "../core/wakeup.js";
+import type { Queryable } from "../db/query.js";
+import { type HeartbeatAnswer, sendHeartbeat, type WorkerReport } from "../db/workers.js";
+
+export interface HeartbeatOptions {
+  db: Queryable;
+  report(): Omit<WorkerReport, "afterGap">;
+  onAnswer(answer: HeartbeatAnswer): void;
+  onFailure(error: unknown): void;
+}
+
+const intervalMs = 500;
+/** The shortest silence for which a worker can be given up. */
+const gapMs = 3000;
+
+/** The one statement that an idle worker repeats. It proves the worker alive, and is also its poll. */
+export class Heartbeat {
+  readonly #options: HeartbeatOptions;
+  readonly #early = new Wakeup();
+  #answeredAt: number | undefined;
+  #running: Promise<void> | undefined;
+  #isStopped = false;
+
+  constructor(options: HeartbeatOptions) {
+    this.#options = options;
+  }
+
+  get isHealthy(): boolean {
+    return this.#answeredAt !== undefined && performance.now() - this.#answeredAt < gapMs;
+  }
+
+  /** Resolves once the worker is registered, which must come before it claims a turn. */
+  async start(): Promise<void> {
+    await this.#beat();
+    this.#running = this.#repeat();
+  }
+
+  beatNow(): void {
+    this.#early.set();
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#early.set();
+    await this.#running;
+  }
+
+  async #beat(): Promise<void> {
+    const { db, report, onAnswer } = this.#options;
+    const answer = await sendHeartbeat(db, {
+      ...report(),
+      afterGap: this.#answeredAt !== undefined && !this.isHealthy,
+    });
+    this.#answeredAt = performance.now();
+    onAnswer(answer);
+  }
+
+  async #repeat(): Promise<void> {
+    for (;;) {
+      await this.#early.wait(intervalMs);
+      if (this.#isStopped) return;
+      this.#early.clear();
+      await this.#beat().catch(this.#options.onFailure);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import { pino } from "pino";
+import { SetupError } from "../core/errors.js";
+import type { Log } from "../core/log.js";
+import { withConnection } from "../db/connection-error.js";
+import { assertSchema } from "../db/migrate.js";
+import { assertReadCommitted } from "../db/workers.js";
+import { createModelResolver } from "../models/index.js";
+import { checkConfig, type WorkerConfigInput } from "../tasks/task-list.js";
+import { Worker } from "./worker.js";
+
+export interface WorkerOptions {
+  databaseUrl: string;
+  /** A direct connection, when `databaseUrl` goes through a pooler. Default: YOKE_LISTEN_URL. */
+  listenUrl?: string;
+  config?: WorkerConfigInput;
+  /** How many turns may run at once. Default: 100. */
+  concurrency?: number;
+  /** How long `stop` lets running steps finish. Default: 20 seconds. */
+  shutdownGraceMs?: number;
+  /** Serves /healthz and /metrics on this port. */
+  metricsPort?: number;
+  /** Default: warnings and errors, as JSON lines on standard error. */
+  logger?: Log;
+  /** Where keys and base URLs are read from. Default: `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+}
+
+export interface RunningWorker {
+  id: string;
+  /** Lets running steps finish for a bounded time, and hands the rest back. */
+  stop(): Promise<void>;
+  /** Resolves when the worker has stopped: with the reason, if it stopped by itself. */
+  stopped: Promise<Error | undefined>;
+}
+
+/** Checks the configuration and the database, then runs ingestion, the processor and egress until stopped. */
+export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
+  const { databaseUrl, env = process.env, concurrency = 100, shutdownGraceMs = 20_000 } = options;
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    throw new SetupError("concurrency must be a whole number, at least 1.");
+  const resolveModel = createModelResolver(env);
+  const config = checkConfig(options.config ?? {}, resolveModel);
+  await withConnection(databaseUrl, async (db) => {
+    await assertSchema(db);
+    await assertReadCommitted(db);
+  });
+
+  const worker = new Worker({
+    databaseUrl,
+    listenUrl: options.listenUrl ?? (env.YOKE_LISTEN_URL || undefined),
+    config,
+    resolveModel,
+    concurrency,
+    shutdownGraceMs,
+    log: options.logger ?? pino({ level: "warn" }, process.stderr),
+    onModelStep: () => {},
+  });
+  await worker.start().catch(async (error: unknown) => {
+    await worker.stop();
+    throw error;
+  });
+  return { id: worker.id, stop: () => worker.stop(), stopped: worker.stopped };
+}
