@@ -10,7 +10,7 @@ export interface Queryable {
 const unstorableEscape = /\\(?:\\|u0000|ud[89a-f][0-9a-f]{2})/g;
 
 /** JSON that PostgreSQL accepts: U+0000 and halves of surrogate pairs become U+FFFD. Undefined stays undefined. */
-export function jsonb(value: NonNullable<unknown> | null): string;
+export function jsonb(value: object | null): string;
 export function jsonb(value: unknown): string | undefined;
 export function jsonb(value: unknown): string | undefined {
   let text: string | undefined;

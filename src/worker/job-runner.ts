@@ -53,6 +53,12 @@ export class JobRunner {
     await this.#pool.gracefulShutdown();
   }
 
+  #run(task: LingeringTask): Promise<void> {
+    // This job may be another worker's, and the one that the nudge was for may still be waiting.
+    setImmediate(() => this.nudge(1));
+    return task.run();
+  }
+
   #start(): WorkerPool {
     const pool = runTaskList(
       {
@@ -67,7 +73,7 @@ export class JobRunner {
             this.#log.error({ from: "graphile-worker" }, message);
         }),
       },
-      Object.fromEntries([...this.#tasks].map(([name, task]) => [name, () => task.run()])),
+      Object.fromEntries([...this.#tasks].map(([name, task]) => [name, () => this.#run(task)])),
       shelteredPool(this.#db, this.#stopping.signal),
     );
     const restart = (): void => {
