@@ -14,6 +14,10 @@ const VERSIONED_HOMES: [parent: string, prefix: string][] = [
   ["/Applications/Postgres.app/Contents/Versions", ""],
 ];
 
+const pathFolders = () => (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+
+export const onPath = (program: string) => pathFolders().some((folder) => existsSync(join(folder, program)));
+
 function installedFolders(): string[] {
   const versioned = VERSIONED_HOMES.filter(([parent]) => existsSync(parent)).flatMap(([parent, prefix]) =>
     readdirSync(parent)
@@ -22,11 +26,11 @@ function installedFolders(): string[] {
       .reverse()
       .map((name) => join(parent, name, "bin")),
   );
-  return [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), ...versioned];
+  return [...pathFolders(), ...versioned];
 }
 
 /** The major version of the server in a folder, or 0 if it holds none. */
-export function majorVersionIn(folder: string): number {
+function majorVersionIn(folder: string): number {
   if (!existsSync(join(folder, "initdb"))) return 0;
   const { stdout } = spawnSync(join(folder, "postgres"), ["--version"], { encoding: "utf8" });
   return Number(/\(PostgreSQL\) (\d+)/.exec(stdout ?? "")?.[1] ?? 0);

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, readFile, realpath, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SetupError } from "../core/errors.js";
+import { messageOf, SetupError } from "../core/errors.js";
 import { findPostgres } from "./cluster-binaries.js";
 import { giveToServer, type ServerProcess, serverAccount, spawnOnData } from "./cluster-process.js";
 
@@ -78,7 +78,9 @@ async function becomesReady(server: ServerProcess, dataDir: string): Promise<boo
 
 /** Starts a PostgreSQL server of the caller's own from the machine's binaries. */
 export async function openCluster(options: ClusterOptions): Promise<Cluster> {
-  await mkdir(options.folder, { recursive: true, mode: 0o700 });
+  await mkdir(options.folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new SetupError(`The private database has no folder (${messageOf(error)}): run in a folder of your own.`);
+  });
   const folder = await realpath(options.folder);
   const dataDir = join(folder, "data");
   const logFile = join(folder, "postgres.log");

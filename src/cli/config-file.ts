@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
+import { parseConfig } from "../agents/config.js";
 import { messageOf, SetupError } from "../core/errors.js";
+import type { Config } from "../index.js";
 
 const DEFAULT_FILES = ["yoke.config.ts", "yoke.config.mts", "yoke.config.js", "yoke.config.mjs"];
 
@@ -27,8 +29,7 @@ function borrowedPackages(path: string): Record<string, string> {
   return Object.fromEntries(missing.map((name) => [name, createRequire(import.meta.url).resolve(name)]));
 }
 
-/** Runs a config file, and gives its default export. */
-export async function loadConfigFile(file: string): Promise<unknown> {
+async function importDefault(file: string): Promise<unknown> {
   const path = resolve(file);
   const { createJiti } = await import("jiti");
   // jiti's cache would sit in the shared temporary folder, where another user could replace the code.
@@ -38,4 +39,10 @@ export async function loadConfigFile(file: string): Promise<unknown> {
   });
   if (exported.default) return exported.default;
   throw new SetupError(`${file} has no default export: end it with \`export default defineConfig({ … })\`.`);
+}
+
+/** Runs and checks the config file, if there is one. */
+export async function loadConfig(named?: string): Promise<Config | undefined> {
+  const file = findConfigFile(named);
+  return file ? parseConfig(await importDefault(file)) : undefined;
 }

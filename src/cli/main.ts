@@ -4,14 +4,17 @@ import { Command } from "commander";
 import dotenv from "dotenv";
 import pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
+import { devCommand } from "./commands/dev.js";
 import { initCommand } from "./commands/init.js";
 import { migrateCommand } from "./commands/migrate.js";
+import { statusCommand } from "./commands/status.js";
+import { workerCommand } from "./commands/worker.js";
 import { oneLine } from "./terminal-text.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 // Commands import what is slow to load only when they run.
-const commands = [initCommand, migrateCommand];
+const commands = [devCommand, initCommand, migrateCommand, workerCommand, statusCommand];
 
 const program = new Command("yoke").description(description).version(version);
 for (const command of commands) program.addCommand(command);

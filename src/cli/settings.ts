@@ -15,7 +15,6 @@ interface Setting {
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 
 const path = { schema: z.string().min(1), expected: "a path" };
-const httpUrl = { schema: z.url({ protocol: /^https?$/ }), expected: "a URL that starts with http:// or https://" };
 const databaseUrl = {
   schema: z.string().refine(isDatabaseUrl),
   expected: "a URL like postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded",
@@ -25,7 +24,7 @@ const wholeNumber = (min: number, max: number) => ({
   expected: `a whole number from ${min} to ${max}`,
 });
 
-/** Every setting of the command line. A key is its flag in camel case. */
+/** A setting's key is its flag in camel case. Models' keys and URLs are checked with the model that needs them. */
 const settings = {
   databaseUrl: { variable: "DATABASE_URL", flag: ["--database-url <url>", "the database to use"], ...databaseUrl },
   listenUrl: { variable: "YOKE_LISTEN_URL", ...databaseUrl },
@@ -46,16 +45,11 @@ const settings = {
   },
   logLevel: { variable: "YOKE_LOG_LEVEL", schema: z.enum(LOG_LEVELS), expected: `one of ${LOG_LEVELS.join(", ")}` },
   postgresBin: { variable: "YOKE_PG_BIN", ...path },
-  anthropicUrl: { variable: "ANTHROPIC_BASE_URL", ...httpUrl },
-  openaiUrl: { variable: "OPENAI_BASE_URL", ...httpUrl },
-  openaiCompatibleUrl: { variable: "YOKE_OPENAI_COMPATIBLE_URL", ...httpUrl },
 } satisfies Record<string, Setting>;
 
 type Name = keyof typeof settings;
 type FlagName = { [N in Name]: (typeof settings)[N] extends { flag: unknown } ? N : never }[Name];
 export type Settings = { [N in Name]?: z.output<(typeof settings)[N]["schema"]> };
-
-export const settingVariables = Object.values(settings).map(({ variable }) => variable);
 
 export function addSettingFlags(command: Command, ...names: FlagName[]): Command {
   for (const name of names) {

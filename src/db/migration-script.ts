@@ -97,7 +97,7 @@ export function migrationSql(migrations: Migration[] = yokeMigrations()): string
     checkHistory(migrations),
     ...queueMigrations().map(applyToQueue),
     ...migrations.map(apply),
-    "\nif to_regproc('yoke_private.access_sync') is not null then perform yoke_private.access_sync(); end if;",
+    "\nperform yoke_private.access_sync();",
   );
 }
 
