@@ -92,7 +92,10 @@ create schema yoke_private;
 --!include messages/timeline_last.sql
 
 -- Blobs
+--!include blobs/blob_get.sql
+--!include blobs/blob_path.sql
 --!include blobs/blob_register.sql
+--!include blobs/blob_trash_follow.sql
 --!include blobs/blobs_release.sql
 
 -- Stream

@@ -1,5 +1,6 @@
 import type { ToolContext } from "./actors/turn/tool-context.js";
 import { definers } from "./agents/config.js";
+import type { BlobStorage } from "./core/blobs.js";
 import type { RunningWorker, WorkerOptions } from "./worker/start-worker.js";
 
 export type { InferRequest, ToolContext } from "./actors/turn/tool-context.js";
@@ -9,6 +10,7 @@ export { type ClientOptions, createClient, type TenantOptions, type YokeClient }
 export type { Conversations, ListOptions, PostOptions } from "./client/conversations.js";
 export type { TenantClient } from "./client/tenant.js";
 export type { WatchOptions } from "./client/watch.js";
+export type * from "./core/blobs.js";
 export * from "./core/body.js";
 export { type ErrorCode, ModelError, SetupError, YokeError } from "./core/errors.js";
 export type * from "./core/model.js";
@@ -21,4 +23,9 @@ export const { defineConfig, defineTool } = definers<ToolContext>();
 /** Starts a worker in this process. Its code is loaded here, so that an app that only uses the client never pays for it. */
 export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
   return (await import("./worker/start-worker.js")).startWorker(options);
+}
+
+/** The file storage that the environment names, for uploading and reading without the HTTP API. */
+export async function openBlobStorage(env?: WorkerOptions["env"]): Promise<BlobStorage> {
+  return (await import("./blobs/storage.js")).openBlobStorage(env);
 }

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:5a64117164337254a79c34f3533329ccf66a1563
+--! Hash: sha1:fd4721599b00b060a12e2b1df3d175e3d79d2284
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -263,6 +263,13 @@ create table yoke_private.blob_uses (
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade
 );
 create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id);
+
+-- The objects of deleted blobs, until a worker has removed them. It has no tenant_id, and so outlasts tenant_delete.
+create table yoke_private.blob_trash (
+  path text primary key,
+  due_at timestamptz not null default now()
+);
+create index blob_trash_due on yoke_private.blob_trash (due_at);
 
 -- tables/stream.sql
 create table yoke.stream (
@@ -1715,6 +1722,33 @@ $$;
 
 
 -- Blobs
+-- blobs/blob_get.sql
+create or replace function yoke.blob_get(tenant_id text, blob_id uuid) returns setof yoke.blobs rows 1
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_actor_id uuid := yoke_private.member_actor(tenant_id);
+begin
+  return query select * from yoke.blobs b
+    where b.id = blob_id and b.tenant_id = tenant_id and (v_actor_id is null or yoke_private.can_see_blob(tenant_id, blob_id, v_actor_id));
+  if not found then
+    raise exception 'blob % was not found', blob_id using errcode = 'YK404';
+  end if;
+end $$;
+
+comment on function yoke.blob_get is 'Looks a blob up. A member finds only its own uploads, and those used in a conversation that it is in.';
+call yoke_private.allow('member', 'yoke.blob_get');
+
+-- blobs/blob_path.sql
+-- A long id is cut into folders, each but the last ending in a dash, so that no tenant's prefix begins another's.
+create or replace function yoke.blob_path(tenant_id text, storage_key text) returns text
+language sql stable strict security definer set search_path = pg_catalog, pg_temp as $$
+  select 'tenants/' || regexp_replace(encode(convert_to(tenant_id, 'UTF8'), 'hex'), '.{200}(?!$)', '\&-/', 'g') || '/' || storage_key
+$$;
+
+comment on function yoke.blob_path is 'Where a blob''s bytes belong: the object''s key in the bucket, or the file''s path in the storage folder.';
+call yoke_private.allow('app', 'yoke.blob_path');
+
 -- blobs/blob_register.sql
 create or replace function yoke.blob_register(
   tenant_id text, mime_type text, size_bytes bigint, sha256 text, storage_key text,
@@ -1763,6 +1797,23 @@ end $$;
 comment on function yoke.blob_register is
   'Records a file whose bytes the caller uploads itself, at storage_key below the tenant''s prefix. Registering it again returns the same blob.';
 call yoke_private.allow('app', 'yoke.blob_register');
+
+-- blobs/blob_trash_follow.sql
+-- Keeps the trash true to yoke.blobs. A key that is registered again leaves the trash, or waits until its old bytes are gone.
+create or replace function yoke_private.blob_trash_follow() returns trigger
+language plpgsql as $$
+begin
+  if tg_op = 'INSERT' then
+    delete from yoke_private.blob_trash t where t.path = yoke.blob_path(new.tenant_id, new.storage_key);
+  else
+    insert into yoke_private.blob_trash (path) values (yoke.blob_path(old.tenant_id, old.storage_key)) on conflict do nothing;
+    perform yoke_private.wake('trash');
+  end if;
+  return null;
+end $$;
+
+create or replace trigger blob_trash_follow after insert or delete on yoke.blobs
+for each row execute function yoke_private.blob_trash_follow();
 
 -- blobs/blobs_release.sql
 -- Deletes those of these blobs that no message uses any more. The lock waits out a post that is about to use one.
@@ -3631,6 +3682,8 @@ begin
     select stage from unnest(array['ingestion', 'egress']) stage where exists (select from yoke_private.outbox_ready(stage))
     union all
     select 'processor' where yoke_private.tenants_waiting('', 1, clock_timestamp()) <> '{}'
+    union all
+    select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
     union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
   );

@@ -28,3 +28,10 @@ create table yoke_private.blob_uses (
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade
 );
 create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id);
+
+-- The objects of deleted blobs, until a worker has removed them. It has no tenant_id, and so outlasts tenant_delete.
+create table yoke_private.blob_trash (
+  path text primary key,
+  due_at timestamptz not null default now()
+);
+create index blob_trash_due on yoke_private.blob_trash (due_at);

@@ -7,6 +7,8 @@ begin
     union all
     select 'processor' where yoke_private.tenants_waiting('', 1, clock_timestamp()) <> '{}'
     union all
+    select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
+    union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
   );
 end $$;

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { z } from "zod";
+import { storageSettings } from "../blobs/storage-settings.js";
 import { SetupError } from "../core/errors.js";
 import { isDatabaseUrl } from "../db/database-url.js";
 
@@ -45,6 +46,7 @@ const settings = {
   },
   logLevel: { variable: "YOKE_LOG_LEVEL", schema: z.enum(LOG_LEVELS), expected: `one of ${LOG_LEVELS.join(", ")}` },
   postgresBin: { variable: "YOKE_PG_BIN", ...path },
+  ...storageSettings,
 } satisfies Record<string, Setting>;
 
 type Name = keyof typeof settings;

@@ -15,6 +15,10 @@ export class Blobs {
     this.#kernel = kernel;
   }
 
+  async get(blobId: string): Promise<BlobRecord> {
+    return this.#kernel.one("blob_get", { blobId });
+  }
+
   /** Records a file whose bytes you upload yourself. */
   async register(blob: BlobInput): Promise<BlobRecord> {
     const { mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId } = blob;

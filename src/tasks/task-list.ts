@@ -4,6 +4,7 @@ import { createIngestion } from "../actors/ingestion.js";
 import { createMaintenance } from "../actors/maintenance.js";
 import { Processor, type ProcessorOptions } from "../actors/processor.js";
 import type { Stage } from "../actors/stage.js";
+import { createTrash } from "../actors/trash.js";
 import { relaySettings } from "../actors/worker-config.js";
 import { LingeringTask } from "./lingering-task.js";
 
@@ -39,6 +40,7 @@ export function createTasks(resources: TaskResources): Tasks {
     processor,
     egress,
     deadlines: createDeadlines(db),
+    trash: createTrash(resources.toolPool, resources.blobs.store, log),
     maintenance: createMaintenance(db),
   };
   const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));

@@ -1,4 +1,5 @@
 import { pino } from "pino";
+import { openBlobStorage } from "../blobs/storage.js";
 import { SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { withConnection } from "../db/connection-error.js";
@@ -21,7 +22,7 @@ export interface WorkerOptions {
   metricsPort?: number;
   /** Default: warnings and errors, as JSON lines on standard error. */
   logger?: Log;
-  /** Where keys and base URLs are read from. Default: `process.env`. */
+  /** Where keys, base URLs and storage settings are read from. Default: `process.env`. */
   env?: Readonly<Record<string, string | undefined>>;
 }
 
@@ -40,6 +41,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     throw new SetupError("concurrency must be a whole number, at least 1.");
   const resolveModel = createModelResolver(env);
   const config = checkConfig(options.config ?? {}, resolveModel);
+  const blobs = await openBlobStorage(env);
   await withConnection(databaseUrl, async (db) => {
     await assertSchema(db);
     await assertReadCommitted(db);
@@ -50,6 +52,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     listenUrl: options.listenUrl ?? (env.YOKE_LISTEN_URL || undefined),
     config,
     resolveModel,
+    blobs,
     concurrency,
     shutdownGraceMs,
     log: options.logger ?? pino({ level: "warn" }, process.stderr),

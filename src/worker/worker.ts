@@ -14,7 +14,10 @@ import { Heartbeat } from "./heartbeat.js";
 import { JobRunner } from "./job-runner.js";
 
 export interface WorkerSettings
-  extends Pick<TaskResources, "config" | "resolveModel" | "concurrency" | "listenUrl" | "log" | "onModelStep"> {
+  extends Pick<
+    TaskResources,
+    "config" | "resolveModel" | "blobs" | "concurrency" | "listenUrl" | "log" | "onModelStep"
+  > {
   databaseUrl: string;
   shutdownGraceMs: number;
 }

@@ -1,5 +1,6 @@
 import type pg from "pg";
 import { createClient, type YokeClient } from "../../client/client.js";
+import type { BlobStorage } from "../../core/blobs.js";
 import type { Log } from "../../core/log.js";
 import type { ModelResolver, Usage } from "../../core/model.js";
 import type { Queryable } from "../../db/query.js";
@@ -22,6 +23,7 @@ export interface TurnResources {
   listenUrl: string | undefined;
   config: WorkerConfig;
   resolveModel: ModelResolver;
+  blobs: BlobStorage;
   log: Log;
   /** Aborts when the worker has stopped waiting for the database. */
   workerGone: AbortSignal;

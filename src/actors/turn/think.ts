@@ -4,11 +4,12 @@ import { takeStep } from "../../agents/step.js";
 import { ModelError } from "../../core/errors.js";
 import type { TurnChange, TurnState } from "../../db/turns.js";
 import type { TurnDependencies } from "./dependencies.js";
+import { blobReader } from "./read-blob.js";
 import { rebuildSummary, summaryWasErased } from "./rebuild-summary.js";
 
 /** Has the model take the turn's next step, or summarise the monologue when that must come first. */
 export async function think(
-  { db, historyOf, onModelStep }: TurnDependencies,
+  { db, blobs, historyOf, onModelStep }: TurnDependencies,
   agent: Agent,
   turn: TurnState,
   signal: AbortSignal,
@@ -20,8 +21,9 @@ export async function think(
   if (turn.compactionRequested || turn.onlyCompacts)
     return swap(turn, await compact({ agent, entries, turnId, signal }));
 
+  const readBlob = blobReader({ db, blobs }, turn.tenantId, signal);
   const startedAt = performance.now();
-  const outcome = await takeStep({ agent, entries, turnId, signal });
+  const outcome = await takeStep({ agent, entries, turnId, signal, readBlob });
   const ms = Math.round(performance.now() - startedAt);
   const { usage } = outcome;
   onModelStep({ agentName: agent.name, ms, usage });

@@ -1,0 +1,24 @@
+import { buffer } from "node:stream/consumers";
+import { YokeError } from "../../core/errors.js";
+import type { ModelRequest } from "../../core/model.js";
+import type { BlobRecord } from "../../core/records.js";
+import { callFunction } from "../../db/query.js";
+import type { TurnResources } from "./dependencies.js";
+
+/** Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its memory. */
+export function blobReader(
+  { db, blobs }: Pick<TurnResources, "db" | "blobs">,
+  tenantId: string,
+  signal: AbortSignal,
+): ModelRequest["readBlob"] {
+  return async (blobId) => {
+    const [blob] = await callFunction<BlobRecord>(db, "blob_get", { tenantId, blobId }).catch((error: unknown) => {
+      if (error instanceof YokeError) return [];
+      throw error;
+    });
+    if (!blob) return null;
+    const { mimeType, sizeBytes, filename, width, height } = blob;
+    const bytes = async () => buffer(await blobs.read(blob, { signal }));
+    return { mimeType, sizeBytes, filename, width, height, bytes };
+  };
+}
