@@ -16,13 +16,17 @@ export interface Status {
   }[];
 }
 
+export function readBacklog(db: Queryable): Promise<Status["backlog"]> {
+  return query(
+    db,
+    `select stage, pending, set_aside, round(extract(epoch from age), 1)::float8 as age_seconds
+    from yoke.backlog order by array_position('{ingestion,processor,egress}', stage)`,
+  );
+}
+
 export async function readStatus(db: Queryable): Promise<Status> {
   return {
-    backlog: await query(
-      db,
-      `select stage, pending, set_aside, round(extract(epoch from age), 1)::float8 as age_seconds
-      from yoke.backlog order by array_position('{ingestion,processor,egress}', stage)`,
-    ),
+    backlog: await readBacklog(db),
     turns: await query(
       db,
       `select status, count(*), sum(input_tokens)::bigint as input_tokens, sum(output_tokens)::bigint as output_tokens

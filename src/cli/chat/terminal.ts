@@ -26,9 +26,8 @@ export class Terminal {
   }
 
   print(text: string, stream: NodeJS.WriteStream = process.stdout): void {
-    const rows = this.#erasePrompt();
-    // Redrawing the prompt starts by going up as many rows as it took before.
-    stream.write(`${text}\n${"\n".repeat(rows)}`);
+    this.#erasePrompt();
+    stream.write(`${text}\n`);
     this.#prompt();
   }
 
@@ -45,12 +44,12 @@ export class Terminal {
     if (this.#isPrompting) this.#readline.prompt(true);
   }
 
-  #erasePrompt(): number {
-    if (!this.#isPrompting) return 0;
-    const { rows } = this.#readline.getCursorPos();
-    moveCursor(process.stdout, 0, -rows);
+  #erasePrompt(): void {
+    if (!this.#isPrompting) return;
+    moveCursor(process.stdout, 0, -this.#readline.getCursorPos().rows);
     cursorTo(process.stdout, 0);
     clearScreenDown(process.stdout);
-    return rows;
+    // Otherwise readline goes up over a wrapped line again when it redraws.
+    Object.assign(this.#readline, { prevRows: 0 });
   }
 }
