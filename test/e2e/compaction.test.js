@@ -1,7 +1,7 @@
 import t from "tap";
 import { echo, messageText, promptText, signed, strictModel, toolCall } from "../support/strict-model.js";
 import { until } from "../support/until.js";
-import { createWorld, latch } from "../support/world.js";
+import { createWorld, latch, text } from "../support/world.js";
 
 const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
 const oddValues = [nested(60), nested(61), Array(4000).fill(1e300), "\0".repeat(1e6), Array(5e5).fill(1), undefined];
@@ -20,7 +20,8 @@ async function forumWith(t, model, config = {}) {
   const forum = await world.forum({ config });
   t.teardown(() => world.settled());
   const parameters = [forum.tenantId, forum.id, forum.agent.actorId];
-  const monologues = () => world.db.query("select * from yoke.monologues where conversation_id = $1 order by generation", [forum.id]);
+  const monologues = () =>
+    world.db.query("select * from yoke.monologues where conversation_id = $1 order by generation", [forum.id]);
   return {
     ...forum,
     monologues,
@@ -33,28 +34,34 @@ const summaryCalls = (model) => model.requests.filter(({ purpose }) => purpose =
 const lastPrompt = (model) => promptText(model.requests.at(-1));
 const repeatSecrets = (request) => `They said: ${promptText(request).match(/(pin|code) \d+/g)}`;
 
-t.test("a swap keeps the old monologue, and neither its summary nor its copies reach the forum or start a turn", async (t) => {
-  const model = strictModel((request) => [signed({ type: "reasoning", text: "hm" }), signed({ type: "text", text: echo(request) })]);
-  const forum = await forumWith(t, model);
-  for (const post of ["one", "two", "three", "four"]) await forum.ask(post);
-  await forum.requestCompaction();
-  await forum.swapped();
-  await world.settled();
-  t.equal((await forum.texts()).length, 8);
-  t.equal((await forum.turns()).length, 4);
-  t.equal(model.requests.length, 5);
+t.test(
+  "a swap keeps the old monologue, and neither its summary nor its copies reach the forum or start a turn",
+  async (t) => {
+    const model = strictModel((request) => [
+      signed({ type: "reasoning", text: "hm" }),
+      signed({ type: "text", text: echo(request) }),
+    ]);
+    const forum = await forumWith(t, model);
+    for (const post of ["one", "two", "three", "four"]) await forum.ask(post);
+    await forum.requestCompaction();
+    await forum.swapped();
+    await world.settled();
+    t.equal((await forum.texts()).length, 8);
+    t.equal((await forum.turns()).length, 4);
+    t.equal(model.requests.length, 5);
 
-  const [old, current] = await forum.monologues();
-  const count = "select count(*)::int from yoke.messages where conversation_id = $1";
-  t.same(await world.db.one(count, [old.id]), { count: 8 });
-  const events = "select payload from yoke.stream where conversation_id = $1 and type = 'agent.monologue.compacted'";
-  t.match(await world.db.query(events, [forum.id]), [{ payload: { monologueId: current.id } }]);
+    const [old, current] = await forum.monologues();
+    const count = "select count(*)::int from yoke.messages where conversation_id = $1";
+    t.same(await world.db.one(count, [old.id]), { count: 8 });
+    const events = "select payload from yoke.stream where conversation_id = $1 and type = 'agent.monologue.compacted'";
+    t.match(await world.db.query(events, [forum.id]), [{ payload: { monologueId: current.id } }]);
 
-  t.equal(await forum.ask("five"), "re: five");
-  const { messages } = model.requests.at(-1);
-  t.match(messages.map(messageText), [/A summary\.$/, "four", "re: four", "five"]);
-  t.notMatch(JSON.stringify(messages), /reasoning|providerData/);
-});
+    t.equal(await forum.ask("five"), "re: five");
+    const { messages } = model.requests.at(-1);
+    t.match(messages.map(messageText), [/A summary\.$/, "four", "re: four", "five"]);
+    t.notMatch(JSON.stringify(messages), /reasoning|providerData/);
+  },
+);
 
 t.test("a post made while the summary is written is carried over and answered once", async (t) => {
   const [started, release] = [latch(), latch()];
@@ -91,7 +98,7 @@ t.test("agent text that waits for egress during a swap is forwarded once", async
   // An open post holds the forum's lock, so egress cannot write to it.
   const app = await world.db.connect();
   await app.query("begin");
-  await world.yoke.tenant(forum.tenantId, { db: app }).conversations.postMessage(forum.id, { parts: [{ type: "text", text: "lock" }] });
+  await world.yoke.tenant(forum.tenantId, { db: app }).conversations.postMessage(forum.id, text("lock"));
   release.resolve([{ type: "text", text: "working" }, toolCall("dump", { size: 1 })]);
   await forum.swapped();
   t.notOk((await forum.texts()).includes("working"));
@@ -136,14 +143,24 @@ t.test("a 3 MB result, and then 30 results just under the cap, are clipped and t
 
 t.test("the database takes whatever a model or a tool returns", async (t) => {
   const calls = oddValues.map((_, kind) => toolCall("odd", { kind }));
-  const answers = [[{ type: "reasoning", text: "語\n".repeat(1e6) }, ...calls, toolCall("odd", { deep: nested(70) })], "\u0001語".repeat(1e6)];
-  const forum = await forumWith(t, strictModel(() => answers.shift()), { tools: ["odd"] });
+  const answers = [
+    [{ type: "reasoning", text: "語\n".repeat(1e6) }, ...calls, toolCall("odd", { deep: nested(70) })],
+    "\u0001語".repeat(1e6),
+  ];
+  const forum = await forumWith(
+    t,
+    strictModel(() => answers.shift()),
+    { tools: ["odd"] },
+  );
   t.ok((await forum.ask("go")).includes("clipped"));
-  const results = (await forum.monologue()).flatMap(({ body }) => body.parts).filter(({ type }) => type === "tool_result");
+  const results = (await forum.monologue())
+    .flatMap(({ body }) => body.parts)
+    .filter(({ type }) => type === "tool_result");
   t.equal(results.length, 7);
-  t.strictSame(results.filter(({ isError }) => isError).map(({ output }) => output), [
-    "The tool did not run, because its input is too large or too deeply nested.",
-  ]);
+  t.strictSame(
+    results.filter(({ isError }) => isError).map(({ output }) => output),
+    ["The tool did not run, because its input is too large or too deeply nested."],
+  );
 });
 
 t.test("instructions longer than the window fail each turn by name, with no summary call", async (t) => {
@@ -186,7 +203,10 @@ t.test("an erased message leaves every summary and later prompt, and the rest is
   }
   t.match(JSON.stringify(await forum.monologue()), "code 1,pin 4471,code 2");
 
-  await world.db.query("select yoke.conversation_erase_message($1, $2)", [forum.tenantId, (await forum.messages())[2].id]);
+  await world.db.query("select yoke.conversation_erase_message($1, $2)", [
+    forum.tenantId,
+    (await forum.messages())[2].id,
+  ]);
   const before = model.requests.length;
   await forum.ask("what do you know?");
   t.notMatch(model.requests.slice(before).map(promptText).join(), "4471");
@@ -207,4 +227,65 @@ t.test("the model knows who said what, before and after a swap", async (t) => {
   await forum.ask("well?");
   t.match(promptText(summaryCalls(model)[0]), /<message from="Ada" id="\w{8}">\nI want tea/);
   t.match(model.requests.slice(-2).map(promptText).join(), /Bob[^\n]*\s+I want juice/);
+});
+
+t.test("a burst larger than the window is folded into the summary and answered, before or during a turn", async (t) => {
+  const [started, release] = [latch(), latch()];
+  const script = ({ messages }) => {
+    if (messageText(messages.at(-1)) !== "work") return "ok";
+    started.resolve();
+    return release;
+  };
+  const model = strictModel(script, { window: 1500, summarise: repeatSecrets });
+  const forum = await forumWith(t, model, { tools: ["dump"], contextTokens: 1500 });
+  const app = await world.db.connect();
+  const { conversations } = world.yoke.tenant(forum.tenantId, { db: app });
+  async function burst(from) {
+    await app.query("begin");
+    for (let n = from; n < from + 30; n++) {
+      await conversations.postMessage(forum.id, text(`code ${n} ${"filler ".repeat(40)}`), {
+        authorParticipantId: forum.user.stint.id,
+      });
+    }
+    await app.query("commit");
+  }
+  await burst(0);
+  await world.settled();
+  await forum.say("work");
+  await started;
+  await burst(30);
+  await until(async () => JSON.stringify(await forum.monologue()).includes("code 59"));
+  release.resolve([toolCall("dump", { size: 1 })]);
+  await world.settled();
+  t.strictSame(
+    (await forum.turns()).map(({ status }) => status),
+    ["done", "done"],
+  );
+  t.equal(new Set(lastPrompt(model).match(/code \d+/g)).size, 60);
+});
+
+t.test("edits, reactions, namesakes and guidance reach the model under their labels", async (t) => {
+  const model = strictModel(() => "ok");
+  const forum = await forumWith(t, model);
+  const { conversations } = forum;
+  const first = await forum.say("tea");
+  const about = (type) => ({ type, relations: [{ relationType: type, targetMessageId: first.id }] });
+  await forum.say("juice", about("edit"));
+  await forum.say("👍", about("reaction"));
+  await conversations.postMessage(forum.id, text("closing soon"), { type: "system" });
+  for (const metadata of [{ name: "Ada" }, {}]) {
+    const stint = await conversations.addParticipant(forum.id, (await conversations.createActor({ metadata })).id);
+    await conversations.postMessage(forum.id, text("me too", { guardianInject: true }), {
+      authorParticipantId: stint.id,
+    });
+  }
+  await world.settled();
+  await conversations.postMessage(forum.agent.metadata.monologueId, text("be brief", { guardianInject: true }));
+  await forum.ask("well?");
+  const inputs = model.requests.at(-1).messages.filter(({ role }) => role === "user");
+  t.strictSame(
+    inputs.map(({ author }) => author.replace(/#\w{8}$/, "#id")),
+    ["Ada", "Ada [edit]", "Ada [reaction]", "[system]", "Ada #id", "user", "[supervisor]", "Ada"],
+  );
+  t.match(messageText(inputs[1]), /juice.*began: "tea"/s);
 });

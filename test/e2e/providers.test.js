@@ -3,7 +3,11 @@ import { z } from "zod";
 import { apiKey, protocols, startMockProvider } from "../models/mock-provider.js";
 import { createWorld } from "../support/world.js";
 
-const weather = { description: "The weather", input: z.object({ city: z.string() }), execute: ({ city }) => `Sun in ${city}` };
+const weather = {
+  description: "The weather",
+  input: z.object({ city: z.string() }),
+  execute: ({ city }) => `Sun in ${city}`,
+};
 const failure = (status, message, type) => ({ status, error: { message, type } });
 
 t.jobs = protocols.length;
@@ -20,16 +24,26 @@ for (const { model, path, usage } of protocols) {
       answers.push({ content: "It is **sunny**.", usage });
       t.equal(await forum.ask("Weather in Lima?"), "It is **sunny**.");
       t.match(mock.getLastRequest(), { path });
-      t.match(mock.getLastRequest().body.messages.at(-1), { role: "tool", tool_call_id: "call_1", content: "Sun in Lima" });
+      t.match(mock.getLastRequest().body.messages.at(-1), {
+        role: "tool",
+        tool_call_id: "call_1",
+        content: "Sun in Lima",
+      });
       const turn = await forum.turnWith("done");
       t.same([turn.steps, turn.input_tokens, turn.output_tokens], [2, 140, 18]);
-      t.strictSame((await forum.messages())[1].body.parts, [{ type: "text", text: "It is **sunny**.", format: "markdown" }]);
+      t.strictSame((await forum.messages())[1].body.parts, [
+        { type: "text", text: "It is **sunny**.", format: "markdown" },
+      ]);
     });
 
     await t.test("a 429 waits as told, and a 5xx is tried again", async (t) => {
       const forum = await world.forum();
       mock.clearRequests();
-      answers.push({ ...failure(429, "Slow down", "rate_limit_error"), retryAfter: 2 }, failure(503, "Down", "api_error"), { content: "Back" });
+      answers.push(
+        { ...failure(429, "Slow down", "rate_limit_error"), retryAfter: 2 },
+        failure(503, "Down", "api_error"),
+        { content: "Back" },
+      );
       t.equal(await forum.ask("Hello?"), "Back");
       const [limited, retried] = mock.getRequests();
       t.equal(mock.getRequests().length, 3);
