@@ -16,6 +16,7 @@ create schema yoke_private;
 --!include tables/stream.sql
 --!include tables/engine.sql
 --!include tables/tools.sql
+--!include tables/keys.sql
 
 -- Access
 --!include access/allow.sql
@@ -41,6 +42,7 @@ create schema yoke_private;
 --!include views/awaiting_input.sql
 --!include views/backlog.sql
 --!include views/jobs.sql
+--!include views/keys.sql
 --!include views/monologues.sql
 --!include views/set_aside.sql
 --!include views/tools.sql
@@ -186,6 +188,14 @@ create schema yoke_private;
 --!include compaction/monologue_summarised.sql
 --!include compaction/monologue_swap.sql
 --!include compaction/monologues_behind_summary.sql
+
+-- Keys and tokens
+--!include keys/new_secret.sql
+--!include keys/key_authenticate.sql
+--!include keys/key_create.sql
+--!include keys/key_list.sql
+--!include keys/key_mint_token.sql
+--!include keys/key_revoke.sql
 
 -- Erasure
 --!include erasure/conversation_delete.sql

@@ -1,6 +1,7 @@
 import type { ToolContext } from "./actors/turn/tool-context.js";
 import { definers } from "./agents/config.js";
 import type { BlobStorage } from "./core/blobs.js";
+import type { RunningServer, ServerOptions } from "./http/server.js";
 import type { RunningWorker, WorkerOptions } from "./worker/start-worker.js";
 
 export type { InferRequest, ToolContext } from "./actors/turn/tool-context.js";
@@ -16,7 +17,7 @@ export { type ErrorCode, ModelError, SetupError, YokeError } from "./core/errors
 export type * from "./core/model.js";
 export type * from "./core/records.js";
 export { migrate, migrationSql } from "./db/migrate.js";
-export type { RunningWorker, WorkerOptions };
+export type { RunningServer, RunningWorker, ServerOptions, WorkerOptions };
 
 export const { defineConfig, defineTool } = definers<ToolContext>();
 
@@ -28,4 +29,9 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
 /** The file storage that the environment names, for uploading and reading without the HTTP API. */
 export async function openBlobStorage(env?: WorkerOptions["env"]): Promise<BlobStorage> {
   return (await import("./blobs/storage.js")).openBlobStorage(env);
+}
+
+/** Starts the HTTP API in this process. Like the worker, it is loaded only when asked for. */
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  return (await import("./http/server.js")).startServer(options);
 }

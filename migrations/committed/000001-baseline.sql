@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:fd4721599b00b060a12e2b1df3d175e3d79d2284
+--! Hash: sha1:88b1f5643ee5a18cc78bc216ce53e13e99cf65f1
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -461,6 +461,34 @@ create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is 
 create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
 create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id) where decision is not null;
 
+-- tables/keys.sql
+-- Only hashes are stored, so a copy of the database opens nothing.
+create table yoke_private.api_keys (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  name text,
+  hint text not null,
+  secret_hash bytea not null,
+  created_at timestamptz not null default now(),
+  revoked_at timestamptz,
+  primary key (id, tenant_id),
+  unique (secret_hash, tenant_id)
+);
+create index api_keys_tenant on yoke_private.api_keys (tenant_id, id);
+
+create table yoke_private.actor_tokens (
+  secret_hash bytea not null,
+  tenant_id text not null,
+  key_id uuid not null,
+  actor_id uuid not null,
+  expires_at timestamptz not null,
+  primary key (secret_hash, tenant_id),
+  foreign key (key_id, tenant_id) references yoke_private.api_keys on delete cascade,
+  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade
+);
+create index actor_tokens_key on yoke_private.actor_tokens (key_id, expires_at);
+create index actor_tokens_actor on yoke_private.actor_tokens (actor_id);
+
 
 -- Access
 -- access/allow.sql
@@ -752,6 +780,14 @@ comment on view yoke.jobs is
   'What workers are doing or will do: each Graphile Worker job, and each turn that the processor task holds or has yet to take.';
 comment on column yoke.jobs.turn_id is 'Null for the task''s own job, which lasts while there is traffic.';
 call yoke_private.allow('app', 'yoke.jobs');
+
+-- views/keys.sql
+create or replace view yoke.keys as
+select k.id, k.tenant_id, k.name, k.hint, k.created_at, k.revoked_at from yoke_private.api_keys k;
+
+comment on view yoke.keys is 'The keys of the HTTP API. A key itself is shown once, by key_create, and never stored.';
+comment on column yoke.keys.hint is 'How the key begins.';
+call yoke_private.allow('app', 'yoke.keys');
 
 -- views/monologues.sql
 create or replace view yoke.monologues as
@@ -3476,6 +3512,119 @@ language sql stable as $$
   where e.generation >= (select max(intact.generation) from earlier intact where not intact.summary_erased)
   order by e.generation
 $$;
+
+
+-- Keys and tokens
+-- keys/new_secret.sql
+-- gen_random_uuid is the one strong source of randomness that needs no extension. Two give 244 bits.
+create or replace function yoke_private.new_secret(p_prefix text) returns text
+language sql volatile
+return p_prefix || encode(sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())), 'hex');
+
+-- keys/key_authenticate.sql
+create or replace function yoke.key_authenticate(hashes bytea[])
+returns table (item integer, tenant_id text, key_id uuid, actor_id uuid, expires_at timestamptz)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  return query
+    select (h.position - 1)::integer, c.*
+    from unnest(hashes) with ordinality h (hash, position), lateral (
+      select k.tenant_id, k.id, null::uuid, null::timestamptz from yoke_private.api_keys k
+      where k.secret_hash = h.hash and k.revoked_at is null
+      union all
+      select t.tenant_id, t.key_id, t.actor_id, t.expires_at from yoke_private.actor_tokens t
+      where t.secret_hash = h.hash and t.expires_at > now()
+        and (select k.revoked_at is null from yoke_private.api_keys k where k.id = t.key_id)
+      limit 1
+    ) c;
+end $$;
+
+comment on function yoke.key_authenticate is
+  'Who holds the keys and tokens with these SHA-256 hashes. item counts them from 0, and one that is not valid now gives no row.';
+call yoke_private.allow('app', 'yoke.key_authenticate');
+call yoke_private.pin_plans('yoke.key_authenticate');
+
+-- keys/key_create.sql
+create or replace function yoke.key_create(tenant_id text, name text default null)
+returns table (id uuid, key text) rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  key := yoke_private.new_secret('yoke_key_');
+  insert into yoke_private.api_keys as k (tenant_id, name, hint, secret_hash)
+  values (
+    yoke_private.check_name('tenant_id', tenant_id), case when name is not null then yoke_private.check_name('name', name) end,
+    left(key, 15), sha256(convert_to(key, 'utf8'))
+  )
+  returning k.id into id;
+  return next;
+end $$;
+
+comment on function yoke.key_create is 'Makes a key that opens the whole tenant over HTTP. It cannot be read again.';
+call yoke_private.allow('app', 'yoke.key_create');
+
+-- keys/key_list.sql
+create or replace function yoke.key_list(tenant_id text) returns setof yoke.keys
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select * from yoke.keys k where k.tenant_id = key_list.tenant_id order by k.id
+$$;
+
+comment on function yoke.key_list is 'A tenant''s keys, revoked ones too, oldest first.';
+call yoke_private.allow('app', 'yoke.key_list');
+
+-- keys/key_mint_token.sql
+create or replace function yoke.key_mint_token(tenant_id text, key_id uuid, actor_id uuid, lifetime interval default '1 hour')
+returns table (token text, expires_at timestamptz) rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_is_agent boolean := (select a.is_agent from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id);
+begin
+  if lifetime is null or lifetime not between interval '1 second' and interval '24 hours' then
+    raise exception 'a token''s lifetime must be between 1 second and 24 hours' using errcode = 'YK400';
+  end if;
+  if not exists (select from yoke_private.api_keys k where k.id = key_id and k.tenant_id = tenant_id and k.revoked_at is null) then
+    raise exception 'key % was not found, or is revoked', key_id using errcode = 'YK404';
+  end if;
+  if v_is_agent is null then
+    raise exception 'actor % was not found', actor_id using errcode = 'YK404';
+  end if;
+  if v_is_agent then
+    raise exception 'actor % is an agent, and a token for it would open its monologues', actor_id using errcode = 'YK400';
+  end if;
+
+  -- Each new token clears away more than one that has expired, so they never pile up.
+  delete from yoke_private.actor_tokens t where t.secret_hash = any (array(
+    select old.secret_hash from yoke_private.actor_tokens old
+    where old.key_id = key_id and old.expires_at < now() limit 10 for update skip locked
+  ));
+  token := yoke_private.new_secret('yoke_token_');
+  expires_at := clock_timestamp() + lifetime;
+  insert into yoke_private.actor_tokens (secret_hash, tenant_id, key_id, actor_id, expires_at)
+  values (sha256(convert_to(token, 'utf8')), tenant_id, key_id, actor_id, expires_at);
+  return next;
+end $$;
+
+comment on function yoke.key_mint_token is
+  'Makes a token with which one actor can do over HTTP what a member can, until it expires or its key is revoked.';
+call yoke_private.allow('app', 'yoke.key_mint_token');
+call yoke_private.pin_plans('yoke.key_mint_token');
+
+-- keys/key_revoke.sql
+create or replace function yoke.key_revoke(tenant_id text, key_id uuid) returns setof yoke.keys rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  update yoke_private.api_keys k set revoked_at = coalesce(k.revoked_at, now()) where k.id = key_id and k.tenant_id = tenant_id;
+  if not found then
+    raise exception 'key % was not found', key_id using errcode = 'YK404';
+  end if;
+  delete from yoke_private.actor_tokens t where t.key_id = key_id;
+  return query select * from yoke.keys k where k.id = key_id;
+end $$;
+
+comment on function yoke.key_revoke is 'Ends a key, with the tokens that it minted and the streams that they hold open.';
+call yoke_private.allow('app', 'yoke.key_revoke');
 
 
 -- Erasure

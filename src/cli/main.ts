@@ -6,7 +6,9 @@ import pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
 import { devCommand } from "./commands/dev.js";
 import { initCommand } from "./commands/init.js";
+import { keyCommand } from "./commands/key.js";
 import { migrateCommand } from "./commands/migrate.js";
+import { serveCommand } from "./commands/serve.js";
 import { statusCommand } from "./commands/status.js";
 import { workerCommand } from "./commands/worker.js";
 import { oneLine } from "./terminal-text.js";
@@ -14,7 +16,7 @@ import { oneLine } from "./terminal-text.js";
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 // Commands import what is slow to load only when they run.
-const commands = [devCommand, initCommand, migrateCommand, workerCommand, statusCommand];
+const commands = [devCommand, initCommand, migrateCommand, workerCommand, serveCommand, keyCommand, statusCommand];
 
 const program = new Command("yoke").description(description).version(version);
 for (const command of commands) program.addCommand(command);

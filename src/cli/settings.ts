@@ -44,6 +44,23 @@ const settings = {
     flag: ["--metrics-port <port>", "serve /healthz and /metrics on this port"],
     ...wholeNumber(0, 65_535),
   },
+  host: {
+    variable: "YOKE_HOST",
+    flag: ["--host <address>", "the address to listen on; by default 127.0.0.1"],
+    schema: z.string().min(1),
+    expected: "a host name or an IP address",
+  },
+  port: {
+    variable: "YOKE_PORT",
+    flag: ["--port <port>", "the port to listen on; by default 8787"],
+    ...wholeNumber(0, 65_535),
+  },
+  corsOrigins: {
+    variable: "YOKE_CORS_ORIGINS",
+    flag: ["--cors-origins <origins>", "the origins whose pages may call the API, separated by commas"],
+    schema: z.string().transform((list) => list.split(/[\s,]+/).filter(Boolean)),
+    expected: "origins separated by commas",
+  },
   logLevel: { variable: "YOKE_LOG_LEVEL", schema: z.enum(LOG_LEVELS), expected: `one of ${LOG_LEVELS.join(", ")}` },
   postgresBin: { variable: "YOKE_PG_BIN", ...path },
   ...storageSettings,

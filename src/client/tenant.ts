@@ -2,6 +2,7 @@ import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
 import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
+import { Keys } from "./keys.js";
 import { Tools } from "./tools.js";
 import { Turns } from "./turns.js";
 import type { WatchHub } from "./watch-hub.js";
@@ -13,6 +14,7 @@ export interface TenantClient {
   turns: Turns;
   tools: Tools;
   blobs: Blobs;
+  keys: Keys;
   setAside: { retry(id: number): Promise<void>; discard(id: number): Promise<void> };
   /** Deletes everything that Yoke holds for the tenant. */
   delete(): Promise<void>;
@@ -25,6 +27,7 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     turns: new Turns(kernel),
     tools: new Tools(kernel),
     blobs: new Blobs(kernel),
+    keys: new Keys(kernel),
     setAside: {
       retry: (id) => kernel.run("set_aside_retry", { id }),
       discard: (id) => kernel.run("set_aside_discard", { id }),

@@ -114,6 +114,17 @@ export const approvalSchema = z.object({
   decidedAt: z.date().nullable(),
 });
 
+export const apiKeySchema = z.object({
+  ...row,
+  name: z.string().nullable(),
+  hint: z.string(),
+  revokedAt: z.date().nullable(),
+});
+
+export const actorTokenSchema = z.object({ token: z.string(), expiresAt: z.date() });
+
+export type ApiKey = z.output<typeof apiKeySchema>;
+export type ActorToken = z.output<typeof actorTokenSchema>;
 export type Actor = z.output<typeof actorSchema>;
 export type Conversation = z.output<typeof conversationSchema>;
 export type Participant = z.output<typeof participantSchema>;

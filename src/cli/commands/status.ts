@@ -3,19 +3,7 @@ import { withConnection } from "../../db/connection-error.js";
 import { assertSchema } from "../../db/migrate.js";
 import { readStatus, type Status } from "../../db/status.js";
 import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
-import { oneLine } from "../terminal-text.js";
-
-const cell = (value: unknown) => (value instanceof Date ? value.toISOString() : oneLine(String(value), 120));
-const heading = (key: string) => key.replace(/[A-Z]/g, " $&").toUpperCase();
-
-function table(title: string, records: object[], whenEmpty: string): string {
-  if (!records[0]) return `${title}: ${whenEmpty}`;
-  const headings = Object.keys(records[0]).map(heading);
-  const rows = [headings, ...records.map((record) => Object.values(record).map(cell))];
-  const widths = headings.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  const lines = rows.map((row) => row.map((text, column) => text.padEnd(widths[column] ?? 0)).join("  "));
-  return [`${title}:`, ...lines.map((line) => `  ${line.trimEnd()}`)].join("\n");
-}
+import { table } from "../table.js";
 
 function format({ backlog, turns, failures, workers }: Status): string {
   return [

@@ -1,0 +1,20 @@
+import { once } from "node:events";
+import { Command } from "commander";
+import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
+import { abortOnStopSignal } from "../stop-signal.js";
+
+export const serveCommand = new Command("serve")
+  .description("serve the HTTP API until stopped")
+  .action(async (_, command: Command) => {
+    const settings = readSettings(command);
+    const databaseUrl = requireDatabaseUrl(settings);
+    const stop = abortOnStopSignal();
+    const [{ startServer }, { pino }] = await Promise.all([import("../../http/server.js"), import("pino")]);
+    const logger = pino({ level: settings.logLevel ?? "info" }, process.stderr);
+    const server = await startServer({ ...settings, databaseUrl, logger });
+    console.log(`Listening on ${server.url}`);
+    if (!stop.signal.aborted) await once(stop.signal, "abort");
+    await server.stop();
+  });
+
+addSettingFlags(serveCommand, "databaseUrl", "host", "port", "corsOrigins");

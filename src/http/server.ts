@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { pino } from "pino";
+import { createClient } from "../client/client.js";
+import { messageOf, SetupError } from "../core/errors.js";
+import type { Log } from "../core/log.js";
+import { withConnection } from "../db/connection-error.js";
+import { mergeCallerLookups } from "../db/credentials.js";
+import { assertSchema } from "../db/migrate.js";
+import { createPool } from "../db/pool.js";
+import { createApp } from "./app.js";
+import type { Services } from "./services.js";
+
+export interface ServerOptions {
+  databaseUrl: string;
+  /** A direct connection for notifications, when the others go through a pooler. Without one, streams poll. */
+  listenUrl?: string;
+  /** Default: 127.0.0.1. */
+  host?: string;
+  /** Default: 8787. With 0 the system picks one. */
+  port?: number;
+  /** The origins whose pages may call the API. Default: none. */
+  corsOrigins?: string[];
+  /** How long `stop` waits for the requests under way. Default: 10 seconds. */
+  shutdownGraceMs?: number;
+  logger?: Log;
+}
+
+export interface RunningServer {
+  url: string;
+  /** Ends the streams, lets other requests finish, and closes every connection. */
+  stop(): Promise<void>;
+}
+
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const {
+    databaseUrl,
+    listenUrl,
+    host = "127.0.0.1",
+    port = 8787,
+    corsOrigins = [],
+    shutdownGraceMs = 10_000,
+  } = options;
+  if (!databaseUrl) throw new SetupError("startServer needs a databaseUrl.");
+  await withConnection(databaseUrl, assertSchema);
+
+  const pool = createPool({
+    connectionString: databaseUrl,
+    application_name: "yoke serve",
+    max: 16,
+    connectionTimeoutMillis: 10_000,
+  });
+  const services: Services = {
+    pool,
+    yoke: createClient({ pool, listenUrl }),
+    log: options.logger ?? pino(process.stderr),
+    findCaller: mergeCallerLookups(pool),
+  };
+  const app = createApp(services, corsOrigins);
+  // The app that embeds this server keeps its own Request and Response.
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const url = await listen(server, host, port);
+
+  async function stop(): Promise<void> {
+    await close(server, shutdownGraceMs);
+    await services.yoke.close();
+    await pool.end();
+  }
+  let stopped: Promise<void> | undefined;
+  return { url, stop: () => (stopped ??= stop()) };
+}
+
+async function listen(server: Server, host: string, port: number): Promise<string> {
+  // Longer than a load balancer keeps an idle connection, or it would now and then use one that is closing.
+  server.keepAliveTimeout = 65_000;
+  try {
+    await once(server.listen({ host, port, backlog: 4096 }), "listening");
+  } catch (cause) {
+    throw new SetupError(`Cannot listen on ${host}, port ${port}: ${messageOf(cause)}.`, { cause });
+  }
+  return `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+}
+
+async function close(server: Server, graceMs: number): Promise<void> {
+  const sweep = setInterval(() => server.closeIdleConnections(), 20);
+  const cutOff = setTimeout(() => server.closeAllConnections(), graceMs);
+  await once(server.close(), "close");
+  clearInterval(sweep);
+  clearTimeout(cutOff);
+}

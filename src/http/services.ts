@@ -1,0 +1,12 @@
+import type pg from "pg";
+import type { YokeClient } from "../client/client.js";
+import type { Log } from "../core/log.js";
+import type { CallerLookup } from "../db/credentials.js";
+
+/** What all the requests of one server share. */
+export interface Services {
+  yoke: YokeClient;
+  pool: pg.Pool;
+  log: Log;
+  findCaller: CallerLookup;
+}
