@@ -208,6 +208,7 @@ create schema yoke_private;
 
 -- Workers
 --!include workers/due_tasks.sql
+--!include workers/turn_counts.sql
 --!include workers/jobs_add.sql
 --!include workers/jobs_recover.sql
 --!include workers/turns_recover.sql

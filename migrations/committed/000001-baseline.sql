@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:88b1f5643ee5a18cc78bc216ce53e13e99cf65f1
+--! Hash: sha1:a4ea105311502c648a3d0e7301d3c37880fa3b64
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -3836,6 +3836,23 @@ begin
     union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
   );
+end $$;
+
+-- workers/turn_counts.sql
+-- Turns by status, at a cost that does not grow with history. Failures have an index of their own. The other ended
+-- turns are counted in a sample of 1,000 pages, which is exact until there are more than that.
+create or replace function yoke_private.turn_counts() returns table (status text, turns bigint)
+language plpgsql stable set jit = off as $$
+declare
+  v_share float8 := least(1, 1000.0 * current_setting('block_size')::integer / greatest(pg_relation_size('yoke_private.ended_turns'), 1));
+begin
+  return query
+    select t.status, count(*) from yoke_private.live_turns t where not t.only_compacts group by t.status
+    union all
+    select 'failed', count(*) from yoke_private.ended_turns t where t.status = 'failed'
+    union all
+    select t.status, (count(*) / v_share)::bigint from yoke_private.ended_turns t tablesample system (100 * v_share) repeatable (0)
+    where t.status <> 'failed' group by t.status;
 end $$;
 
 -- workers/jobs_add.sql

@@ -61,6 +61,12 @@ const settings = {
     schema: z.string().transform((list) => list.split(/[\s,]+/).filter(Boolean)),
     expected: "origins separated by commas",
   },
+  metricsHost: {
+    variable: "YOKE_METRICS_HOST",
+    flag: ["--metrics-host <address>", "the address of the metrics port; by default 127.0.0.1"],
+    schema: z.string().min(1),
+    expected: "a host name or an IP address",
+  },
   logLevel: { variable: "YOKE_LOG_LEVEL", schema: z.enum(LOG_LEVELS), expected: `one of ${LOG_LEVELS.join(", ")}` },
   postgresBin: { variable: "YOKE_PG_BIN", ...path },
   ...storageSettings,

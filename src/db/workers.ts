@@ -22,6 +22,21 @@ export interface HeartbeatAnswer {
   migration: string;
 }
 
+export interface Load {
+  backlog: { stage: string; pending: number; setAside: number; ageSeconds: number }[];
+  turns: { status: string; turns: number }[];
+}
+
+export async function readLoad(db: Queryable): Promise<Load> {
+  return {
+    backlog: await query(
+      db,
+      "select stage, pending, set_aside, extract(epoch from age)::float8 as age_seconds from yoke.backlog",
+    ),
+    turns: await query(db, "select * from yoke_private.turn_counts()"),
+  };
+}
+
 export function sendHeartbeat(db: Queryable, report: WorkerReport): Promise<HeartbeatAnswer> {
   return queryOne(db, "select * from yoke_private.worker_heartbeat($1)", [jsonb(report)]);
 }

@@ -7,6 +7,7 @@ import { assertSchema } from "../db/migrate.js";
 import { assertReadCommitted } from "../db/workers.js";
 import { createModelResolver } from "../models/index.js";
 import { checkConfig, type WorkerConfigInput } from "../tasks/task-list.js";
+import { type MetricsServer, serveMetrics } from "./metrics-server.js";
 import { Worker } from "./worker.js";
 
 export interface WorkerOptions {
@@ -18,8 +19,10 @@ export interface WorkerOptions {
   concurrency?: number;
   /** How long `stop` lets running steps finish. Default: 20 seconds. */
   shutdownGraceMs?: number;
-  /** Serves /healthz and /metrics on this port. */
+  /** Serves /healthz and /metrics on this port. 0 picks a free one. */
   metricsPort?: number;
+  /** The address that `metricsPort` is opened on. Default: 127.0.0.1, since there is no authentication. */
+  metricsHost?: string;
   /** Default: warnings and errors, as JSON lines on standard error. */
   logger?: Log;
   /** Where keys, base URLs and storage settings are read from. Default: `process.env`. */
@@ -28,6 +31,8 @@ export interface WorkerOptions {
 
 export interface RunningWorker {
   id: string;
+  /** Where /healthz and /metrics are served, if they are. */
+  metricsUrl: string | undefined;
   /** Lets running steps finish for a bounded time, and hands the rest back. */
   stop(): Promise<void>;
   /** Resolves when the worker has stopped: with the reason, if it stopped by itself. */
@@ -47,6 +52,10 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     await assertReadCommitted(db);
   });
 
+  const { metricsPort, metricsHost } = options;
+  const metrics =
+    metricsPort === undefined ? undefined : new (await import("./metrics.js")).Metrics(Object.keys(config.agents));
+  const log = options.logger ?? pino({ level: "warn" }, process.stderr);
   const worker = new Worker({
     databaseUrl,
     listenUrl: options.listenUrl ?? (env.YOKE_LISTEN_URL || undefined),
@@ -55,12 +64,22 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     blobs,
     concurrency,
     shutdownGraceMs,
-    log: options.logger ?? pino({ level: "warn" }, process.stderr),
-    onModelStep: () => {},
+    log,
+    onModelStep: (step) => metrics?.recordStep(step),
   });
-  await worker.start().catch(async (error: unknown) => {
-    await worker.stop();
+  let server: MetricsServer | undefined;
+  const stopped = worker.stopped.finally(() => server?.close());
+  const stop = async (): Promise<void> => {
+    await Promise.all([worker.stop(), stopped]);
+  };
+  try {
+    // First, so that a worker that cannot have its port takes no turns.
+    server = metrics && (await serveMetrics(worker, metrics, metricsHost || "127.0.0.1", metricsPort ?? 0));
+    await worker.start();
+  } catch (error) {
+    await stop();
     throw error;
-  });
-  return { id: worker.id, stop: () => worker.stop(), stopped: worker.stopped };
+  }
+  log.info({ workerId: worker.id, concurrency, metricsUrl: server?.url }, "The worker has started.");
+  return { id: worker.id, metricsUrl: server?.url, stop, stopped };
 }

@@ -6,7 +6,7 @@ import { type Log, loggable } from "../core/log.js";
 import { isConnectionFault } from "../db/faults.js";
 import { Listener } from "../db/listener.js";
 import { yokeMigrations } from "../db/migration-files.js";
-import { type HeartbeatAnswer, removeWorker } from "../db/workers.js";
+import { type HeartbeatAnswer, type Load, readLoad, removeWorker } from "../db/workers.js";
 import { createTasks, type TaskResources, type Tasks } from "../tasks/task-list.js";
 import { Connections } from "./connections.js";
 import { Dispatcher } from "./dispatcher.js";
@@ -82,12 +82,15 @@ export class Worker {
     return this.#heartbeat.isHealthy;
   }
 
+  readLoad(): Promise<Load> {
+    return readLoad(this.#connections.engine);
+  }
+
   async start(): Promise<void> {
     await this.#heartbeat.start();
     this.#listener = this.#listen();
     this.#dispatcher.wake("maintenance");
     this.#maintenanceTimer = setInterval(() => this.#dispatcher.wake("maintenance"), 60_000);
-    this.#log.info({ workerId: this.id, concurrency: this.#settings.concurrency }, "The worker has started.");
   }
 
   /** Lets running steps finish for a bounded time, and hands the rest back. */
