@@ -16,6 +16,8 @@ create schema yoke_private;
 --!include tables/stream.sql
 --!include tables/engine.sql
 --!include tables/tools.sql
+--!include tables/subscriptions.sql
+--!include tables/bridges.sql
 --!include tables/keys.sql
 
 -- Access
@@ -41,6 +43,8 @@ create schema yoke_private;
 --!include views/approvals.sql
 --!include views/awaiting_input.sql
 --!include views/backlog.sql
+--!include views/deliveries.sql
+--!include views/subscriptions.sql
 --!include views/jobs.sql
 --!include views/keys.sql
 --!include views/monologues.sql
@@ -196,6 +200,27 @@ create schema yoke_private;
 --!include keys/key_list.sql
 --!include keys/key_mint_token.sql
 --!include keys/key_revoke.sql
+
+-- Subscriptions, deliveries and bridges
+--!include subscriptions/fan_out.sql
+--!include subscriptions/find_subscription.sql
+--!include subscriptions/subscribe.sql
+--!include subscriptions/stream_pull.sql
+--!include subscriptions/stream_subscribe.sql
+--!include subscriptions/stream_unsubscribe.sql
+--!include subscriptions/subscriptions_prune.sql
+--!include deliveries/deliveries_claim.sql
+--!include deliveries/deliveries_due.sql
+--!include deliveries/delivery_begin.sql
+--!include deliveries/delivery_content.sql
+--!include deliveries/delivery_record.sql
+--!include deliveries/delivery_retry.sql
+--!include bridges/bridge_hold.sql
+--!include bridges/bridge_lookup.sql
+--!include bridges/bridge_receive.sql
+--!include bridges/bridge_speaker.sql
+--!include bridges/bridge_take_change.sql
+--!include bridges/bridge_take_message.sql
 
 -- Erasure
 --!include erasure/conversation_delete.sql

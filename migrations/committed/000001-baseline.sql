@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:a4ea105311502c648a3d0e7301d3c37880fa3b64
+--! Hash: sha1:e189cb63b4f5e1d4952e96d5d28639bb5225e2c2
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -461,6 +461,106 @@ create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is 
 create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
 create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id) where decision is not null;
 
+-- tables/subscriptions.sql
+create table yoke_private.subscriptions (
+  id uuid primary key default yoke_private.new_id(),
+  name text not null unique,
+  -- pull: a consumer takes the events. events: a bridge is sent them. replies: a bridge is sent agents' messages in its threads.
+  kind text not null check (kind in ('pull', 'events', 'replies')),
+  types text[],
+  only_tenant_id text,
+  only_conversation_id uuid,
+  include_monologues boolean not null,
+  created_at timestamptz not null default now()
+);
+
+-- The two queues hold copies of stream rows, so pruning the stream takes nothing from them. They have no foreign keys,
+-- so a post locks nothing that a consumer can hold.
+
+create table yoke_private.unpulled_events (
+  subscription_id uuid not null,
+  position bigint generated always as identity,
+  tenant_id text not null,
+  conversation_id uuid not null,
+  event yoke.stream not null,
+  primary key (subscription_id, position, tenant_id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
+create index unpulled_events_lane on yoke_private.unpulled_events (conversation_id, subscription_id, position);
+
+-- A lane is one bridge's unfinished deliveries for one conversation. Only the first of a lane is sent.
+create table yoke_private.deliveries (
+  id uuid not null default yoke_private.new_id(),
+  subscription_id uuid not null,
+  position bigint generated always as identity,
+  tenant_id text not null,
+  conversation_id uuid not null,
+  message_id uuid,
+  event yoke.stream not null,
+  status text not null default 'pending',
+  run_at timestamptz default now(), -- null while it waits for an earlier one of its lane
+  worker_id uuid,
+  attempts integer not null default 0, -- also the fence: a worker's write must carry the current value
+  failures integer not null default 0, -- of the current piece
+  pieces_sent integer not null default 0,
+  in_doubt_at timestamptz, -- set while the current piece may have arrived without our knowing
+  error text,
+  queued_at timestamptz not null default now(),
+  finished_at timestamptz,
+  primary key (id, tenant_id)
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000);
+create index deliveries_message on yoke_private.deliveries (conversation_id, message_id);
+create index deliveries_lane on yoke_private.deliveries (subscription_id, conversation_id, position) where finished_at is null;
+create index deliveries_due on yoke_private.deliveries (subscription_id, run_at) where status = 'pending' and run_at is not null;
+create index deliveries_sending on yoke_private.deliveries (run_at) where status = 'sending';
+create index deliveries_finished on yoke_private.deliveries (status, finished_at) where finished_at is not null;
+
+-- tables/bridges.sql
+-- What a chat platform's threads, users and messages are in Yoke. Bridges route by these tables alone.
+
+create table yoke_private.bridge_threads (
+  tenant_id text not null,
+  bridge text not null,
+  external_id text not null,
+  conversation_id uuid not null,
+  primary key (external_id, bridge, tenant_id),
+  unique (conversation_id, tenant_id),
+  foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade
+);
+
+create table yoke_private.bridge_users (
+  tenant_id text not null,
+  bridge text not null,
+  external_id text not null,
+  actor_id uuid not null,
+  primary key (external_id, bridge, tenant_id),
+  unique (actor_id, tenant_id),
+  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade deferrable initially deferred
+);
+
+create table yoke_private.bridge_messages (
+  tenant_id text not null,
+  bridge text not null,
+  external_id text not null,
+  message_id uuid not null,
+  changed_at numeric not null, -- by the platform's clock; an event that is no newer is a repeat, or was overtaken
+  primary key (external_id, bridge, tenant_id),
+  foreign key (message_id, tenant_id) references yoke.messages on delete cascade
+);
+create index bridge_messages_message on yoke_private.bridge_messages (message_id);
+
+-- Events that may have overtaken the one they depend on: a thread's opening message, or the message they change.
+create table yoke_private.early_events (
+  tenant_id text not null,
+  bridge text not null,
+  external_id text not null,
+  thread text,
+  event jsonb not null,
+  expires_at timestamptz not null
+);
+create index early_events_message on yoke_private.early_events (external_id);
+create index early_events_thread on yoke_private.early_events (thread) where thread is not null;
+create index early_events_expiry on yoke_private.early_events (expires_at);
+
 -- tables/keys.sql
 -- Only hashes are stored, so a copy of the database opens nothing.
 create table yoke_private.api_keys (
@@ -756,12 +856,45 @@ from (
   select o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
   union all
   select 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
+  union all
+  select 'subscription:' || s.name, (e.event).created_at, false
+  from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
+  union all
+  select 'delivery:' || s.name, d.queued_at, d.failures > 0
+  from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id where d.finished_at is null
 ) w
 group by w.stage;
 
 comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
-comment on column yoke.backlog.set_aside is 'How many of the pending rows have failed. See yoke.set_aside.';
+comment on column yoke.backlog.set_aside is 'How many of the pending rows have failed. See yoke.set_aside and yoke.deliveries.';
 call yoke_private.allow('app', 'yoke.backlog');
+
+-- views/deliveries.sql
+create or replace view yoke.deliveries as
+select d.id, d.tenant_id, s.name as bridge, d.conversation_id, d.message_id, (d.event).id as event_id, (d.event).type as event_type,
+  d.status, d.attempts, d.pieces_sent, d.in_doubt_at is not null as in_doubt, d.error,
+  case when d.status = 'pending' and d.failures > 0 then d.run_at end as retry_at, (d.event).created_at, d.finished_at
+from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id;
+
+comment on view yoke.deliveries is 'What bridges have sent, or have yet to send. Each bridge sends a conversation''s deliveries in order.';
+comment on column yoke.deliveries.status is 'pending, sending, sent, skipped (there was nothing to send) or failed. See delivery_retry.';
+comment on column yoke.deliveries.in_doubt is 'The current piece may have arrived, though no answer said so.';
+call yoke_private.allow('app', 'yoke.deliveries');
+
+-- views/subscriptions.sql
+create or replace view yoke.subscriptions as
+select s.name, s.kind <> 'pull' as is_bridge, s.types, s.only_tenant_id as tenant_id, s.only_conversation_id as conversation_id,
+  s.include_monologues, q.pending, q.oldest_at, s.created_at
+from yoke_private.subscriptions s, lateral (
+  select count(*)::integer as pending, min(q.created_at) as oldest_at from (
+    select (e.event).created_at from yoke_private.unpulled_events e where e.subscription_id = s.id
+    union all
+    select d.queued_at from yoke_private.deliveries d where d.subscription_id = s.id and d.finished_at is null
+  ) q
+) q;
+
+comment on view yoke.subscriptions is 'Each subscription and bridge, with its filters and what it has yet to take.';
+call yoke_private.allow('app', 'yoke.subscriptions');
 
 -- views/jobs.sql
 create or replace view yoke.jobs as
@@ -3627,6 +3760,583 @@ comment on function yoke.key_revoke is 'Ends a key, with the tokens that it mint
 call yoke_private.allow('app', 'yoke.key_revoke');
 
 
+-- Subscriptions, deliveries and bridges
+-- subscriptions/fan_out.sql
+-- Queues each new event for the subscriptions that want it, in the transaction that wrote it.
+create or replace function yoke_private.fan_out() returns trigger
+language plpgsql as $$
+begin
+  if not exists (select from yoke_private.subscriptions) then
+    return null;
+  end if;
+  with wanted as (
+    select s.id as subscription_id, s.kind, e.tenant_id, e.conversation_id, e.event
+    from (select e.*, row(e.*)::yoke.stream as event, row_number() over () as ordinal from events e) e
+    join yoke_private.subscriptions s on (s.types is null or e.type = any (s.types))
+      and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id) and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
+    where case
+      when s.kind <> 'replies' then
+        s.include_monologues or (select c.join_id is null from yoke.conversations c where c.id = e.conversation_id)
+      when s.name = (select t.bridge from yoke_private.bridge_threads t where t.conversation_id = e.conversation_id) then (
+        select m.branch_id is null and (select a.is_agent from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id))
+        from yoke.messages m where m.id = e.id
+      )
+    end
+    order by e.ordinal
+  ), unpulled as (
+    insert into yoke_private.unpulled_events (subscription_id, tenant_id, conversation_id, event)
+    select w.subscription_id, w.tenant_id, w.conversation_id, w.event from wanted w where w.kind = 'pull'
+  )
+  insert into yoke_private.deliveries (subscription_id, tenant_id, conversation_id, message_id, event)
+  select w.subscription_id, w.tenant_id, w.conversation_id,
+    case when (w.event).type ^@ 'conversation.message.' then ((w.event).payload ->> 'messageId')::uuid end, w.event
+  from wanted w where w.kind <> 'pull';
+  if found then
+    perform yoke_private.wake('delivery');
+  end if;
+  return null;
+end $$;
+
+create or replace trigger fan_out after insert on yoke.stream referencing new table as events
+for each statement execute function yoke_private.fan_out();
+
+-- subscriptions/find_subscription.sql
+create or replace function yoke_private.find_subscription(p_name text) returns yoke_private.subscriptions
+language plpgsql stable as $$
+declare
+  v_subscription yoke_private.subscriptions;
+begin
+  select * into v_subscription from yoke_private.subscriptions s where s.name = p_name;
+  if not found then
+    raise exception 'subscription % was not found', quote_nullable(p_name) using errcode = 'YK404';
+  end if;
+  return v_subscription;
+end $$;
+
+-- subscriptions/subscribe.sql
+-- Creates a subscription, or replaces the filters of the one of this name. What is already queued stays.
+create or replace function yoke_private.subscribe(
+  p_name text, p_kind text, p_types text[], p_tenant_id text, p_conversation_id uuid, p_include_monologues boolean
+) returns void
+language plpgsql as $$
+declare
+  v_known constant text[] := array[
+    'conversation.message.posted', 'conversation.message.erased', 'conversation.copy.discarded', 'agent.forum.joined',
+    'agent.monologue.compacted', 'agent.turn.completed', 'agent.turn.failed', 'agent.turn.cancelled', 'agent.tool.requested',
+    'agent.approval.requested'
+  ];
+begin
+  if p_types = '{}' or not p_types <@ v_known then
+    raise exception 'types is %; it must be null or list some of %', p_types, array_to_string(v_known, ', ') using errcode = 'YK400';
+  end if;
+  if p_conversation_id is not null then
+    -- Naming a monologue is asking for it.
+    p_include_monologues := (yoke_private.find_conversation(
+      yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id
+    )).join_id is not null;
+  end if;
+  insert into yoke_private.subscriptions as s (name, kind, types, only_tenant_id, only_conversation_id, include_monologues)
+  values (
+    yoke_private.check_name('name', p_name), p_kind, p_types,
+    case when p_tenant_id is not null then yoke_private.check_name('tenant_id', p_tenant_id) end,
+    p_conversation_id, coalesce(p_include_monologues, false)
+  )
+  on conflict (name) do update set
+    kind = excluded.kind, types = excluded.types, only_tenant_id = excluded.only_tenant_id,
+    only_conversation_id = excluded.only_conversation_id, include_monologues = excluded.include_monologues
+  where (s.kind = 'pull') = (excluded.kind = 'pull');
+  if not found then
+    raise exception 'a bridge and a pulled subscription cannot share the name %', quote_literal(p_name) using errcode = 'YK409';
+  end if;
+end $$;
+
+-- subscriptions/stream_pull.sql
+-- Whoever locks a conversation's first row has the conversation: the row stays first for everyone else until that commits.
+create or replace function yoke.stream_pull(name text, max_rows integer default 100) returns setof yoke.stream rows 100
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  v_subscription yoke_private.subscriptions := yoke_private.find_subscription(name);
+  v_room integer := yoke_private.check_page(max_rows);
+  v_firsts cursor for
+    select e.conversation_id from yoke_private.unpulled_events e
+    where e.subscription_id = v_subscription.id and e.position = (
+      select min(lane.position) from yoke_private.unpulled_events lane
+      where lane.conversation_id = e.conversation_id and lane.subscription_id = e.subscription_id
+    )
+    order by e.position for update skip locked;
+  v_position bigint;
+  v_taken bigint[] := '{}';
+begin
+  if v_subscription.kind <> 'pull' then
+    raise exception 'subscription % is a bridge''s: see yoke.deliveries', quote_literal(name) using errcode = 'YK400';
+  end if;
+  for v_first in v_firsts loop
+    for v_position in
+      select e.position from yoke_private.unpulled_events e
+      where e.conversation_id = v_first.conversation_id and e.subscription_id = v_subscription.id order by e.position limit v_room
+    loop
+      -- An event that committed late can be first while another consumer holds those after it.
+      perform from yoke_private.unpulled_events e
+      where e.subscription_id = v_subscription.id and e.position = v_position for update skip locked;
+      exit when not found;
+      v_taken := v_taken || v_position;
+      v_room := v_room - 1;
+    end loop;
+    exit when v_room = 0;
+  end loop;
+  return query
+    with taken as (
+      delete from yoke_private.unpulled_events e where e.subscription_id = v_subscription.id and e.position = any (v_taken) returning e.*
+    )
+    select (t.event).* from taken t order by t.position;
+end $$;
+
+comment on function yoke.stream_pull is
+  'Takes a subscription''s next stream rows, in order within each conversation. Your commit acknowledges them, and a rollback puts them back. Never waits.';
+call yoke_private.allow('app', 'yoke.stream_pull');
+call yoke_private.pin_plans('yoke.stream_pull');
+
+-- subscriptions/stream_subscribe.sql
+create or replace function yoke.stream_subscribe(
+  name text, types text[] default null, tenant_id text default null, conversation_id uuid default null,
+  include_monologues boolean default false
+) returns setof yoke.subscriptions rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.subscribe(name, 'pull', types, tenant_id, conversation_id, include_monologues);
+  return query select * from yoke.subscriptions s where s.name = name;
+end $$;
+
+comment on function yoke.stream_subscribe is
+  'Queues matching stream rows for stream_pull from now on. A null filter matches all. Subscribing again replaces the filters and keeps the queue.';
+call yoke_private.allow('app', 'yoke.stream_subscribe');
+
+-- subscriptions/stream_unsubscribe.sql
+create or replace function yoke.stream_unsubscribe(name text) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  v_id uuid := (yoke_private.find_subscription(name)).id;
+begin
+  -- Posts and consumers may still be adding and taking its rows, so those are left to subscriptions_prune.
+  delete from yoke_private.subscriptions s where s.id = v_id;
+end $$;
+
+comment on function yoke.stream_unsubscribe is 'Ends a subscription, or that of a bridge that is no longer configured, and discards its queue.';
+call yoke_private.allow('app', 'yoke.stream_unsubscribe');
+
+-- subscriptions/subscriptions_prune.sql
+-- Deletes finished deliveries that are past retention, the queues of ended subscriptions, and early events that
+-- nothing followed. True if there may be more.
+create or replace function yoke_private.subscriptions_prune() returns boolean
+language plpgsql as $$
+declare
+  v_before timestamptz := now() - (select s.stream_retention from yoke_private.settings s);
+  v_deleted integer;
+begin
+  with recursive queued (id) as (
+    select '00000000-0000-0000-0000-000000000000'::uuid
+    union all
+    select least(
+      (select e.subscription_id from yoke_private.unpulled_events e where e.subscription_id > q.id order by 1 limit 1),
+      (select d.subscription_id from yoke_private.deliveries d where d.subscription_id > q.id and d.finished_at is null order by 1 limit 1)
+    ) from queued q where q.id is not null
+  ), ended as (
+    select q.id from queued q except select s.id from yoke_private.subscriptions s
+  ), unpulled as (
+    delete from yoke_private.unpulled_events e where e.ctid = any (array(
+      select e.ctid from yoke_private.unpulled_events e where e.subscription_id = any (array(table ended)) limit 2000 for update skip locked
+    )) returning 1
+  ), unsent as (
+    delete from yoke_private.deliveries d where d.id = any (array(
+      select d.id from yoke_private.deliveries d
+      where d.subscription_id = any (array(table ended)) and d.finished_at is null limit 2000 for update skip locked
+    )) returning 1
+  ), finished as (
+    delete from yoke_private.deliveries d where d.id = any (array(
+      select old.id
+      from (values ('sent', v_before), ('skipped', v_before), ('failed', v_before - interval '30 days')) kept (status, since), lateral (
+        select d.id from yoke_private.deliveries d where d.status = kept.status and d.finished_at < kept.since limit 2000 for update skip locked
+      ) old
+    )) returning 1
+  ), early as (
+    delete from yoke_private.early_events e where e.ctid = any (array(
+      select e.ctid from yoke_private.early_events e where e.expires_at < now() limit 2000 for update skip locked
+    )) returning 1
+  )
+  select count(*) into v_deleted from (table unpulled union all table unsent union all table finished union all table early) deleted;
+  return v_deleted >= 2000;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.subscriptions_prune');
+
+-- deliveries/deliveries_claim.sql
+-- Gives a worker the due deliveries that are first in their lanes. p_room says how many it can take for each bridge,
+-- and p_held which it already has.
+create or replace function yoke_private.deliveries_claim(p_worker_id uuid, p_room jsonb, p_held uuid[], out claims jsonb, out more boolean)
+language plpgsql as $$
+declare
+  v_bridge record;
+  v_row yoke_private.deliveries;
+  v_first uuid;
+  v_claims jsonb[] := '{}';
+begin
+  more := false;
+  update yoke_private.deliveries d set status = 'pending', in_doubt_at = case when d.in_doubt_at is not null then now() end
+  where d.id = any (array(
+    select d.id from yoke_private.deliveries d
+    where d.status = 'sending' and d.id <> all (p_held)
+      and (d.worker_id = p_worker_id or d.worker_id not in (select w.id from yoke_private.workers w))
+    for update skip locked
+  ));
+
+  for v_bridge in
+    select s.id, s.name, (p_room ->> s.name)::integer as room from yoke_private.subscriptions s
+    where p_room ? s.name and exists (select from yoke_private.workers w where w.id = p_worker_id)
+  loop
+    for v_row in
+      select * from yoke_private.deliveries d
+      where d.subscription_id = v_bridge.id and d.status = 'pending' and d.run_at <= now()
+      order by d.run_at limit v_bridge.room for update skip locked
+    loop
+      select d.id into v_first from yoke_private.deliveries d
+      where d.subscription_id = v_bridge.id and d.conversation_id = v_row.conversation_id and d.finished_at is null
+      order by d.position limit 1;
+      if v_first = v_row.id then
+        update yoke_private.deliveries d set status = 'sending', worker_id = p_worker_id, attempts = d.attempts + 1, run_at = now()
+        where d.id = v_row.id;
+        v_claims := v_claims || jsonb_build_object(
+          'bridge', v_bridge.name, 'attempt', v_row.attempts + 1, 'failures', v_row.failures, 'piecesSent', v_row.pieces_sent,
+          'ageMs', 1000 * date_part('epoch', now() - v_row.queued_at), 'inDoubtMs', 1000 * date_part('epoch', now() - v_row.in_doubt_at),
+          'delivery', yoke_private.delivery_content(v_row)
+        );
+      else
+        -- Taken off the due list, or a dead destination's queue would be walked at every poll. The lock makes
+        -- sure that the first has yet to finish, and so will wake the next.
+        perform from yoke_private.deliveries d where d.id = v_first and d.finished_at is null for share skip locked;
+        continue when not found;
+        update yoke_private.deliveries d set run_at = null where d.id = v_row.id;
+        more := true;
+      end if;
+    end loop;
+  end loop;
+  claims := to_jsonb(v_claims);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.deliveries_claim');
+
+-- deliveries/deliveries_due.sql
+-- Slow sends count too, so that a worker looks for any of its own that it does not know it has.
+create or replace function yoke_private.deliveries_due() returns boolean
+language plpgsql stable as $$
+begin
+  return exists (
+    select from yoke_private.subscriptions s, lateral (
+      select from yoke_private.deliveries d where d.subscription_id = s.id and d.status = 'pending' and d.run_at <= now() limit 1
+    ) due
+  ) or exists (
+    select from yoke_private.deliveries d
+    where d.status = 'sending' and (d.run_at < now() - interval '5 seconds' or d.worker_id not in (select w.id from yoke_private.workers w))
+      and d.subscription_id in (select s.id from yoke_private.subscriptions s)
+  );
+end $$;
+
+-- deliveries/delivery_begin.sql
+-- Records that a piece is about to be sent. False if it must not be: the delivery is no longer this attempt's, or the
+-- message has been erased since it was read.
+create or replace function yoke_private.delivery_begin(p_id uuid, p_attempt integer, p_was_erased boolean) returns boolean
+language plpgsql set lock_timeout = '200ms' as $$
+begin
+  update yoke_private.deliveries d set in_doubt_at = now()
+  where d.id = p_id and d.attempts = p_attempt and d.status = 'sending'
+    and (p_was_erased or (select m.erased_at from yoke.messages m where m.id = d.message_id) is null);
+  return found;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.delivery_begin');
+
+-- deliveries/delivery_content.sql
+-- What a bridge is given. It is read for each attempt, so a message that was erased meanwhile has no text.
+create or replace function yoke_private.delivery_content(p_delivery yoke_private.deliveries) returns jsonb
+language plpgsql stable as $$
+begin
+  return jsonb_build_object(
+    'id', p_delivery.id, 'tenantId', p_delivery.tenant_id, 'conversationId', p_delivery.conversation_id,
+    'thread', (select t.external_id from yoke_private.bridge_threads t where t.conversation_id = p_delivery.conversation_id),
+    'event', jsonb_build_object(
+      'id', (p_delivery.event).id, 'type', (p_delivery.event).type, 'payload', (p_delivery.event).payload,
+      'createdAt', to_char((p_delivery.event).created_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')
+    ),
+    'message', (
+      select jsonb_build_object(
+        'id', m.id, 'seq', m.seq, 'type', m.type, 'branchId', m.branch_id, 'turnId', m.turn_id, 'erased', m.erased_at is not null,
+        'parts', (select coalesce(jsonb_agg(part - 'providerData'), '[]') from jsonb_array_elements(m.body -> 'parts') part),
+        'author', (
+          select jsonb_build_object('id', a.id, 'key', a.key, 'name', a.metadata ->> 'name', 'isAgent', a.is_agent)
+          from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id)
+        ),
+        'relations', array(
+          select jsonb_build_object('relationType', r.relation_type, 'targetMessageId', r.target_message_id)
+          from yoke.message_relations r where r.message_id = m.id order by r.id
+        )
+      )
+      from yoke.messages m where m.id = p_delivery.message_id
+    )
+  );
+end $$;
+
+-- deliveries/delivery_record.sql
+-- Stores how an attempt is going, unless the delivery is no longer that attempt's. Safe to repeat.
+-- p_progress has the new `status`, and `piecesSent` with `externalId`, or `error`, or neither; also `inDoubt` and `delayMs`.
+create or replace function yoke_private.delivery_record(p_id uuid, p_attempt integer, p_progress jsonb) returns void
+language plpgsql set lock_timeout = '200ms' as $$
+declare
+  v_row yoke_private.deliveries;
+begin
+  update yoke_private.deliveries d set
+    status = p.status,
+    pieces_sent = coalesce(p."piecesSent", d.pieces_sent),
+    failures = case when p."piecesSent" is null then d.failures + (p.error is not null)::integer else 0 end,
+    error = case when p."piecesSent" is null then coalesce(left(p.error, 500), d.error) end,
+    in_doubt_at = case when p."inDoubt" then now() when p."inDoubt" is null then d.in_doubt_at end,
+    run_at = now() + coalesce(p."delayMs", 0) * interval '1 millisecond',
+    finished_at = case when p.status not in ('pending', 'sending') then now() end
+  from jsonb_to_record(p_progress) p (status text, "piecesSent" integer, error text, "inDoubt" boolean, "delayMs" float8)
+  where d.id = p_id and d.attempts = p_attempt and d.status = 'sending'
+  returning d.* into v_row;
+
+  if v_row.message_id is not null and p_progress ? 'externalId' then
+    insert into yoke_private.bridge_messages (tenant_id, bridge, external_id, message_id, changed_at)
+    select v_row.tenant_id, s.name, p_progress ->> 'externalId', v_row.message_id, 0
+    from yoke_private.subscriptions s where s.id = v_row.subscription_id
+    on conflict do nothing;
+  end if;
+  if v_row.finished_at is not null then
+    update yoke_private.deliveries d set run_at = coalesce(d.run_at, now()) where d.id = (
+      select d.id from yoke_private.deliveries d
+      where d.subscription_id = v_row.subscription_id and d.conversation_id = v_row.conversation_id and d.finished_at is null
+      order by d.position limit 1
+    );
+  end if;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.delivery_record');
+
+-- deliveries/delivery_retry.sql
+create or replace function yoke.delivery_retry(tenant_id text, delivery_id uuid) returns setof yoke.deliveries rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_status text;
+begin
+  select d.status into v_status from yoke_private.deliveries d where d.id = delivery_id and d.tenant_id = tenant_id for update;
+  if not found then
+    raise exception 'delivery % was not found', delivery_id using errcode = 'YK404';
+  elsif v_status = 'failed' then
+    update yoke_private.deliveries d
+    set status = 'pending', position = default, run_at = now(), queued_at = now(), failures = 0, finished_at = null
+    where d.id = delivery_id;
+  elsif v_status = 'pending' then
+    update yoke_private.deliveries d set run_at = now() where d.id = delivery_id;
+  else
+    raise exception 'delivery % is %: only a failed or pending one can be retried', delivery_id, v_status using errcode = 'YK409';
+  end if;
+  perform yoke_private.wake('delivery');
+  return query select * from yoke.deliveries d where d.id = delivery_id;
+end $$;
+
+comment on function yoke.delivery_retry is
+  'Queues a failed delivery again, behind its conversation''s others and from the piece where it stopped. A pending one is tried now instead of at its retry_at.';
+call yoke_private.allow('app', 'yoke.delivery_retry');
+
+-- bridges/bridge_hold.sql
+-- Keeps an event until what it depends on arrives. One with text is kept no longer than a platform's quick retries last.
+create or replace function yoke_private.bridge_hold(p_tenant_id text, p_bridge text, p_event jsonb) returns void
+language sql as $$
+  insert into yoke_private.early_events (tenant_id, bridge, external_id, thread, event, expires_at) values (
+    p_tenant_id, p_bridge, p_event ->> 'id', case when p_event ->> 'kind' = 'message' then p_event ->> 'thread' end, p_event,
+    now() + case p_event ->> 'kind' when 'deletion' then interval '2 days' else interval '10 minutes' end
+  )
+$$;
+
+-- bridges/bridge_lookup.sql
+create or replace function yoke.bridge_lookup(
+  tenant_id text, bridge text, thread text, id text default null, out conversation_id uuid, out message_id uuid
+)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  conversation_id := (
+    select t.conversation_id from yoke_private.bridge_threads t where t.external_id = thread and t.bridge = bridge and t.tenant_id = tenant_id
+  );
+  message_id := (
+    select m.message_id from yoke_private.bridge_messages m where m.external_id = id and m.bridge = bridge and m.tenant_id = tenant_id
+  );
+end $$;
+
+comment on function yoke.bridge_lookup is 'The forum and the message that a chat platform''s thread and message ids stand for; null for one that is unknown.';
+call yoke_private.allow('app', 'yoke.bridge_lookup');
+
+-- bridges/bridge_receive.sql
+create or replace function yoke.bridge_receive(tenant_id text, bridge text, event jsonb) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  v_kind text := yoke_private.check_object('event', event) ->> 'kind';
+  v_scope text := jsonb_build_array(yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_name('bridge', bridge));
+  v_fields text[] := case v_kind
+    when 'message' then '{id,thread,user}' when 'reaction' then '{id,user,name}' when 'edit' then '{id}' when 'deletion' then '{id}'
+  end;
+  v_waiting jsonb;
+begin
+  -- Checked in full now: an event that is held must not fail the one that releases it.
+  if v_fields is null then
+    raise exception 'event.kind must be message, edit, deletion or reaction' using errcode = 'YK400';
+  end if;
+  perform yoke_private.name_field('event', event, field) from unnest(v_fields) field;
+  perform yoke_private.check_type('event.at', event -> 'at', 'number');
+  if v_kind in ('message', 'edit') then
+    perform yoke_private.normalise_body(jsonb_build_object('parts', event -> 'parts'));
+  end if;
+
+  -- There may be no row to lock yet, and an event must not be held just as the one that it waits for goes by.
+  if v_kind = 'message' then
+    perform pg_advisory_xact_lock(hashtextextended(v_scope || (event ->> 'thread'), 1));
+  end if;
+  perform pg_advisory_xact_lock(hashtextextended(v_scope || (event ->> 'id'), 2));
+
+  if v_kind <> 'message' then
+    perform yoke_private.bridge_take_change(tenant_id, bridge, event);
+    return;
+  end if;
+  foreach v_waiting in array yoke_private.bridge_take_message(tenant_id, bridge, event) loop
+    perform yoke.bridge_receive(tenant_id, bridge, v_waiting);
+  end loop;
+end $$;
+
+comment on function yoke.bridge_receive is
+  'Takes a chat platform''s message, edit, deletion or reaction into the forum of its thread. Events may repeat, and may come out of order.';
+call yoke_private.allow('app', 'yoke.bridge_receive');
+
+-- bridges/bridge_speaker.sql
+-- The stint of a platform's user in a forum. The actor and the stint are made when first needed.
+create or replace function yoke_private.bridge_speaker(p_tenant_id text, p_bridge text, p_forum_id uuid, p_event jsonb) returns uuid
+language plpgsql as $$
+declare
+  v_user text := yoke_private.check_name('event.user', p_event ->> 'user');
+  v_named jsonb := jsonb_strip_nulls(jsonb_build_object('name', p_event ->> 'userName'));
+  v_actor_id uuid := yoke_private.new_id();
+begin
+  insert into yoke_private.bridge_users values (p_tenant_id, p_bridge, v_user, v_actor_id) on conflict do nothing;
+  if found then
+    insert into yoke.actors (id, tenant_id, metadata)
+    values (v_actor_id, p_tenant_id, jsonb_build_object('bridge', p_bridge, 'user', v_user) || v_named);
+  else
+    select u.actor_id into v_actor_id from yoke_private.bridge_users u
+    where u.external_id = v_user and u.bridge = p_bridge and u.tenant_id = p_tenant_id;
+    update yoke.actors a set metadata = a.metadata || v_named where a.id = v_actor_id and not a.metadata @> v_named;
+  end if;
+  return (yoke.conversation_add_participant(p_tenant_id, p_forum_id, v_actor_id)).id;
+end $$;
+
+-- bridges/bridge_take_change.sql
+-- Applies an edit, a deletion or a reaction to the message that it names.
+create or replace function yoke_private.bridge_take_change(p_tenant_id text, p_bridge text, p_event jsonb) returns void
+language plpgsql as $$
+declare
+  v_kind text := p_event ->> 'kind';
+  v_target yoke.messages;
+  v_actor_id uuid;
+begin
+  select * into v_target from yoke.messages m where m.id = (yoke.bridge_lookup(p_tenant_id, p_bridge, null, p_event ->> 'id')).message_id;
+  if not found then
+    if v_kind = 'deletion' then
+      delete from yoke_private.early_events e where e.external_id = p_event ->> 'id' and e.bridge = p_bridge and e.tenant_id = p_tenant_id;
+    end if;
+    if v_kind = 'deletion' or not exists (
+      select from yoke_private.early_events e
+      where e.external_id = p_event ->> 'id' and e.bridge = p_bridge and e.tenant_id = p_tenant_id and e.event ->> 'kind' = 'deletion'
+    ) then
+      perform yoke_private.bridge_hold(p_tenant_id, p_bridge, p_event);
+    end if;
+    return;
+  elsif v_kind = 'deletion' then
+    perform yoke_private.erase(p_tenant_id, array[v_target.id]);
+    return;
+  end if;
+
+  perform yoke_private.lock_conversation(p_tenant_id, v_target.conversation_id);
+  -- A message's text has one clock, and each user's reaction of each name has its own.
+  insert into yoke_private.bridge_messages as b (tenant_id, bridge, external_id, message_id, changed_at)
+  select p_tenant_id, p_bridge,
+    case v_kind when 'edit' then p_event ->> 'id' else jsonb_build_array(p_event -> 'id', p_event -> 'user', p_event -> 'name')::text end,
+    m.id, (p_event ->> 'at')::numeric
+  from yoke.messages m where m.id = v_target.id and m.erased_at is null
+  on conflict (external_id, bridge, tenant_id) do update set changed_at = excluded.changed_at where b.changed_at < excluded.changed_at;
+  if not found then
+    return;
+  end if;
+  v_actor_id := yoke_private.actor_of(v_target.author_participant_id);
+  perform yoke.conversation_post_message(
+    p_tenant_id, v_target.conversation_id,
+    case v_kind
+      when 'edit' then (select p.id from yoke.conversation_add_participant(p_tenant_id, v_target.conversation_id, v_actor_id) p)
+      else yoke_private.bridge_speaker(p_tenant_id, p_bridge, v_target.conversation_id, p_event)
+    end,
+    case v_kind
+      when 'edit' then jsonb_build_object('parts', p_event -> 'parts')
+      else yoke_private.text_body(format(case when p_event -> 'removed' = 'true' then '(removed %s)' else '%s' end, p_event ->> 'name'))
+    end,
+    v_kind, jsonb_build_array(jsonb_build_object('relationType', v_kind, 'targetMessageId', v_target.id))
+  );
+end $$;
+
+-- bridges/bridge_take_message.sql
+-- Posts a platform's message to its thread's forum, opening that if it names an agent. Returns the events that waited for it.
+create or replace function yoke_private.bridge_take_message(p_tenant_id text, p_bridge text, p_event jsonb) returns jsonb[]
+language plpgsql as $$
+declare
+  v_thread text := p_event ->> 'thread';
+  v_known record := yoke.bridge_lookup(p_tenant_id, p_bridge, v_thread, p_event ->> 'id');
+  v_forum_id uuid := v_known.conversation_id;
+  v_waiting jsonb[];
+begin
+  if v_known.message_id is not null or exists (
+    select from yoke_private.early_events e
+    where e.external_id = p_event ->> 'id' and e.bridge = p_bridge and e.tenant_id = p_tenant_id and e.event ->> 'kind' = 'deletion'
+  ) then
+    perform yoke_private.blobs_release(array(
+      select b.id from yoke.blobs b where b.tenant_id = p_tenant_id
+        and b.id = any (array(select yoke_private.to_uuid(part ->> 'blobId') from jsonb_array_elements(p_event -> 'parts') part))
+    ));
+    return '{}';
+  elsif v_forum_id is null and p_event ->> 'agent' is null then
+    perform yoke_private.bridge_hold(p_tenant_id, p_bridge, p_event);
+    return '{}';
+  elsif v_forum_id is null then
+    v_forum_id := (yoke.conversation_create(p_tenant_id, jsonb_build_object('bridge', p_bridge, 'thread', v_thread))).id;
+    insert into yoke_private.bridge_threads values (p_tenant_id, p_bridge, v_thread, v_forum_id);
+    perform yoke.conversation_add_participant(
+      p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'
+    );
+  end if;
+
+  insert into yoke_private.bridge_messages (tenant_id, bridge, external_id, message_id, changed_at)
+  select p_tenant_id, p_bridge, p_event ->> 'id', m.id, (p_event ->> 'at')::numeric
+  from yoke.conversation_post_message(
+    p_tenant_id, v_forum_id, yoke_private.bridge_speaker(p_tenant_id, p_bridge, v_forum_id, p_event), jsonb_build_object('parts', p_event -> 'parts')
+  ) m;
+
+  with released as (
+    delete from yoke_private.early_events e
+    where (e.external_id = p_event ->> 'id' or e.thread = v_thread) and e.bridge = p_bridge and e.tenant_id = p_tenant_id
+    returning e.event, (e.event ->> 'at')::numeric as at
+  )
+  -- What was said before the agent was called was not said to it.
+  select array_agg(r.event order by r.at) into v_waiting from released r where r.at > (p_event ->> 'at')::numeric;
+  return coalesce(v_waiting, '{}');
+end $$;
+
+
 -- Erasure
 -- erasure/conversation_delete.sql
 create or replace function yoke.conversation_delete(tenant_id text, conversation_id uuid) returns void
@@ -3783,6 +4493,9 @@ begin
   delete from yoke_private.outbox o where o.join_id in (select unnest(v_join_ids));
   delete from yoke_private.live_turns t where t.monologue_id = any (v_ids);
   delete from yoke_private.ended_turns t where t.join_id = any (v_join_ids);
+  delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);
+  delete from yoke_private.unpulled_events e where e.conversation_id = any (v_ids);
+  delete from yoke_private.deliveries d where d.conversation_id = any (v_ids);
   delete from yoke.stream s where s.conversation_id = any (v_ids);
   delete from yoke.messages m where m.conversation_id = any (v_ids);
   delete from yoke.conversations c where c.id = any (v_ids);
@@ -3803,11 +4516,12 @@ declare
 begin
   perform yoke_private.lock_forum(tenant_id, id) from unnest(v_forum_ids) id;
   perform yoke_private.forums_drop(v_forum_ids);
+  delete from yoke_private.subscriptions s where s.only_tenant_id = tenant_id and s.kind = 'pull';
   -- Found in the catalogue, so that no table is forgotten. One that hangs from a conversation is already empty.
   for v_table in
     select c.oid from pg_class c join pg_attribute a on a.attrelid = c.oid and a.attname = 'tenant_id'
     where c.relkind = 'r' and c.relnamespace in ('yoke'::regnamespace, 'yoke_private'::regnamespace)
-      and c.relname not in ('conversations', 'stream', 'outbox', 'live_turns', 'ended_turns')
+      and c.relname not in ('conversations', 'stream', 'outbox', 'live_turns', 'ended_turns', 'unpulled_events', 'deliveries')
       and not exists (
         select from pg_constraint k
         where k.conrelid = c.oid and k.confrelid in ('yoke.conversations'::regclass, 'yoke.messages'::regclass)
@@ -3835,6 +4549,8 @@ begin
     select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
     union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
+    union all
+    select 'delivery' where yoke_private.deliveries_due()
   );
 end $$;
 

@@ -11,6 +11,9 @@ begin
   delete from yoke_private.outbox o where o.join_id in (select unnest(v_join_ids));
   delete from yoke_private.live_turns t where t.monologue_id = any (v_ids);
   delete from yoke_private.ended_turns t where t.join_id = any (v_join_ids);
+  delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);
+  delete from yoke_private.unpulled_events e where e.conversation_id = any (v_ids);
+  delete from yoke_private.deliveries d where d.conversation_id = any (v_ids);
   delete from yoke.stream s where s.conversation_id = any (v_ids);
   delete from yoke.messages m where m.conversation_id = any (v_ids);
   delete from yoke.conversations c where c.id = any (v_ids);

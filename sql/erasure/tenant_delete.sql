@@ -10,11 +10,12 @@ declare
 begin
   perform yoke_private.lock_forum(tenant_id, id) from unnest(v_forum_ids) id;
   perform yoke_private.forums_drop(v_forum_ids);
+  delete from yoke_private.subscriptions s where s.only_tenant_id = tenant_id and s.kind = 'pull';
   -- Found in the catalogue, so that no table is forgotten. One that hangs from a conversation is already empty.
   for v_table in
     select c.oid from pg_class c join pg_attribute a on a.attrelid = c.oid and a.attname = 'tenant_id'
     where c.relkind = 'r' and c.relnamespace in ('yoke'::regnamespace, 'yoke_private'::regnamespace)
-      and c.relname not in ('conversations', 'stream', 'outbox', 'live_turns', 'ended_turns')
+      and c.relname not in ('conversations', 'stream', 'outbox', 'live_turns', 'ended_turns', 'unpulled_events', 'deliveries')
       and not exists (
         select from pg_constraint k
         where k.conrelid = c.oid and k.confrelid in ('yoke.conversations'::regclass, 'yoke.messages'::regclass)

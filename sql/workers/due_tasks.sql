@@ -10,5 +10,7 @@ begin
     select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
     union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
+    union all
+    select 'delivery' where yoke_private.deliveries_due()
   );
 end $$;

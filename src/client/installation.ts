@@ -2,6 +2,7 @@ import type { JsonObject } from "../core/body.js";
 import type { ToolCall } from "../core/records.js";
 import { jsonb } from "../db/query.js";
 import { interval, type Kernel } from "./kernel.js";
+import { Stream } from "./stream.js";
 import { type ClaimOptions, claimCalls } from "./tools.js";
 
 export interface ToolDefinition {
@@ -25,9 +26,7 @@ export interface InstallationClient {
     grant(role: string, level: "app" | "member"): Promise<void>;
     revoke(role: string): Promise<void>;
   };
-  stream: {
-    setRetention(milliseconds: number): Promise<void>;
-  };
+  stream: Stream;
 }
 
 export function installationClient(kernel: Kernel): InstallationClient {
@@ -47,8 +46,6 @@ export function installationClient(kernel: Kernel): InstallationClient {
       grant: (role, level) => kernel.run("access_grant", { role, level }),
       revoke: (role) => kernel.run("access_revoke", { role }),
     },
-    stream: {
-      setRetention: (milliseconds) => kernel.run("stream_set_retention", { retention: interval(milliseconds) }),
-    },
+    stream: new Stream(kernel),
   };
 }

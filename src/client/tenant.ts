@@ -1,5 +1,7 @@
+import type { DeliveryRecord } from "../core/records.js";
 import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
+import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
@@ -15,6 +17,8 @@ export interface TenantClient {
   tools: Tools;
   blobs: Blobs;
   keys: Keys;
+  bridges: Bridges;
+  deliveries: { retry(deliveryId: string): Promise<DeliveryRecord> };
   setAside: { retry(id: number): Promise<void>; discard(id: number): Promise<void> };
   /** Deletes everything that Yoke holds for the tenant. */
   delete(): Promise<void>;
@@ -28,6 +32,8 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     tools: new Tools(kernel),
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
+    bridges: new Bridges(kernel),
+    deliveries: { retry: (deliveryId) => kernel.one("delivery_retry", { deliveryId }) },
     setAside: {
       retry: (id) => kernel.run("set_aside_retry", { id }),
       discard: (id) => kernel.run("set_aside_discard", { id }),

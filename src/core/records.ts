@@ -125,6 +125,39 @@ export const actorTokenSchema = z.object({ token: z.string(), expiresAt: z.date(
 
 export type ApiKey = z.output<typeof apiKeySchema>;
 export type ActorToken = z.output<typeof actorTokenSchema>;
+export const streamEventSchema = z.object({ ...row, conversationId: id, type: z.string(), payload: object });
+
+export const subscriptionSchema = z.object({
+  name: z.string(),
+  isBridge: z.boolean(),
+  types: z.array(z.string()).nullable(),
+  tenantId: z.string().nullable(),
+  conversationId: id.nullable(),
+  includeMonologues: z.boolean(),
+  pending: z.int(),
+  oldestAt: z.date().nullable(),
+  createdAt: z.date(),
+});
+
+export const deliverySchema = z.object({
+  ...row,
+  bridge: z.string(),
+  conversationId: id,
+  messageId: id.nullable(),
+  eventId: id,
+  eventType: z.string(),
+  status: z.enum(["pending", "sending", "sent", "skipped", "failed"]),
+  attempts: z.int(),
+  piecesSent: z.int(),
+  inDoubt: z.boolean(),
+  error: z.string().nullable(),
+  retryAt: z.date().nullable(),
+  finishedAt: z.date().nullable(),
+});
+
+export type StreamEvent = z.output<typeof streamEventSchema>;
+export type Subscription = z.output<typeof subscriptionSchema>;
+export type DeliveryRecord = z.output<typeof deliverySchema>;
 export type Actor = z.output<typeof actorSchema>;
 export type Conversation = z.output<typeof conversationSchema>;
 export type Participant = z.output<typeof participantSchema>;
