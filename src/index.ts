@@ -33,5 +33,5 @@ export async function openBlobStorage(env?: WorkerOptions["env"]): Promise<BlobS
 
 /** Starts the HTTP API in this process. Like the worker, it is loaded only when asked for. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  return (await import("./http/server.js")).startServer(options);
+  return (await import("./http/server.js")).startServer(options, await openBlobStorage(options.env));
 }

@@ -1,12 +1,12 @@
-import { Readable } from "node:stream";
-import { DeleteObjectCommand, GetObjectCommand, NoSuchKey, S3Client } from "@aws-sdk/client-s3";
-import { Upload } from "@aws-sdk/lib-storage";
+import type { Readable } from "node:stream";
+import { NoSuchKey, S3 } from "@aws-sdk/client-s3";
 import type { BlobStore } from "../core/blobs.js";
+import { uploadToS3 } from "./s3-upload.js";
 import type { Environment } from "./storage-settings.js";
 
 export function s3Store(bucket: string, endpoint: string | undefined, env: Environment): BlobStore {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
-  const client = new S3Client({
+  const s3 = new S3({
     endpoint,
     forcePathStyle: endpoint !== undefined,
     region: env.AWS_REGION || (endpoint && "us-east-1"),
@@ -27,19 +27,12 @@ export function s3Store(bucket: string, endpoint: string | undefined, env: Envir
   });
 
   return {
-    async put(path, body) {
-      const params = { Bucket: bucket, Key: path, Body: Readable.from(body, { objectMode: false }) };
-      await new Upload({ client, params, queueSize: 1 }).done();
-    },
+    put: (path, body) => uploadToS3(s3, { Bucket: bucket, Key: path }, body),
 
     async get(path, { range, signal } = {}) {
-      const command = new GetObjectCommand({
-        Bucket: bucket,
-        Key: path,
-        Range: range && `bytes=${range.start}-${range.end}`,
-      });
+      const request = { Bucket: bucket, Key: path, Range: range && `bytes=${range.start}-${range.end}` };
       try {
-        const { Body, ContentLength, ContentRange } = await client.send(command, { abortSignal: signal });
+        const { Body, ContentLength, ContentRange } = await s3.getObject(request, { abortSignal: signal });
         return { sizeBytes: Number(ContentRange?.split("/")[1] ?? ContentLength), body: Body as Readable };
       } catch (error) {
         if (error instanceof NoSuchKey) return null;
@@ -48,8 +41,7 @@ export function s3Store(bucket: string, endpoint: string | undefined, env: Envir
     },
 
     async remove(path) {
-      const command = new DeleteObjectCommand({ Bucket: bucket, Key: path });
-      await client.send(command, { abortSignal: AbortSignal.timeout(10_000) });
+      await s3.deleteObject({ Bucket: bucket, Key: path }, { abortSignal: AbortSignal.timeout(10_000) });
     },
   };
 }

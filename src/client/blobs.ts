@@ -19,6 +19,11 @@ export class Blobs {
     return this.#kernel.one("blob_get", { blobId });
   }
 
+  /** Where the bytes of a storage key belong, in the bucket or the storage folder. */
+  async path(storageKey: string): Promise<string> {
+    return (await this.#kernel.one<{ blobPath: string }>("blob_path", { storageKey })).blobPath;
+  }
+
   /** Records a file whose bytes you upload yourself. */
   async register(blob: BlobInput): Promise<BlobRecord> {
     const { mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId } = blob;

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { pino } from "pino";
 import { createClient } from "../client/client.js";
+import type { BlobStorage } from "../core/blobs.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { withConnection } from "../db/connection-error.js";
@@ -25,6 +26,8 @@ export interface ServerOptions {
   corsOrigins?: string[];
   /** How long `stop` waits for the requests under way. Default: 10 seconds. */
   shutdownGraceMs?: number;
+  /** Where storage settings are read from. Default: `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
   logger?: Log;
 }
 
@@ -34,7 +37,7 @@ export interface RunningServer {
   stop(): Promise<void>;
 }
 
-export async function startServer(options: ServerOptions): Promise<RunningServer> {
+export async function startServer(options: ServerOptions, blobs: BlobStorage): Promise<RunningServer> {
   const {
     databaseUrl,
     listenUrl,
@@ -55,6 +58,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const services: Services = {
     pool,
     yoke: createClient({ pool, listenUrl }),
+    blobs,
     log: options.logger ?? pino(process.stderr),
     findCaller: mergeCallerLookups(pool),
   };

@@ -1,5 +1,6 @@
 import type pg from "pg";
 import type { YokeClient } from "../client/client.js";
+import type { BlobStorage } from "../core/blobs.js";
 import type { Log } from "../core/log.js";
 import type { CallerLookup } from "../db/credentials.js";
 
@@ -7,6 +8,7 @@ import type { CallerLookup } from "../db/credentials.js";
 export interface Services {
   yoke: YokeClient;
   pool: pg.Pool;
+  blobs: BlobStorage;
   log: Log;
   findCaller: CallerLookup;
 }

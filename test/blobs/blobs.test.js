@@ -10,6 +10,7 @@ import { startMockProvider } from "../models/mock-provider.js";
 import { program } from "../support/programs.js";
 import { until } from "../support/until.js";
 import { createWorld, latch } from "../support/world.js";
+import { overHttp } from "./over-http.js";
 import { png } from "./png.js";
 import { startFolder, startMinio } from "./stores.js";
 
@@ -115,6 +116,8 @@ async function suite(t, store) {
     await trashEmptied();
     t.equal(String(await buffer(await storage.read(blob))), "new");
   });
+
+  await t.test("over HTTP", (t) => overHttp(t, world, store));
 
   return { world, upload, isStored, trashEmptied };
 }

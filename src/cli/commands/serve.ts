@@ -9,7 +9,7 @@ export const serveCommand = new Command("serve")
     const settings = readSettings(command);
     const databaseUrl = requireDatabaseUrl(settings);
     const stop = abortOnStopSignal();
-    const [{ startServer }, { pino }] = await Promise.all([import("../../http/server.js"), import("pino")]);
+    const [{ startServer }, { pino }] = await Promise.all([import("../../index.js"), import("pino")]);
     const logger = pino({ level: settings.logLevel ?? "info" }, process.stderr);
     const server = await startServer({ ...settings, databaseUrl, logger });
     console.log(`Listening on ${server.url}`);
