@@ -1,0 +1,4 @@
+import { MessagesAnnotation } from "@langchain/langgraph";
+import { startGraph } from "../lib/langgraph.js";
+
+export const start = (options) => startGraph(options, MessagesAnnotation);

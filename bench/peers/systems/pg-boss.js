@@ -1,0 +1,3 @@
+import { startBoss } from "../lib/boss.js";
+
+export const start = (options) => startBoss(options, { batched: false });
