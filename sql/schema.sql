@@ -42,12 +42,15 @@ create schema yoke_private;
 --!include views/tool_calls.sql
 --!include views/approvals.sql
 --!include views/awaiting_input.sql
+--!include views/pending_work.sql
 --!include views/backlog.sql
 --!include views/deliveries.sql
 --!include views/subscriptions.sql
 --!include views/jobs.sql
 --!include views/keys.sql
+--!include views/linked_messages.sql
 --!include views/monologues.sql
+--!include views/roster.sql
 --!include views/set_aside.sql
 --!include views/tools.sql
 --!include views/turns.sql
@@ -192,6 +195,27 @@ create schema yoke_private;
 --!include compaction/monologue_summarised.sql
 --!include compaction/monologue_swap.sql
 --!include compaction/monologues_behind_summary.sql
+
+-- Reads for apps and the console
+--!include reads/agent_list.sql
+--!include reads/agent_list_monologues.sql
+--!include reads/check_reader.sql
+--!include reads/check_status.sql
+--!include reads/conversation_get.sql
+--!include reads/conversation_get_message.sql
+--!include reads/conversation_list.sql
+--!include reads/conversation_list_branches.sql
+--!include reads/conversation_roster.sql
+--!include reads/conversation_transcript.sql
+--!include reads/forum_joins.sql
+--!include reads/page_bounds.sql
+--!include reads/set_aside_list.sql
+--!include reads/tenant_backlog.sql
+--!include reads/tenant_workers.sql
+--!include reads/tool_list_approvals.sql
+--!include reads/tool_list_calls.sql
+--!include reads/turn_get.sql
+--!include reads/turn_list.sql
 
 -- Keys and tokens
 --!include keys/new_secret.sql

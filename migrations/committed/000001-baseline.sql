@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:e189cb63b4f5e1d4952e96d5d28639bb5225e2c2
+--! Hash: sha1:e08e00b63cb9b9fbbc793150762698e75c8deac0
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -90,6 +90,7 @@ create table yoke.actor_instances (
   unique (actor_id, tenant_id),
   foreign key (actor_id, tenant_id) references yoke.actors on delete cascade deferrable initially deferred
 );
+create index actor_instances_tenant on yoke.actor_instances (tenant_id, id);
 comment on table yoke.actor_instances is 'The agent behind an actor. People have none.';
 comment on column yoke.actor_instances.config is 'Overlays the entry of this name in the worker''s configuration file.';
 comment on column yoke.actor_instances.version is 'Rises when the config is replaced.';
@@ -376,7 +377,8 @@ create table yoke_private.ended_turns (
   finished_at timestamptz not null default clock_timestamp(),
   primary key (id, tenant_id)
 );
-create index ended_turns_join on yoke_private.ended_turns (join_id);
+create index ended_turns_join on yoke_private.ended_turns (join_id, id);
+create index ended_turns_stopped on yoke_private.ended_turns (tenant_id, status, id) where status <> 'done';
 create index ended_turns_failed on yoke_private.ended_turns (finished_at) where status = 'failed';
 
 create table yoke_private.daily_usage (
@@ -456,10 +458,11 @@ create table yoke_private.tool_calls (
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade
 );
 create index tool_calls_turn on yoke_private.tool_calls (turn_id);
+create index tool_calls_join on yoke_private.tool_calls (join_id, id);
 create index tool_calls_message on yoke_private.tool_calls (message_id);
 create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is not null;
 create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
-create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id) where decision is not null;
+create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id, id) where decision is not null;
 
 -- tables/subscriptions.sql
 create table yoke_private.subscriptions (
@@ -848,21 +851,23 @@ select m.id, coalesce(m.turn_id, m.conversation_id) as monologue_id, m.turn_id, 
 from yoke.messages m
 where m.gate = 'answer' and m.turn_id is null;
 
+-- views/pending_work.sql
+create or replace view yoke_private.pending_work as
+select o.tenant_id, o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
+union all
+select t.tenant_id, 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
+union all
+select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
+from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
+union all
+select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
+from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id where d.finished_at is null;
+
 -- views/backlog.sql
 create or replace view yoke.backlog as
 select w.stage, count(*)::integer as pending, (count(*) filter (where w.set_aside))::integer as set_aside,
   min(w.created_at) as oldest_at, clock_timestamp() - min(w.created_at) as age
-from (
-  select o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
-  union all
-  select 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
-  union all
-  select 'subscription:' || s.name, (e.event).created_at, false
-  from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
-  union all
-  select 'delivery:' || s.name, d.queued_at, d.failures > 0
-  from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id where d.finished_at is null
-) w
+from yoke_private.pending_work w
 group by w.stage;
 
 comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
@@ -922,6 +927,17 @@ comment on view yoke.keys is 'The keys of the HTTP API. A key itself is shown on
 comment on column yoke.keys.hint is 'How the key begins.';
 call yoke_private.allow('app', 'yoke.keys');
 
+-- views/linked_messages.sql
+create or replace view yoke.linked_messages as
+select m.*, (
+  select coalesce(jsonb_agg(jsonb_build_object('relationType', r.relation_type, 'targetMessageId', r.target_message_id) order by r.id), '[]')
+  from yoke.message_relations r where r.message_id = m.id
+) as relations
+from yoke.messages m;
+
+comment on view yoke.linked_messages is 'Each message, with the relations that it was posted with.';
+call yoke_private.allow('app', 'yoke.linked_messages');
+
 -- views/monologues.sql
 create or replace view yoke.monologues as
 select c.id, c.tenant_id, j.forum_id as conversation_id, j.branch_id, j.actor_id, j.forum_participant_id,
@@ -932,6 +948,14 @@ comment on view yoke.monologues is 'Which monologue belongs to which agent, foru
 comment on column yoke.monologues.conversation_id is 'The forum.';
 comment on column yoke.monologues.state is 'active, paused, left, or compacted once a newer monologue has replaced it.';
 call yoke_private.allow('app', 'yoke.monologues');
+
+-- views/roster.sql
+create or replace view yoke.roster as
+select p.*, a.metadata ->> 'name' as name, a.is_agent
+from yoke.participants p, lateral (select * from yoke.actors a where a.id = p.actor_id limit 1) a;
+
+comment on view yoke.roster is 'Each stint, with its actor''s display name.';
+call yoke_private.allow('app', 'yoke.roster');
 
 -- views/set_aside.sql
 create or replace view yoke.set_aside as
@@ -3645,6 +3669,394 @@ language sql stable as $$
   where e.generation >= (select max(intact.generation) from earlier intact where not intact.summary_erased)
   order by e.generation
 $$;
+
+
+-- Reads for apps and the console
+-- reads/agent_list.sql
+create or replace function yoke.agent_list(tenant_id text, after_id uuid default null, max_rows integer default 100)
+returns setof yoke.actor_instances
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return query select * from yoke.actor_instances i where i.tenant_id = tenant_id and i.id > yoke_private.page_after(after_id)
+    order by i.id limit yoke_private.check_page(max_rows);
+end $$;
+
+comment on function yoke.agent_list is
+  'A page of a tenant''s agents with their stored configs, oldest first.';
+call yoke_private.allow('app', 'yoke.agent_list');
+call yoke_private.pin_plans('yoke.agent_list');
+
+-- reads/agent_list_monologues.sql
+create or replace function yoke.agent_list_monologues(
+  tenant_id text, conversation_id uuid, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.monologues
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.find_conversation(tenant_id, conversation_id);
+  return query select * from (select * from yoke.monologues m where m.conversation_id = conversation_id offset 0) m
+    where m.id < yoke_private.page_before(before_id) order by m.id desc limit yoke_private.check_page(max_rows);
+end $$;
+
+comment on function yoke.agent_list_monologues is
+  'A page of a forum''s monologues, newest first.';
+call yoke_private.allow('app', 'yoke.agent_list_monologues');
+call yoke_private.pin_plans('yoke.agent_list_monologues');
+
+-- reads/check_reader.sql
+-- A caller with `app` access may read without naming a viewer. A member always reads as itself.
+create or replace function yoke_private.check_reader(p_tenant_id text, p_conversation_id uuid, p_viewer_actor_id uuid default null)
+returns yoke.conversations
+language plpgsql stable as $$
+declare
+  v_viewer uuid := coalesce(p_viewer_actor_id, yoke_private.member_actor(p_tenant_id));
+begin
+  if v_viewer is not null then
+    perform yoke_private.check_viewer(p_tenant_id, p_conversation_id, v_viewer);
+  end if;
+  return yoke_private.find_conversation(p_tenant_id, p_conversation_id);
+end $$;
+
+-- reads/check_status.sql
+-- The statuses that a filter lets through: the one named, or all of them.
+create or replace function yoke_private.check_status(p_status text, p_known text[]) returns text[]
+language plpgsql immutable as $$
+begin
+  if p_status <> all (p_known) then
+    raise exception 'status must be one of %', array_to_string(p_known, ', ') using errcode = 'YK400';
+  end if;
+  return case when p_status is null then p_known else array[p_status] end;
+end $$;
+
+-- reads/conversation_get.sql
+create or replace function yoke.conversation_get(tenant_id text, conversation_id uuid) returns setof yoke.conversations rows 1
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return next yoke_private.check_reader(tenant_id, conversation_id);
+end $$;
+
+comment on function yoke.conversation_get is
+  'One conversation. A member must be an active participant.';
+call yoke_private.allow('member', 'yoke.conversation_get');
+call yoke_private.pin_plans('yoke.conversation_get');
+
+-- reads/conversation_get_message.sql
+create or replace function yoke.conversation_get_message(tenant_id text, message_id uuid) returns setof yoke.linked_messages rows 1
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  -- First, so that a member learns nothing about another tenant's ids.
+  perform yoke_private.member_actor(tenant_id);
+  perform yoke_private.check_reader(tenant_id, (yoke_private.find_message(tenant_id, message_id)).conversation_id);
+  return query select * from yoke.linked_messages m where m.id = message_id;
+end $$;
+
+comment on function yoke.conversation_get_message is
+  'One message with its relations. A member must be an active participant of its conversation.';
+call yoke_private.allow('member', 'yoke.conversation_get_message');
+call yoke_private.pin_plans('yoke.conversation_get_message');
+
+-- reads/conversation_list.sql
+create or replace function yoke.conversation_list(
+  tenant_id text, actor_id uuid default null, key text default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.conversations
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_member uuid := yoke_private.member_actor(tenant_id);
+begin
+  if v_member <> actor_id then
+    raise exception 'a member can list only its own conversations' using errcode = 'YK403';
+  end if;
+  actor_id := coalesce(actor_id, v_member);
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if key is not null then
+    return query select * from (select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id limit 1) c
+      where c.id < before_id and (actor_id is null or yoke_private.is_active(tenant_id, c.id, actor_id));
+  elsif actor_id is not null then
+    return query select c.* from yoke.participants p, lateral (select * from yoke.conversations c where c.id = p.conversation_id limit 1) c
+      where p.actor_id = actor_id and p.conversation_id < before_id and p.tenant_id = tenant_id and p.left_at is null and c.join_id is null
+      order by p.conversation_id desc limit max_rows;
+  else
+    return query select * from yoke.conversations c where c.tenant_id = tenant_id and c.join_id is null and c.id < before_id
+      order by c.id desc limit max_rows;
+  end if;
+end $$;
+
+comment on function yoke.conversation_list is
+  'A page of forums, newest first: all of them, those that an actor is in, or the one with a key. A member sees only its own.';
+call yoke_private.allow('member', 'yoke.conversation_list');
+call yoke_private.pin_plans('yoke.conversation_list');
+
+-- reads/conversation_list_branches.sql
+create or replace function yoke.conversation_list_branches(
+  tenant_id text, conversation_id uuid, after_id uuid default null, max_rows integer default 100
+) returns setof yoke.branches
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.check_reader(tenant_id, conversation_id);
+  return query select * from yoke.branches b where b.conversation_id = conversation_id and b.id > yoke_private.page_after(after_id)
+    order by b.id limit yoke_private.check_page(max_rows);
+end $$;
+
+comment on function yoke.conversation_list_branches is
+  'A page of a conversation''s branches, oldest first.';
+call yoke_private.allow('member', 'yoke.conversation_list_branches');
+call yoke_private.pin_plans('yoke.conversation_list_branches');
+
+-- reads/conversation_roster.sql
+create or replace function yoke.conversation_roster(
+  tenant_id text, conversation_id uuid, include_left boolean default false, actor_id uuid default null,
+  after_id uuid default null, max_rows integer default 100
+) returns setof yoke.roster
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.check_reader(tenant_id, conversation_id);
+  after_id := yoke_private.page_after(after_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if actor_id is null then
+    return query select * from yoke.roster p
+      where p.conversation_id = conversation_id and p.id > after_id and (include_left or p.left_at is null)
+      order by p.id limit max_rows;
+  else
+    return query select * from (select * from yoke.roster p where p.actor_id = actor_id and p.conversation_id = conversation_id offset 0) p
+      where p.id > after_id and (include_left or p.left_at is null)
+      order by p.id limit max_rows;
+  end if;
+end $$;
+
+comment on function yoke.conversation_roster is
+  'A page of a conversation''s stints with their actors'' names, oldest first.';
+call yoke_private.allow('member', 'yoke.conversation_roster');
+call yoke_private.pin_plans('yoke.conversation_roster');
+
+-- reads/conversation_transcript.sql
+create or replace function yoke.conversation_transcript(
+  tenant_id text, conversation_id uuid, viewer_actor_id uuid default null, branch_id uuid default null,
+  after_seq bigint default null, before_seq bigint default null, max_rows integer default 100
+) returns setof yoke.linked_messages
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_message record;
+  v_ids uuid[];
+  v_bytes bigint := 0;
+begin
+  max_rows := yoke_private.check_page(max_rows);
+  perform yoke_private.check_reader(tenant_id, conversation_id, viewer_actor_id);
+  if branch_id is not null then
+    perform yoke_private.check_branch(conversation_id, branch_id);
+  end if;
+  for v_message in
+    select m.id, m.body from yoke_private.timeline_last(conversation_id, branch_id, before_seq, max_rows) m where after_seq is null
+    union all
+    select m.id, m.body from yoke_private.timeline_first(conversation_id, branch_id, after_seq, before_seq, max_rows) m
+    where after_seq is not null
+  loop
+    v_ids := v_ids || v_message.id;
+    v_bytes := v_bytes + octet_length(v_message.body::text);
+    exit when v_bytes >= 4 * 1024 * 1024;
+  end loop;
+  return query select * from yoke.linked_messages m where m.id = any (v_ids) order by m.seq;
+end $$;
+
+comment on function yoke.conversation_transcript is
+  'Like conversation_list_messages, but with relations, in pages that end early once they hold 4 MiB, and with no need for a viewer.';
+call yoke_private.allow('member', 'yoke.conversation_transcript');
+call yoke_private.pin_plans('yoke.conversation_transcript');
+
+-- reads/forum_joins.sql
+-- Every join of a forum, which must be the tenant's.
+create or replace function yoke_private.forum_joins(p_tenant_id text, p_forum_id uuid) returns uuid[]
+language plpgsql stable as $$
+begin
+  perform yoke_private.find_conversation(p_tenant_id, p_forum_id);
+  return array(select j.id from yoke_private.joins j where j.forum_id = p_forum_id);
+end $$;
+
+-- reads/page_bounds.sql
+-- The ids that a page lies before or after. They are never null, so one plan serves the first page and the rest.
+create or replace function yoke_private.page_before(p_id uuid) returns uuid
+language sql immutable
+return coalesce(p_id, 'ffffffff-ffff-ffff-ffff-ffffffffffff');
+
+create or replace function yoke_private.page_after(p_id uuid) returns uuid
+language sql immutable
+return coalesce(p_id, '00000000-0000-0000-0000-000000000000');
+
+-- reads/set_aside_list.sql
+create or replace function yoke.set_aside_list(tenant_id text, after_id bigint default null, max_rows integer default 100)
+returns setof yoke.set_aside
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return query select * from (select * from yoke.set_aside s where s.tenant_id = tenant_id offset 0) s
+    where s.id > coalesce(after_id, 0) order by s.id limit yoke_private.check_page(max_rows);
+end $$;
+
+comment on function yoke.set_aside_list is
+  'A page of a tenant''s rows of yoke.set_aside, oldest first.';
+call yoke_private.allow('app', 'yoke.set_aside_list');
+call yoke_private.pin_plans('yoke.set_aside_list');
+
+-- reads/tenant_backlog.sql
+create or replace function yoke.tenant_backlog(tenant_id text)
+returns table (stage text, pending integer, set_aside integer, oldest_at timestamptz)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select w.stage, count(*)::integer, (count(*) filter (where w.set_aside))::integer, min(w.created_at)
+  from yoke_private.pending_work w where w.tenant_id = tenant_backlog.tenant_id
+  group by w.stage order by w.stage
+$$;
+
+comment on function yoke.tenant_backlog is 'One tenant''s share of yoke.backlog.';
+call yoke_private.allow('app', 'yoke.tenant_backlog');
+
+-- reads/tenant_workers.sql
+create or replace function yoke.tenant_workers(tenant_id text)
+returns table (id uuid, running_turns integer, listening boolean, started_at timestamptz, seen_at timestamptz)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select w.id, (
+    select count(*) from yoke_private.live_turns t where t.worker_id = w.id and t.status = 'running' and t.tenant_id = tenant_workers.tenant_id
+  )::integer, w.listening, w.started_at, w.seen_at
+  from yoke.workers w order by w.started_at
+$$;
+
+comment on function yoke.tenant_workers is 'yoke.workers as a tenant may see it: without hosts, and counting only its own turns.';
+call yoke_private.allow('app', 'yoke.tenant_workers');
+
+-- reads/tool_list_approvals.sql
+create or replace function yoke.tool_list_approvals(
+  tenant_id text, conversation_id uuid default null, status text default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.approvals
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_statuses text[] := yoke_private.check_status(status, '{pending,approved,denied,expired,cancelled}');
+  v_ids uuid[];
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if conversation_id is null then
+    v_ids := array(
+      select c.id from unnest(v_statuses) s (decision), lateral (
+        select c.id from yoke_private.tool_calls c where c.decision = s.decision and c.tenant_id = tenant_id and c.id < before_id
+        order by c.id desc limit max_rows
+      ) c
+      order by c.id desc limit max_rows
+    );
+  else
+    v_ids := array(
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id and array[c.decision] <@ v_statuses
+        order by c.id desc limit max_rows
+      ) c
+      order by c.id desc limit max_rows
+    );
+  end if;
+  return query select a.* from unnest(v_ids) listed (id), lateral (select * from yoke.approvals a where a.id = listed.id limit 1) a
+    order by a.id desc;
+end $$;
+
+comment on function yoke.tool_list_approvals is
+  'A page of a tenant''s or a forum''s approvals, newest first.';
+call yoke_private.allow('app', 'yoke.tool_list_approvals');
+call yoke_private.pin_plans('yoke.tool_list_approvals');
+
+-- reads/tool_list_calls.sql
+create or replace function yoke.tool_list_calls(
+  tenant_id text, conversation_id uuid default null, turn_id uuid default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.tool_calls
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  if num_nonnulls(conversation_id, turn_id) <> 1 then
+    raise exception 'name either a conversation or a turn' using errcode = 'YK400';
+  end if;
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if turn_id is not null then
+    perform yoke_private.find_turn(tenant_id, turn_id);
+    v_ids := array(select c.id from yoke_private.tool_calls c where c.turn_id = turn_id);
+  else
+    v_ids := array(
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id order by c.id desc limit max_rows
+      ) c
+    );
+  end if;
+  v_ids := array(select id from unnest(v_ids) id where id < before_id order by id desc limit max_rows);
+  return query select * from yoke.tool_calls c where c.id = any (v_ids) order by c.id desc;
+end $$;
+
+comment on function yoke.tool_list_calls is
+  'A page of the tool calls of a forum or of a turn, newest first.';
+call yoke_private.allow('app', 'yoke.tool_list_calls');
+call yoke_private.pin_plans('yoke.tool_list_calls');
+
+-- reads/turn_get.sql
+create or replace function yoke.turn_get(tenant_id text, turn_id uuid) returns setof yoke.turns rows 1
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return next yoke_private.find_turn(tenant_id, turn_id);
+end $$;
+
+comment on function yoke.turn_get is
+  'One turn.';
+call yoke_private.allow('app', 'yoke.turn_get');
+call yoke_private.pin_plans('yoke.turn_get');
+
+-- reads/turn_list.sql
+create or replace function yoke.turn_list(
+  tenant_id text, conversation_id uuid default null, status text default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.turns
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_statuses text[] := yoke_private.check_status(status, '{queued,running,waiting,done,failed,cancelled}');
+  v_ids uuid[];
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if conversation_id is not null then
+    v_ids := array(
+      select t.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
+        select t.id from yoke_private.live_turns t where t.monologue_id = (select own.monologue_id from yoke_private.joins own where own.id = j.id)
+        union all (
+          select t.id from yoke_private.ended_turns t where t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
+          order by t.id desc limit max_rows
+        )
+      ) t
+    );
+  elsif status in ('failed', 'cancelled') then
+    v_ids := array(
+      select t.id from yoke_private.ended_turns t where t.tenant_id = tenant_id and t.status = status and t.status <> 'done' and t.id < before_id
+      order by t.id desc limit max_rows
+    );
+  elsif status <> 'done' then
+    v_ids := array(
+      select t.id from yoke_private.live_turns t where t.tenant_id = tenant_id and t.status = status and not t.only_compacts and t.id < before_id
+      order by t.id desc limit max_rows
+    );
+  else
+    -- An index of every turn by tenant would slow each one down.
+    raise exception 'name a conversation, or a status other than done' using errcode = 'YK400';
+  end if;
+  return query select * from (select * from yoke.turns t where t.id = any (v_ids) offset 0) t
+    where t.id < before_id and t.status = any (v_statuses) order by t.id desc limit max_rows;
+end $$;
+
+comment on function yoke.turn_list is
+  'A page of turns, newest first: those of a forum, or a tenant''s with any one status but done.';
+call yoke_private.allow('app', 'yoke.turn_list');
+call yoke_private.pin_plans('yoke.turn_list');
 
 
 -- Keys and tokens

@@ -26,6 +26,7 @@ create table yoke.actor_instances (
   unique (actor_id, tenant_id),
   foreign key (actor_id, tenant_id) references yoke.actors on delete cascade deferrable initially deferred
 );
+create index actor_instances_tenant on yoke.actor_instances (tenant_id, id);
 comment on table yoke.actor_instances is 'The agent behind an actor. People have none.';
 comment on column yoke.actor_instances.config is 'Overlays the entry of this name in the worker''s configuration file.';
 comment on column yoke.actor_instances.version is 'Rises when the config is replaced.';

@@ -82,7 +82,8 @@ create table yoke_private.ended_turns (
   finished_at timestamptz not null default clock_timestamp(),
   primary key (id, tenant_id)
 );
-create index ended_turns_join on yoke_private.ended_turns (join_id);
+create index ended_turns_join on yoke_private.ended_turns (join_id, id);
+create index ended_turns_stopped on yoke_private.ended_turns (tenant_id, status, id) where status <> 'done';
 create index ended_turns_failed on yoke_private.ended_turns (finished_at) where status = 'failed';
 
 create table yoke_private.daily_usage (

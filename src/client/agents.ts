@@ -1,7 +1,8 @@
 import type { JsonObject } from "../core/body.js";
-import type { Actor } from "../core/records.js";
+import type { Actor, AgentInstance, Monologue } from "../core/records.js";
 import { jsonb } from "../db/query.js";
 import type { Kernel } from "./kernel.js";
+import type { NewestFirst, OldestFirst } from "./paging.js";
 
 export class Agents {
   readonly #kernel: Kernel;
@@ -25,5 +26,13 @@ export class Agents {
 
   compact(conversationId: string, actorId: string, { branchId }: { branchId?: string | null } = {}): Promise<void> {
     return this.#kernel.run("agent_compact", { conversationId, actorId, branchId });
+  }
+
+  list({ afterId, maxRows }: OldestFirst = {}): Promise<AgentInstance[]> {
+    return this.#kernel.many("agent_list", { afterId, maxRows });
+  }
+
+  listMonologues(conversationId: string, { beforeId, maxRows }: NewestFirst = {}): Promise<Monologue[]> {
+    return this.#kernel.many("agent_list_monologues", { conversationId, beforeId, maxRows });
   }
 }

@@ -1,9 +1,19 @@
 import type { BodyInput, JsonObject } from "../core/body.js";
-import type { Actor, Branch, Conversation, Message, Participant, Relation } from "../core/records.js";
+import type {
+  Actor,
+  Branch,
+  Conversation,
+  LinkedMessage,
+  Message,
+  Participant,
+  Relation,
+  RosterEntry,
+} from "../core/records.js";
 import type { Post } from "../db/post-merger.js";
 import { jsonb } from "../db/query.js";
 import { type Read, readPageRows } from "../db/read-merger.js";
 import type { Kernel } from "./kernel.js";
+import type { NewestFirst, OldestFirst } from "./paging.js";
 import { type WatchOptions, watchMessages } from "./watch.js";
 import type { WatchHub } from "./watch-hub.js";
 
@@ -91,6 +101,50 @@ export class Conversations {
 
   listParticipants(conversationId: string, { includeLeft }: { includeLeft?: boolean } = {}): Promise<Participant[]> {
     return this.#kernel.many("conversation_list_participants", { conversationId, includeLeft });
+  }
+
+  get(conversationId: string): Promise<Conversation> {
+    return this.#kernel.one("conversation_get", { conversationId });
+  }
+
+  /** Forums: all of them, those that an actor is in, or the one with a key. */
+  list({
+    actorId,
+    key,
+    beforeId,
+    maxRows,
+  }: { actorId?: string; key?: string } & NewestFirst = {}): Promise<Conversation[]> {
+    return this.#kernel.many("conversation_list", { actorId, key, beforeId, maxRows });
+  }
+
+  /** Stints with their actors' names. */
+  roster(
+    conversationId: string,
+    options: { includeLeft?: boolean; actorId?: string } & OldestFirst = {},
+  ): Promise<RosterEntry[]> {
+    const { includeLeft, actorId, afterId, maxRows } = options;
+    return this.#kernel.many("conversation_roster", { conversationId, includeLeft, actorId, afterId, maxRows });
+  }
+
+  listBranches(conversationId: string, { afterId, maxRows }: OldestFirst = {}): Promise<Branch[]> {
+    return this.#kernel.many("conversation_list_branches", { conversationId, afterId, maxRows });
+  }
+
+  getMessage(messageId: string): Promise<LinkedMessage> {
+    return this.#kernel.one("conversation_get_message", { messageId });
+  }
+
+  /** Like `listMessages`, but with relations and no need for a viewer. A page ends early once it holds 4 MiB. */
+  transcript(conversationId: string, options: Partial<ListOptions> = {}): Promise<LinkedMessage[]> {
+    const { viewerActorId, branchId, afterSeq, beforeSeq, maxRows } = options;
+    return this.#kernel.many("conversation_transcript", {
+      conversationId,
+      viewerActorId,
+      branchId,
+      afterSeq,
+      beforeSeq,
+      maxRows,
+    });
   }
 
   /** Follows a timeline until you leave the loop. It throws YK403 once the viewer has left the conversation. */

@@ -1,10 +1,11 @@
-import type { DeliveryRecord } from "../core/records.js";
+import type { DeliveryRecord, SetAsideRow, StageBacklog, TenantWorker } from "../core/records.js";
 import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
 import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
+import type { OldestFirst } from "./paging.js";
 import { Tools } from "./tools.js";
 import { Turns } from "./turns.js";
 import type { WatchHub } from "./watch-hub.js";
@@ -19,7 +20,13 @@ export interface TenantClient {
   keys: Keys;
   bridges: Bridges;
   deliveries: { retry(deliveryId: string): Promise<DeliveryRecord> };
-  setAside: { retry(id: number): Promise<void>; discard(id: number): Promise<void> };
+  setAside: {
+    list(page?: OldestFirst<number>): Promise<SetAsideRow[]>;
+    retry(id: number): Promise<void>;
+    discard(id: number): Promise<void>;
+  };
+  backlog(): Promise<StageBacklog[]>;
+  workers(): Promise<TenantWorker[]>;
   /** Deletes everything that Yoke holds for the tenant. */
   delete(): Promise<void>;
 }
@@ -35,9 +42,12 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     bridges: new Bridges(kernel),
     deliveries: { retry: (deliveryId) => kernel.one("delivery_retry", { deliveryId }) },
     setAside: {
+      list: ({ afterId, maxRows } = {}) => kernel.many("set_aside_list", { afterId, maxRows }),
       retry: (id) => kernel.run("set_aside_retry", { id }),
       discard: (id) => kernel.run("set_aside_discard", { id }),
     },
+    backlog: () => kernel.many("tenant_backlog"),
+    workers: () => kernel.many("tenant_workers"),
     delete: () => kernel.run("tenant_delete"),
   };
 }

@@ -2,6 +2,7 @@ import type { Json } from "../core/body.js";
 import type { Approval, ToolCall } from "../core/records.js";
 import { jsonb } from "../db/query.js";
 import { interval, type Kernel } from "./kernel.js";
+import type { NewestFirst } from "./paging.js";
 
 export interface Decision {
   decidedBy: string;
@@ -44,5 +45,18 @@ export class Tools {
 
   deny(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {
     return this.#kernel.one("tool_deny", { callId, decidedBy: decidedBy ?? null, reason });
+  }
+
+  /** Name either a forum or a turn. */
+  listCalls(options: { conversationId?: string; turnId?: string } & NewestFirst): Promise<ToolCall[]> {
+    const { conversationId, turnId, beforeId, maxRows } = options;
+    return this.#kernel.many("tool_list_calls", { conversationId, turnId, beforeId, maxRows });
+  }
+
+  listApprovals(
+    options: { conversationId?: string; status?: Approval["status"] } & NewestFirst = {},
+  ): Promise<Approval[]> {
+    const { conversationId, status, beforeId, maxRows } = options;
+    return this.#kernel.many("tool_list_approvals", { conversationId, status, beforeId, maxRows });
   }
 }

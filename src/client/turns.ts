@@ -1,5 +1,6 @@
 import type { Turn } from "../core/records.js";
 import type { Kernel } from "./kernel.js";
+import type { NewestFirst } from "./paging.js";
 
 export class Turns {
   readonly #kernel: Kernel;
@@ -19,5 +20,15 @@ export class Turns {
 
   retry(turnId: string): Promise<Turn> {
     return this.#kernel.one("turn_retry", { turnId });
+  }
+
+  get(turnId: string): Promise<Turn> {
+    return this.#kernel.one("turn_get", { turnId });
+  }
+
+  /** Name a forum, or any status but `done`. */
+  list(options: { conversationId?: string; status?: Turn["status"] } & NewestFirst): Promise<Turn[]> {
+    const { conversationId, status, beforeId, maxRows } = options;
+    return this.#kernel.many("turn_list", { conversationId, status, beforeId, maxRows });
   }
 }

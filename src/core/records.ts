@@ -114,6 +114,51 @@ export const approvalSchema = z.object({
   decidedAt: z.date().nullable(),
 });
 
+export const rosterEntrySchema = participantSchema.extend({ name: z.string().nullable(), isAgent: z.boolean() });
+
+export const linkedMessageSchema = messageSchema.extend({ relations: z.array(relationSchema) });
+
+export const agentInstanceSchema = z.object({
+  ...row,
+  actorId: id,
+  name: z.string(),
+  config: object.nullable(),
+  version: z.int(),
+});
+
+export const monologueSchema = z.object({
+  ...agentWork,
+  branchId: id.nullable(),
+  forumParticipantId: id,
+  state: z.enum(["active", "paused", "left", "compacted"]),
+  generation: z.int(),
+});
+
+export const setAsideRowSchema = z.object({
+  ...agentWork,
+  id: z.int(),
+  stage: z.string(),
+  messageId: id.nullable(),
+  attempts: z.int(),
+  error: z.string().nullable(),
+  retryAt: z.date(),
+});
+
+export const stageBacklogSchema = z.object({
+  stage: z.string(),
+  pending: z.int(),
+  setAside: z.int(),
+  oldestAt: z.date(),
+});
+
+export const tenantWorkerSchema = z.object({
+  id,
+  runningTurns: z.int(),
+  listening: z.boolean(),
+  startedAt: z.date(),
+  seenAt: z.date(),
+});
+
 export const apiKeySchema = z.object({
   ...row,
   name: z.string().nullable(),
@@ -123,6 +168,13 @@ export const apiKeySchema = z.object({
 
 export const actorTokenSchema = z.object({ token: z.string(), expiresAt: z.date() });
 
+export type RosterEntry = z.output<typeof rosterEntrySchema>;
+export type LinkedMessage = z.output<typeof linkedMessageSchema>;
+export type AgentInstance = z.output<typeof agentInstanceSchema>;
+export type Monologue = z.output<typeof monologueSchema>;
+export type SetAsideRow = z.output<typeof setAsideRowSchema>;
+export type StageBacklog = z.output<typeof stageBacklogSchema>;
+export type TenantWorker = z.output<typeof tenantWorkerSchema>;
 export type ApiKey = z.output<typeof apiKeySchema>;
 export type ActorToken = z.output<typeof actorTokenSchema>;
 export const streamEventSchema = z.object({ ...row, conversationId: id, type: z.string(), payload: object });

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { queryInteger } from "./input.js";
+import { id, queryInteger } from "./input.js";
 
-export const pageQuery = {
-  cursor: z.string().optional().describe("The nextCursor of the page before."),
+const paging = {
+  cursor: id.optional().describe("The nextCursor of the page before."),
   limit: queryInteger.min(1).default(100).describe("At most 1000."),
 };
 
@@ -11,14 +11,24 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
+/** The query of a list: `cursor`, `limit` and the filters given, which may replace the cursor's schema. */
+export function pageQuery<Filters extends z.ZodRawShape>(filters: Filters) {
+  return z.strictObject(paging).extend(filters);
+}
+
 export function pageSchema<Item>(item: z.ZodType<Item>): z.ZodType<Page<Item>> {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 }
 
-/** A page of rows that are read on from the id of the last one. */
-export function page<Item extends { id: string | number }>(
-  items: Item[],
-  limit = Number.POSITIVE_INFINITY,
-): Page<Item> {
-  return { items, nextCursor: items.length < limit ? null : String(items.at(-1)?.id) };
+/** Reads a list that goes on from the id of its last row, in whichever direction it runs. */
+export async function readPage<Query extends { cursor?: unknown; limit: number }, Item extends { id: string | number }>(
+  query: Query,
+  list: (page: Query & { afterId: Query["cursor"]; beforeId: Query["cursor"]; maxRows: number }) => Promise<Item[]>,
+): Promise<Page<Item>> {
+  const items = await list({ ...query, afterId: query.cursor, beforeId: query.cursor, maxRows: query.limit });
+  return { items, nextCursor: items.length < query.limit ? null : String(items.at(-1)?.id) };
+}
+
+export async function onlyPage<Item>(items: Promise<Item[]>): Promise<Page<Item>> {
+  return { items: await items, nextCursor: null };
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { branchSchema, conversationSchema, participantSchema } from "../../core/records.js";
-import { id, jsonObject } from "../input.js";
+import { branchSchema, conversationSchema, participantSchema, rosterEntrySchema } from "../../core/records.js";
+import { id, jsonObject, queryFlag } from "../input.js";
+import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
 import { creation } from "./actors.js";
 
@@ -15,6 +16,27 @@ export const conversationRoutes = [
     returns: conversationSchema,
     status: 201,
     handle: ({ tenant, body }) => tenant.conversations.create(body),
+  }),
+  route({
+    name: "listConversations",
+    summary: "List forums, newest first; with a token, its actor's own",
+    method: "get",
+    path: "/conversations",
+    sql: ["conversation_list"],
+    access: "member",
+    query: pageQuery({ actorId: id.optional(), key: z.string().optional() }),
+    returns: pageSchema(conversationSchema),
+    handle: ({ tenant, query }) => readPage(query, (page) => tenant.conversations.list(page)),
+  }),
+  route({
+    name: "getConversation",
+    summary: "Get a forum or a monologue",
+    method: "get",
+    path: "/conversations/:conversation_id",
+    sql: ["conversation_get"],
+    access: "member",
+    returns: conversationSchema,
+    handle: ({ tenant, params }) => tenant.conversations.get(params.conversation_id),
   }),
   route({
     name: "deleteConversation",
@@ -35,6 +57,18 @@ export const conversationRoutes = [
     status: 201,
     handle: ({ tenant, params, body }) =>
       tenant.conversations.addParticipant(params.conversation_id, body.actorId, body),
+  }),
+  route({
+    name: "listParticipants",
+    summary: "List stints with their actors' names, oldest first",
+    method: "get",
+    path: "/conversations/:conversation_id/participants",
+    sql: ["conversation_roster"],
+    access: "member",
+    query: pageQuery({ includeLeft: queryFlag.optional(), actorId: id.optional() }),
+    returns: pageSchema(rosterEntrySchema),
+    handle: ({ tenant, params, query }) =>
+      readPage(query, (page) => tenant.conversations.roster(params.conversation_id, page)),
   }),
   route({
     name: "leaveParticipant",
@@ -58,5 +92,17 @@ export const conversationRoutes = [
     status: 201,
     handle: ({ tenant, params, body }) =>
       tenant.conversations.createBranch(params.conversation_id, body.forkedFromMessageId),
+  }),
+  route({
+    name: "listBranches",
+    summary: "List a forum's branches, oldest first",
+    method: "get",
+    path: "/conversations/:conversation_id/branches",
+    sql: ["conversation_list_branches"],
+    access: "member",
+    query: pageQuery({}),
+    returns: pageSchema(branchSchema),
+    handle: ({ tenant, params, query }) =>
+      readPage(query, (page) => tenant.conversations.listBranches(params.conversation_id, page)),
   }),
 ];

@@ -1,7 +1,20 @@
 import type { Route } from "../route.js";
 import { actorRoutes } from "./actors.js";
+import { agentRoutes } from "./agents.js";
 import { blobRoutes } from "./blobs.js";
 import { conversationRoutes } from "./conversations.js";
 import { messageRoutes } from "./messages.js";
+import { operationRoutes } from "./operations.js";
+import { toolRoutes } from "./tools.js";
+import { turnRoutes } from "./turns.js";
 
-export const routes: Route[] = [actorRoutes, blobRoutes, conversationRoutes, messageRoutes].flat();
+export const routes: Route[] = [
+  actorRoutes,
+  agentRoutes,
+  blobRoutes,
+  conversationRoutes,
+  messageRoutes,
+  operationRoutes,
+  toolRoutes,
+  turnRoutes,
+].flat();

@@ -1,8 +1,20 @@
 import { z } from "zod";
 import { bodySchema } from "../../core/body.js";
-import { messageSchema, relationSchema } from "../../core/records.js";
-import { checkedInSql, id } from "../input.js";
-import { route } from "../route.js";
+import { linkedMessageSchema, messageSchema, relationSchema } from "../../core/records.js";
+import { checkedInSql, id, queryInteger } from "../input.js";
+import { pageQuery, pageSchema } from "../paging.js";
+import { type Call, route } from "../route.js";
+
+/** The stint that a caller posts as when it names none. Null is the system, which the database refuses to a member. */
+export async function ownStint(
+  { caller: { actorId }, tenant }: Pick<Call, "caller" | "tenant">,
+  conversationId: string,
+): Promise<string | null> {
+  if (actorId === null) return null;
+  return (await tenant.conversations.roster(conversationId, { actorId }))[0]?.id ?? null;
+}
+
+const seqCursor = z.string().regex(/^(after|before)-\d{1,10}$/, "must be the nextCursor of a page of messages");
 
 export const messageRoutes = [
   route({
@@ -21,7 +33,46 @@ export const messageRoutes = [
     }),
     returns: messageSchema,
     status: 201,
-    handle: ({ tenant, params, body }) => tenant.conversations.postMessage(params.conversation_id, body.body, body),
+    async handle(call) {
+      const { tenant, params, body } = call;
+      const authorParticipantId = body.authorParticipantId ?? (await ownStint(call, params.conversation_id));
+      return tenant.conversations.postMessage(params.conversation_id, body.body, { ...body, authorParticipantId });
+    },
+  }),
+  route({
+    name: "listMessages",
+    summary: "Read a timeline in seq order: the latest page and then older ones, or with afterSeq forwards",
+    method: "get",
+    path: "/conversations/:conversation_id/messages",
+    sql: ["conversation_transcript"],
+    access: "member",
+    query: pageQuery({
+      viewerActorId: id.optional().describe("With a key, refuses the read unless this actor may see the conversation."),
+      branchId: id.optional(),
+      afterSeq: queryInteger.optional(),
+      beforeSeq: queryInteger.optional(),
+      cursor: seqCursor.optional(),
+    }),
+    returns: pageSchema(linkedMessageSchema),
+    async handle({ tenant, params, query }) {
+      const [direction, seq] = query.cursor?.split("-") ?? [];
+      const page = { ...query, maxRows: query.limit, ...(direction && { [`${direction}Seq`]: Number(seq) }) };
+      const items = await tenant.conversations.transcript(params.conversation_id, page);
+      const [first, last] = [items[0], items.at(-1)];
+      if (page.afterSeq !== undefined) return { items, nextCursor: last ? `after-${last.seq}` : null };
+      // Every timeline begins at seq 1.
+      return { items, nextCursor: first && first.seq > 1 ? `before-${first.seq}` : null };
+    },
+  }),
+  route({
+    name: "getMessage",
+    summary: "Get a message with its relations",
+    method: "get",
+    path: "/messages/:message_id",
+    sql: ["conversation_get_message"],
+    access: "member",
+    returns: linkedMessageSchema,
+    handle: ({ tenant, params }) => tenant.conversations.getMessage(params.message_id),
   }),
   route({
     name: "eraseMessage",

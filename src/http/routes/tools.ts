@@ -1,0 +1,71 @@
+import { z } from "zod";
+import type { Json } from "../../core/body.js";
+import { approvalSchema, toolCallSchema } from "../../core/records.js";
+import { id } from "../input.js";
+import { onlyPage, pageQuery, pageSchema, readPage } from "../paging.js";
+import { route } from "../route.js";
+
+const decision = z.strictObject({ decidedBy: z.string(), reason: z.string().optional() });
+
+export const toolRoutes = [
+  route({
+    name: "listToolCalls",
+    summary: "List the tool calls of a forum or of a turn, newest first",
+    method: "get",
+    path: "/tool-calls",
+    sql: ["tool_list_calls"],
+    query: pageQuery({ conversationId: id.optional(), turnId: id.optional() }),
+    returns: pageSchema(toolCallSchema),
+    handle: ({ tenant, query }) => readPage(query, (page) => tenant.tools.listCalls(page)),
+  }),
+  route({
+    name: "claimToolCalls",
+    summary: "Take waiting calls of external tools",
+    method: "post",
+    path: "/tool-calls/claim",
+    sql: ["tool_claim"],
+    body: z.strictObject({ names: z.array(z.string()), maxRows: z.int().optional(), leaseMs: z.int().optional() }),
+    returns: pageSchema(toolCallSchema),
+    handle: ({ tenant, body }) => onlyPage(tenant.tools.claim(body.names, body)),
+  }),
+  route({
+    name: "completeToolCall",
+    summary: "Give an external call its result",
+    method: "post",
+    path: "/tool-calls/:call_id/complete",
+    sql: ["tool_complete"],
+    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional() }),
+    returns: toolCallSchema,
+    handle: ({ tenant, params, body }) => tenant.tools.complete(params.call_id, body.output as Json, body),
+  }),
+  route({
+    name: "listApprovals",
+    summary: "List approvals, newest first",
+    method: "get",
+    path: "/approvals",
+    sql: ["tool_list_approvals"],
+    query: pageQuery({ conversationId: id.optional(), status: approvalSchema.shape.status.optional() }),
+    returns: pageSchema(approvalSchema),
+    handle: ({ tenant, query }) => readPage(query, (page) => tenant.tools.listApprovals(page)),
+  }),
+  route({
+    name: "approveToolCall",
+    summary: "Let a call run",
+    method: "post",
+    path: "/approvals/:call_id/approve",
+    sql: ["tool_approve"],
+    body: decision,
+    returns: approvalSchema,
+    handle: ({ tenant, params, body }) => tenant.tools.approve(params.call_id, body),
+  }),
+  route({
+    name: "denyToolCall",
+    summary: "Refuse a call; the model is told the reason",
+    method: "post",
+    path: "/approvals/:call_id/deny",
+    sql: ["tool_deny"],
+    body: decision,
+    returns: approvalSchema,
+    handle: ({ tenant, params, body }) => tenant.tools.deny(params.call_id, body),
+  }),
+];
