@@ -67,7 +67,11 @@ const settings = {
     schema: z.string().min(1),
     expected: "a host name or an IP address",
   },
-  logLevel: { variable: "YOKE_LOG_LEVEL", schema: z.enum(LOG_LEVELS), expected: `one of ${LOG_LEVELS.join(", ")}` },
+  logLevel: {
+    variable: "YOKE_LOG_LEVEL",
+    schema: z.string().toLowerCase().pipe(z.enum(LOG_LEVELS)),
+    expected: `one of ${LOG_LEVELS.join(", ")}`,
+  },
   postgresBin: { variable: "YOKE_PG_BIN", ...path },
   ...storageSettings,
 } satisfies Record<string, Setting>;

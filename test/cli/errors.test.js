@@ -79,7 +79,7 @@ t.test("a failure to connect names its cause, and never the password", async (t)
 
 t.test(".env is read as people save it, and the environment and flags win over it", async (t) => {
   const db = await createDatabase(t);
-  const saved = `\uFEFFexport DATABASE_URL = "${db.url}" # local\r\n\r\n# Logs\r\nYOKE_LOG_LEVEL='warn'\r\nYOKE_CONCURRENCY=\r\n`;
+  const saved = `\uFEFFexport DATABASE_URL = "${db.url}" # local\r\n\r\n# Logs\r\nYOKE_LOG_LEVEL='WARN'\r\nYOKE_CONCURRENCY=\r\n`;
   const cwd = createFolder(t, { ".env": saved });
   const env = { DATABASE_URL: closed };
   t.match(await runYoke(t, ["status"], { cwd }), { code: 0, stderr: /^$/ });

@@ -70,13 +70,14 @@ t.test("a changed or missing migration is refused", async (t) => {
   await t.rejects(assertSchema(db.pool), setupError(/older Yoke schema.*`yoke migrate`/));
 });
 
-t.test("migrating a current database does not wait for the app's open transaction", async (t) => {
+t.test("the app's open transaction delays no current database, and an upgrade gives way to it", async (t) => {
   const db = await createDatabase(t);
   const app = await db.connect();
   await app.query(`begin;
     select yoke.conversation_post_message('acme', id, null, '{"parts": [{"type": "text", "text": "hi"}]}')
     from yoke.conversation_create('acme')`);
   await t.resolves(migrate({ databaseUrl: db.url }));
+  await t.rejects(db.query(withNext("alter table yoke.messages add column added int;")), { code: "55P03" });
 });
 
 t.test("a database that is not UTF8 is refused", async (t) => {
