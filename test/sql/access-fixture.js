@@ -1,0 +1,71 @@
+import { relation, sqlApi, text } from "../support/sql.js";
+import { call } from "../support/world.js";
+
+/** Lets agents reach a call that waits for approval, so that a tenant has rows in the engine's tables too. */
+export async function startAgents(world) {
+  await world.db.query("select yoke.tool_define('refund', 'Refunds an order', approval => true)");
+  const model = async () => ({ parts: [call("refund")], usage: { inputTokens: 1, outputTokens: 1 } });
+  return world.worker({ agents: { agent: { model, tools: ["refund"] } } });
+}
+
+/**
+ * Fills a tenant with one of everything. Ada is in one forum. Eve is in another, which Ada has left.
+ * `samples` holds a value for each argument name, and `samples[function]` the ones that differ for a function.
+ */
+export async function populate(world, tenant_id) {
+  const api = sqlApi(world.db.pool, tenant_id);
+  async function furnish(forum, name) {
+    const blob = await api.blob(name);
+    const first = await forum.post(text("hello", { clientMsgId: "1" }));
+    await forum.post({ parts: [{ type: "image", blobId: blob.id }] }, { relations: relation("reply", first) });
+    return { blob, first, branch: await forum.branch(first) };
+  }
+
+  const ada = await api.forum();
+  const agent = await api.addAgent(ada.id);
+  const { blob, first, branch } = await furnish(ada, "open");
+  const left = await api.forum();
+  const eve = await api.join(left.id, "Eve");
+  const secret = await furnish(eve, "secret");
+  await left.leave();
+  await world.settled();
+  const approval = await world.db.one("select * from yoke.approvals where tenant_id = $1", [tenant_id]);
+
+  const samples = {
+    tenant_id,
+    conversation_id: ada.id,
+    actor_id: agent.stint.actor_id,
+    viewer_actor_id: ada.stint.actor_id,
+    participant_id: ada.stint.id,
+    author_participant_id: ada.stint.id,
+    message_id: first.id,
+    forked_from_message_id: first.id,
+    blob_id: blob.id,
+    turn_id: approval.turn_id,
+    call_id: approval.id,
+    body: text("hello"),
+    name: "sample",
+    description: "A sample",
+    decided_by: "Ada",
+    output: "1",
+    names: "{refund}",
+    posts: [],
+    reads: [],
+    role: "pg_monitor",
+    level: "member",
+    retention: "1 day",
+    blob_register: { mime_type: "a/b", size_bytes: 1, sha256: "a".repeat(64), storage_key: "sample" },
+  };
+  return { ada, eve, agent, first, branch, blob, secret: { id: left.id, ...secret }, samples };
+}
+
+/** Adds a copy that has failed, which keeps the backlog from ever emptying. */
+export async function setAside(world, { samples }) {
+  const row = await world.db.one(
+    `insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, error, retry_at)
+     select 'ingestion', tenant_id, id, $2, 'failed', 'infinity' from yoke_private.joins where forum_id = $1 returning id`,
+    [samples.conversation_id, samples.message_id],
+  );
+  samples.set_aside_retry = row;
+  samples.set_aside_discard = row;
+}
