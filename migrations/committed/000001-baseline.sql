@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:e08e00b63cb9b9fbbc793150762698e75c8deac0
+--! Hash: sha1:256b7d8a742fd0df4f79cf877fa8a1420b661221
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -702,6 +702,7 @@ begin
   execute format('revoke all on schema yoke, yoke_private, yoke_worker from %s', p_grantee);
   execute format('revoke all on all routines in schema yoke, yoke_private, yoke_worker from %s', p_grantee);
   execute format('revoke all on all tables in schema yoke, yoke_private, yoke_worker from %s', p_grantee);
+  execute format('revoke all on all sequences in schema yoke, yoke_private, yoke_worker from %s', p_grantee);
   if p_level is null then
     return;
   end if;
@@ -709,6 +710,9 @@ begin
   for v_object in select * from yoke_private.access_objects o where o.level in ('member', p_level) loop
     execute format('grant %s on %s to %s', v_object.privilege, v_object.target, p_grantee);
   end loop;
+  if p_level = 'app' then
+    execute format('grant references on yoke.actors, yoke.conversations, yoke.participants, yoke.messages, yoke.blobs to %s', p_grantee);
+  end if;
 end $$;
 
 -- access/access_grant.sql
@@ -743,12 +747,17 @@ language plpgsql as $$
 begin
   perform yoke_private.access_apply('public', null);
   perform yoke_private.access_apply(a.grantee::regrole::text, case
-    when bool_or(p.proname = 'access_sync') then null -- no level includes this, so default privileges did it
-    when bool_or(p.proname = 'app_level') then 'app'
-    when bool_or(p.proname = 'member_level') then 'member'
+    when bool_or(o.name = 'access_sync') then null -- no level includes this, so default privileges did it
+    when bool_or(o.name = 'app_level') then 'app'
+    when bool_or(o.name = 'member_level') then 'member'
   end)
-  from pg_proc p, aclexplode(p.proacl) a
-  where p.pronamespace = 'yoke_private'::regnamespace and a.grantee not in (0, p.proowner)
+  from (
+    select p.proname, p.proacl, p.proowner from pg_proc p where p.pronamespace = 'yoke_private'::regnamespace
+    union all
+    select null, d.defaclacl, d.defaclrole from pg_default_acl d join pg_namespace n on n.nspowner = d.defaclrole
+    where n.nspname = 'yoke_private' and d.defaclnamespace = 0
+  ) o (name, acl, owner), aclexplode(o.acl) a
+  where a.grantee not in (0, o.owner)
   group by a.grantee;
 end $$;
 

@@ -1,9 +1,14 @@
 import { relation, sqlApi, text } from "../support/sql.js";
+import { until } from "../support/until.js";
 import { call } from "../support/world.js";
 
 /** Lets agents reach a call that waits for approval, so that a tenant has rows in the engine's tables too. */
 export async function startAgents(world) {
   await world.db.query("select yoke.tool_define('refund', 'Refunds an order', approval => true)");
+  await world.db.query("select yoke.stream_subscribe('audit')");
+  await world.db.query(
+    "insert into yoke_private.subscriptions (name, kind, include_monologues) values ('hook', 'events', false)",
+  );
   const model = async () => ({ parts: [call("refund")], usage: { inputTokens: 1, outputTokens: 1 } });
   return world.worker({ agents: { agent: { model, tools: ["refund"] } } });
 }
@@ -28,8 +33,11 @@ export async function populate(world, tenant_id) {
   const eve = await api.join(left.id, "Eve");
   const secret = await furnish(eve, "secret");
   await left.leave();
-  await world.settled();
-  const approval = await world.db.one("select * from yoke.approvals where tenant_id = $1", [tenant_id]);
+  const key = await api.one("key_create");
+  await api.one("key_mint_token", { key_id: key.id, actor_id: ada.stint.actor_id });
+  const event = { kind: "message", id: "1", thread: "thread", at: 1, user: "U1", ...text("hello") };
+  const approval = await until(() => world.db.one("select * from yoke.approvals where tenant_id = $1", [tenant_id]));
+  const delivery = await world.db.one("select id from yoke.deliveries where tenant_id = $1 limit 1", [tenant_id]);
 
   const samples = {
     tenant_id,
@@ -54,12 +62,23 @@ export async function populate(world, tenant_id) {
     role: "pg_monitor",
     level: "member",
     retention: "1 day",
-    blob_register: { mime_type: "a/b", size_bytes: 1, sha256: "a".repeat(64), storage_key: "sample" },
+    mime_type: "a/b",
+    size_bytes: 1,
+    sha256: "a".repeat(64),
+    storage_key: "sample",
+    key_id: key.id,
+    key_mint_token: { actor_id: ada.stint.actor_id },
+    bridge: "chat",
+    thread: "thread",
+    event,
+    delivery_id: delivery.id,
+    stream_pull: { name: "audit" },
+    stream_unsubscribe: { name: "audit" },
   };
   return { ada, eve, agent, first, branch, blob, secret: { id: left.id, ...secret }, samples };
 }
 
-/** Adds a copy that has failed, which keeps the backlog from ever emptying. */
+/** Adds a copy that has failed. */
 export async function setAside(world, { samples }) {
   const row = await world.db.one(
     `insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, error, retry_at)

@@ -189,7 +189,8 @@ t.test("every definer function pins its search_path", async (t) => {
   t.same(loose, []);
 });
 
-const asAda = (work) => attempt({ login: "member", settings: ada }, (connection) => work(sqlApi(connection), connection));
+const asAda = (work) =>
+  attempt({ login: "member", settings: ada }, (connection) => work(sqlApi(connection), connection));
 
 t.test("a member reads exactly the conversations in which it is active", async (t) => {
   const column = (table, name) =>
@@ -218,7 +219,10 @@ t.test("a member acts only as itself, and forges nothing", async (t) => {
     [post("x", { author_participant_id: null }), /as anyone but itself/],
     [post("x", { author_participant_id: acme.agent.stint.id }), /as anyone but itself/],
     [post("x", { type: "system" }), /type system/],
-    ...["Conversation", "Message", "Actor"].map((kind) => [post(text("x", { [`source${kind}Id`]: "1" })), /meta.source/]),
+    ...["Conversation", "Message", "Actor"].map((kind) => [
+      post(text("x", { [`source${kind}Id`]: "1" })),
+      /meta.source/,
+    ]),
     [post({ parts: [call("refund")] }), /tool or reasoning/],
     [post({ parts: [{ type: "tool_result", toolCallId: "1", output: 1 }] }), /tool or reasoning/],
     [post({ parts: [{ type: "reasoning", text: "x" }] }), /tool or reasoning/],
