@@ -16,6 +16,7 @@ create schema yoke_private;
 --!include tables/stream.sql
 --!include tables/engine.sql
 --!include tables/tools.sql
+--!include tables/schedules.sql
 --!include tables/subscriptions.sql
 --!include tables/bridges.sql
 --!include tables/keys.sql
@@ -35,6 +36,7 @@ create schema yoke_private;
 --!include access/access_revoke.sql
 --!include access/access_sync.sql
 --!include access/check_grantee.sql
+--!include access/check_reader.sql
 --!include access/check_viewer.sql
 --!include access/policies.sql
 
@@ -46,11 +48,13 @@ create schema yoke_private;
 --!include views/backlog.sql
 --!include views/deliveries.sql
 --!include views/subscriptions.sql
+--!include views/due_schedules.sql
 --!include views/jobs.sql
 --!include views/keys.sql
 --!include views/linked_messages.sql
 --!include views/monologues.sql
 --!include views/roster.sql
+--!include views/schedules.sql
 --!include views/set_aside.sql
 --!include views/tools.sql
 --!include views/turns.sql
@@ -60,6 +64,7 @@ create schema yoke_private;
 --!include checks/check_name.sql
 --!include checks/check_object.sql
 --!include checks/check_page.sql
+--!include checks/check_time_zone.sql
 --!include checks/check_type.sql
 --!include checks/name_field.sql
 --!include checks/normalise_body.sql
@@ -246,6 +251,32 @@ create schema yoke_private;
 --!include bridges/bridge_take_change.sql
 --!include bridges/bridge_take_message.sql
 
+-- Timers
+--!include schedules/agent_list_schedules.sql
+--!include schedules/agent_schedule.sql
+--!include schedules/agent_unschedule.sql
+--!include schedules/cron_field.sql
+--!include schedules/cron_next.sql
+--!include schedules/cron_parse.sql
+--!include schedules/cron_value.sql
+--!include schedules/follow_up_add.sql
+--!include schedules/schedule_add.sql
+--!include schedules/schedule_advance.sql
+--!include schedules/schedules_fire.sql
+--!include schedules/zone_offset.sql
+
+-- Search
+--!include search/search_plain.sql
+--!include search/search_text.sql
+--!include search/search_words.sql
+--!include tables/search.sql
+--!include search/search_chunks.sql
+--!include search/search_query.sql
+--!include search/search_matches.sql
+--!include search/search_index.sql
+--!include search/search_candidates.sql
+--!include search/conversation_search.sql
+
 -- Erasure
 --!include erasure/conversation_delete.sql
 --!include erasure/conversation_erase_message.sql
@@ -254,6 +285,17 @@ create schema yoke_private;
 --!include erasure/erasure_reach.sql
 --!include erasure/forums_drop.sql
 --!include erasure/tenant_delete.sql
+
+-- Explanations
+--!include explain/finding.sql
+--!include explain/explain_gate.sql
+--!include explain/explain_outbox.sql
+--!include explain/explain_absence.sql
+--!include explain/explain_calls.sql
+--!include explain/explain_text.sql
+--!include explain/explain_turn.sql
+--!include explain/explain_join.sql
+--!include explain/turn_explain.sql
 
 -- Workers
 --!include workers/due_tasks.sql

@@ -10,6 +10,8 @@ begin
     where j.forum_id = p_stint.conversation_id and j.forum_participant_id = p_stint.id and j.state not in (p_state, 'left')
     returning j.*
   loop
+    delete from yoke_private.schedules s where s.join_id = v_join.id and p_state = 'left';
+    update yoke_private.schedules s set paused = (p_state = 'paused') where s.join_id = v_join.id;
     continue when p_state = 'active';
     update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
     update yoke_private.outbox o set note = p_state where o.stage = 'ingestion' and o.join_id = v_join.id and o.note is null;

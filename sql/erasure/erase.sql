@@ -33,6 +33,8 @@ begin
       where m.conversation_id = t.monologue_id and m.turn_id = t.id and m.gate = 'answer' and m.erased_at is null
     )
   );
+  -- A follow-up's prompt is the input of the call that scheduled it.
+  delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
   -- A provider's error can quote the input.
   update yoke_private.live_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
   update yoke_private.ended_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;

@@ -14,6 +14,13 @@ begin
       union all
       select l.message_id from yoke.message_relations l where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
       union all
+      -- The firing of a follow-up repeats the input of the call that scheduled it.
+      select m.id from yoke_private.tool_calls c
+        join yoke_private.follow_ups f on f.call_id = c.id
+        join yoke.conversations monologue on monologue.join_id = f.join_id
+        join yoke.messages m on m.conversation_id = monologue.id and m.trace ->> 'scheduleId' = f.call_id::text
+      where c.message_id = r.id
+      union all
       -- Each summary is written from the one before, so one step at a time reaches them all.
       select (
         select s.id from yoke.messages s where s.seq = 1 and s.conversation_id = (

@@ -9,6 +9,8 @@ begin
     union all
     select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
     union all
+    select 'timers' where exists (select from yoke_private.due_schedules)
+    union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
     union all
     select 'delivery' where yoke_private.deliveries_due()

@@ -41,7 +41,7 @@ export class NameClaims {
   }
 }
 
-function displayName(name: string): string {
+export function displayName(name: string): string {
   const plain = name
     .slice(0, 64)
     .normalize("NFKC")

@@ -1,8 +1,17 @@
 import type { JsonObject } from "../core/body.js";
-import type { Actor, AgentInstance, Monologue } from "../core/records.js";
+import type { Actor, AgentInstance, Monologue, Schedule } from "../core/records.js";
 import { jsonb } from "../db/query.js";
 import type { Kernel } from "./kernel.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
+
+export interface ScheduleOptions {
+  /** Fires once. Give either this or `cron`. */
+  runAt?: Date | string | null;
+  cron?: string | null;
+  /** The zone in which `cron` is read. Default: UTC. */
+  timeZone?: string;
+  branchId?: string | null;
+}
 
 export class Agents {
   readonly #kernel: Kernel;
@@ -22,6 +31,20 @@ export class Agents {
 
   resume(conversationId: string, actorId: string): Promise<void> {
     return this.#kernel.run("agent_resume", { conversationId, actorId });
+  }
+
+  /** Sets a timer that gives the agent this prompt. Each firing starts one turn. */
+  schedule(conversationId: string, actorId: string, prompt: string, options: ScheduleOptions): Promise<Schedule> {
+    const { runAt, cron, timeZone, branchId } = options;
+    return this.#kernel.one("agent_schedule", { conversationId, actorId, prompt, runAt, cron, timeZone, branchId });
+  }
+
+  unschedule(scheduleId: string): Promise<Schedule> {
+    return this.#kernel.one("agent_unschedule", { scheduleId });
+  }
+
+  listSchedules(conversationId: string, { afterId, maxRows }: OldestFirst = {}): Promise<Schedule[]> {
+    return this.#kernel.many("agent_list_schedules", { conversationId, afterId, maxRows });
   }
 
   compact(conversationId: string, actorId: string, { branchId }: { branchId?: string | null } = {}): Promise<void> {

@@ -39,6 +39,16 @@ export interface ListOptions {
   maxRows?: number;
 }
 
+export interface SearchOptions {
+  viewerActorId: string;
+  /** Leave it out to search all the viewer's forums. */
+  conversationId?: string | null;
+  branchId?: string | null;
+  /** For the next page, the id of the last match. */
+  beforeMessageId?: string | null;
+  maxRows?: number;
+}
+
 /** The statements that concurrent callers share. Calls inside the caller's own transaction cannot use them. */
 export interface Merged {
   post(post: Omit<Post, "tenantId">): Promise<Message>;
@@ -97,6 +107,13 @@ export class Conversations {
     const { viewerActorId = null, branchId, afterSeq, beforeSeq, maxRows } = options;
     const args = { conversationId, viewerActorId, branchId, afterSeq, beforeSeq, maxRows };
     return this.#kernel.many("conversation_list_messages", args);
+  }
+
+  /** Finds messages by their words, newest first. The query may use `or`, `"a phrase"` and `-without`. */
+  async search(query: string, options: SearchOptions): Promise<Message[]> {
+    const { viewerActorId = null, conversationId, branchId, beforeMessageId, maxRows } = options;
+    const args = { viewerActorId, query, conversationId, branchId, beforeMessageId, maxRows };
+    return this.#kernel.many("conversation_search", args);
   }
 
   listParticipants(conversationId: string, { includeLeft }: { includeLeft?: boolean } = {}): Promise<Participant[]> {

@@ -1,4 +1,4 @@
-import type { Turn } from "../core/records.js";
+import type { Finding, Turn } from "../core/records.js";
 import type { Kernel } from "./kernel.js";
 import type { NewestFirst } from "./paging.js";
 
@@ -12,6 +12,11 @@ export class Turns {
   /** The turns that took or wrote a message, one for each agent. */
   forMessage(messageId: string): Promise<Turn[]> {
     return this.#kernel.many("turn_for_message", { messageId });
+  }
+
+  /** Why a message got its answer or got none, a line for each thing that each agent did. */
+  explain(messageId: string): Promise<Finding[]> {
+    return this.#kernel.many("turn_explain", { messageId });
   }
 
   cancel(turnId: string): Promise<Turn> {

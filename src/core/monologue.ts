@@ -18,6 +18,8 @@ export interface Trace {
   sawSeq?: number;
   inputTokens?: number;
   outputTokens?: number;
+  /** The timer that fired. */
+  scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */
   note?: "summary" | "timer" | "failure";
 }

@@ -210,6 +210,30 @@ export const deliverySchema = z.object({
 export type StreamEvent = z.output<typeof streamEventSchema>;
 export type Subscription = z.output<typeof subscriptionSchema>;
 export type DeliveryRecord = z.output<typeof deliverySchema>;
+export const scheduleSchema = z.object({
+  ...agentWork,
+  branchId: id.nullable(),
+  prompt: z.string(),
+  cron: z.string().nullable(),
+  timeZone: z.string(),
+  nextRunAt: z.date(),
+  lastRunAt: z.date().nullable(),
+  paused: z.boolean(),
+  byAgent: z.boolean(),
+  error: z.string().nullable(),
+});
+
+/** One line of `turn_explain`. */
+export const findingSchema = z.object({
+  agent: z.string().nullable(),
+  at: z.date(),
+  event: z.string(),
+  detail: z.string(),
+  actorId: id.nullable(),
+  turnId: id.nullable(),
+  subjectId: id.nullable(),
+});
+
 export type Actor = z.output<typeof actorSchema>;
 export type Conversation = z.output<typeof conversationSchema>;
 export type Participant = z.output<typeof participantSchema>;
@@ -219,4 +243,6 @@ export type Message = z.output<typeof messageSchema>;
 export type BlobRecord = z.output<typeof blobSchema>;
 export type Turn = z.output<typeof turnSchema>;
 export type ToolCall = z.output<typeof toolCallSchema>;
+export type Schedule = z.output<typeof scheduleSchema>;
+export type Finding = z.output<typeof findingSchema>;
 export type Approval = z.output<typeof approvalSchema>;

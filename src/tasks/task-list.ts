@@ -4,6 +4,7 @@ import { createIngestion } from "../actors/ingestion.js";
 import { createMaintenance } from "../actors/maintenance.js";
 import { Processor, type ProcessorOptions } from "../actors/processor.js";
 import type { Stage } from "../actors/stage.js";
+import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { relaySettings } from "../actors/worker-config.js";
 import { LingeringTask } from "./lingering-task.js";
@@ -41,6 +42,7 @@ export function createTasks(resources: TaskResources): Tasks {
     egress,
     deadlines: createDeadlines(db),
     trash: createTrash(resources.toolPool, resources.blobs.store, log),
+    timers: createTimers(db),
     maintenance: createMaintenance(db),
   };
   const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));

@@ -7,6 +7,7 @@ import type { Queryable } from "../../db/query.js";
 import { type Committed, mergeCommits, type TurnChange, type TurnHold } from "../../db/turns.js";
 import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
+import { builtInTools } from "./built-in-tools.js";
 import { cacheHistories, type HistoryLookup } from "./history-cache.js";
 
 export interface ModelStepReport {
@@ -43,7 +44,7 @@ export function turnDependencies(resources: TurnResources): TurnDependencies {
   return {
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
-    agentOf: cacheAgents({ db, config, builtInTools: {}, resolveModel, signal: workerGone }),
+    agentOf: cacheAgents({ db, config, builtInTools: builtInTools(toolPool), resolveModel, signal: workerGone }),
     historyOf: cacheHistories(db),
     commit: mergeCommits(db),
   };

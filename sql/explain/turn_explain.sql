@@ -1,0 +1,26 @@
+create or replace function yoke.turn_explain(tenant_id text, message_id uuid)
+returns table (agent text, at timestamptz, event text, detail text, actor_id uuid, turn_id uuid, subject_id uuid)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
+begin
+  return query
+    select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
+    from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
+      yoke_private.explain_join(v_message, j) with ordinality f
+    where j.id = any (array(
+      select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
+      union all
+      select t.id from yoke_private.joins t where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
+    ))
+    order by i.name, j.id, f.ordinality;
+  if not found then
+    return query select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
+  end if;
+end $$;
+
+comment on function yoke.turn_explain is
+  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, approvals, tokens, replies and deliveries.';
+call yoke_private.allow('app', 'yoke.turn_explain');
+call yoke_private.pin_plans('yoke.turn_explain');

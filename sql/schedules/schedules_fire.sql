@@ -1,0 +1,32 @@
+-- Fires a batch of due timers, at most one in each monologue. True if it fired any, since there may then be more.
+create or replace function yoke_private.schedules_fire() returns boolean
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_due record;
+  v_schedule yoke_private.schedules;
+  v_drafts yoke_private.draft[];
+begin
+  for v_due in
+    select distinct on (d.monologue_id) d.id, d.monologue_id from (
+      select d.* from (select * from yoke_private.due_schedules d order by d.next_run_at offset 0) d,
+        lateral (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked) c
+      limit 100
+    ) d
+    order by d.monologue_id, d.next_run_at, d.id
+  loop
+    -- Checked again, now that the monologue is locked.
+    select * into v_schedule from yoke_private.schedules s
+    where s.id = (select d.id from yoke_private.due_schedules d where d.id = v_due.id and d.monologue_id = v_due.monologue_id)
+    for update skip locked;
+    continue when not found;
+    perform yoke_private.schedule_advance(v_schedule);
+    v_drafts := v_drafts || yoke_private.draft(
+      v_schedule.tenant_id, v_due.monologue_id, yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
+      p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_build_object('note', 'timer', 'scheduleId', v_schedule.id)
+    );
+  end loop;
+  perform yoke_private.append(v_drafts);
+  return v_drafts is not null;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.schedules_fire');

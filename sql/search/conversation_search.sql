@@ -1,0 +1,47 @@
+create or replace function yoke.conversation_search(
+  tenant_id text, viewer_actor_id uuid, query text, conversation_id uuid default null, branch_id uuid default null,
+  before_message_id uuid default null, max_rows integer default 20
+) returns setof yoke.messages
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_query tsquery := yoke_private.search_query(query);
+  v_conversation yoke.conversations;
+  v_candidate record;
+  v_message yoke.messages;
+begin
+  max_rows := yoke_private.check_page(coalesce(max_rows, 20));
+  if conversation_id is null then
+    perform yoke_private.check_reader(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
+  else
+    perform yoke_private.check_viewer(tenant_id, conversation_id, viewer_actor_id);
+    v_conversation := yoke_private.find_conversation(tenant_id, conversation_id);
+  end if;
+  if branch_id is not null and conversation_id is null then
+    raise exception 'branch_id needs a conversation_id' using errcode = 'YK400';
+  elsif branch_id is not null then
+    perform yoke_private.check_branch(conversation_id, branch_id);
+  end if;
+  if numnode(v_query) = 0 then
+    return;
+  end if;
+
+  for v_candidate in
+    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, v_query, v_conversation, branch_id) c
+    where before_message_id is null or c.id < before_message_id order by c.id desc
+  loop
+    continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
+    select * into v_message from yoke.messages m where m.id = v_candidate.id;
+    continue when v_message.erased_at is not null;
+    -- The index has settled all but phrases, and holds no monologues.
+    continue when (v_message.in_monologue or v_query::text like '%<->%') and not yoke_private.search_matches(v_message.body, v_query);
+    return next v_message;
+    max_rows := max_rows - 1;
+    exit when max_rows = 0;
+  end loop;
+end $$;
+
+comment on function yoke.conversation_search is
+  'Finds messages by their words, newest first, in web search syntax: in one timeline of a conversation, or else in all the forums where the viewer is active.';
+call yoke_private.allow('member', 'yoke.conversation_search');
+call yoke_private.pin_plans('yoke.conversation_search');
