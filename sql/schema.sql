@@ -292,6 +292,7 @@ create schema yoke_private;
 --!include explain/explain_outbox.sql
 --!include explain/explain_absence.sql
 --!include explain/explain_calls.sql
+--!include explain/explain_deliveries.sql
 --!include explain/explain_text.sql
 --!include explain/explain_turn.sql
 --!include explain/explain_join.sql

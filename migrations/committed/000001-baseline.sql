@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:256b7d8a742fd0df4f79cf877fa8a1420b661221
+--! Hash: sha1:20abfec10f0b6e1470a6365fc2e45db029d9237b
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -464,6 +464,38 @@ create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is 
 create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
 create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id, id) where decision is not null;
 
+-- tables/schedules.sql
+create table yoke_private.schedules (
+  id uuid not null,
+  tenant_id text not null,
+  join_id uuid not null,
+  prompt text not null,
+  cron text,
+  time_zone text not null,
+  next_run_at timestamptz not null,
+  last_run_at timestamptz,
+  paused boolean not null, -- repeats the join's state, to keep a paused agent's timers out of the poll's index
+  error text,
+  created_at timestamptz not null default clock_timestamp(),
+  primary key (id, tenant_id),
+  foreign key (join_id, tenant_id) references yoke_private.joins on delete cascade
+);
+create index schedules_due on yoke_private.schedules (next_run_at) where not paused and error is null;
+create index schedules_join on yoke_private.schedules (join_id);
+
+-- A call of schedule_follow_up that made a timer, which has the same id. The row outlasts the timer,
+-- so that a call that runs again after its timer has fired makes no second one.
+create table yoke_private.follow_ups (
+  call_id uuid not null,
+  tenant_id text not null,
+  join_id uuid not null,
+  run_at timestamptz not null,
+  created_at timestamptz not null default now(),
+  primary key (call_id, tenant_id),
+  foreign key (call_id, tenant_id) references yoke_private.tool_calls on delete cascade
+);
+create index follow_ups_recent on yoke_private.follow_ups (join_id, created_at);
+
 -- tables/subscriptions.sql
 create table yoke_private.subscriptions (
   id uuid primary key default yoke_private.new_id(),
@@ -775,9 +807,9 @@ begin
   return quote_ident(p_role);
 end $$;
 
--- access/check_viewer.sql
--- Refuses a viewer that is not an active participant, and a member that names anyone but itself.
-create or replace function yoke_private.check_viewer(p_tenant_id text, p_conversation_id uuid, p_actor_id uuid) returns void
+-- access/check_reader.sql
+-- Refuses a missing viewer, and a member that names anyone but itself.
+create or replace function yoke_private.check_reader(p_tenant_id text, p_actor_id uuid) returns void
 language plpgsql stable as $$
 begin
   if p_actor_id is null then
@@ -786,6 +818,14 @@ begin
   if yoke_private.member_actor(p_tenant_id) <> p_actor_id then
     raise exception 'a member can read only as itself' using errcode = 'YK403';
   end if;
+end $$;
+
+-- access/check_viewer.sql
+-- Refuses a viewer that is not an active participant, and a member that names anyone but itself.
+create or replace function yoke_private.check_viewer(p_tenant_id text, p_conversation_id uuid, p_actor_id uuid) returns void
+language plpgsql stable as $$
+begin
+  perform yoke_private.check_reader(p_tenant_id, p_actor_id);
   if not yoke_private.is_active(p_tenant_id, p_conversation_id, p_actor_id) then
     perform yoke_private.find_conversation(p_tenant_id, p_conversation_id);
     raise exception 'actor % is not an active participant of conversation %', p_actor_id, p_conversation_id using errcode = 'YK403';
@@ -910,6 +950,16 @@ from yoke_private.subscriptions s, lateral (
 comment on view yoke.subscriptions is 'Each subscription and bridge, with its filters and what it has yet to take.';
 call yoke_private.allow('app', 'yoke.subscriptions');
 
+-- views/due_schedules.sql
+-- The timers that can fire now. A turn takes all the input that awaits it, so a timer waits until the
+-- firing before it has its turn. It also waits for a new monologue to be given the forum's history.
+create or replace view yoke_private.due_schedules as
+select s.id, j.monologue_id, s.next_run_at
+from yoke_private.schedules s, lateral (select j.monologue_id from yoke_private.joins j where j.id = s.join_id limit 1) j
+where s.next_run_at <= now() and not s.paused and s.error is null
+  and not exists (select from yoke_private.awaiting_input i where i.monologue_id = j.monologue_id and i.trace ->> 'note' = 'timer' offset 0)
+  and s.join_id <> all (array(select distinct o.join_id from yoke_private.outbox o where o.stage = 'ingestion' and o.note = 'history'));
+
 -- views/jobs.sql
 create or replace view yoke.jobs as
 select j.task_identifier as task, null::uuid as turn_id, null::text as tenant_id,
@@ -965,6 +1015,20 @@ from yoke.participants p, lateral (select * from yoke.actors a where a.id = p.ac
 
 comment on view yoke.roster is 'Each stint, with its actor''s display name.';
 call yoke_private.allow('app', 'yoke.roster');
+
+-- views/schedules.sql
+create or replace view yoke.schedules as
+select s.id, s.tenant_id, j.forum_id as conversation_id, j.branch_id, j.actor_id, s.prompt, s.cron, s.time_zone,
+  s.next_run_at, s.last_run_at, s.paused, exists (select from yoke_private.follow_ups f where f.call_id = s.id) as by_agent,
+  s.error, s.created_at
+from yoke_private.schedules s join yoke_private.joins j on j.id = s.join_id and j.tenant_id = s.tenant_id;
+
+comment on view yoke.schedules is 'The timers that have yet to fire.';
+comment on column yoke.schedules.cron is 'Null for a timer that fires once.';
+comment on column yoke.schedules.next_run_at is 'In the past while the timer waits for a worker, or for its paused or busy agent.';
+comment on column yoke.schedules.by_agent is 'The agent set it with schedule_follow_up.';
+comment on column yoke.schedules.error is 'Why the timer has stopped: the server no longer knows its time zone.';
+call yoke_private.allow('app', 'yoke.schedules');
 
 -- views/set_aside.sql
 create or replace view yoke.set_aside as
@@ -1055,6 +1119,20 @@ begin
     raise exception 'max_rows is %; the limit is 1000', p_max_rows using errcode = 'YK413';
   end if;
   return p_max_rows;
+end $$;
+
+-- checks/check_time_zone.sql
+-- Only a zone's name will do: PostgreSQL reads UTC+2 as two hours behind, and CET as having no summer time.
+create or replace function yoke_private.check_time_zone(p_time_zone text) returns text
+language plpgsql stable as $$
+begin
+  if yoke_private.check_name('time_zone', p_time_zone) !~* '^(UTC|GMT|Etc/GMT[+-][0-9]{1,2}|[a-z]+(/[a-z_-]+)+)$' then
+    raise invalid_parameter_value;
+  end if;
+  perform now() at time zone p_time_zone;
+  return p_time_zone;
+exception when invalid_parameter_value then
+  raise exception 'time_zone must be UTC or a name such as Europe/Paris, not "%"', p_time_zone using errcode = 'YK400';
 end $$;
 
 -- checks/check_type.sql
@@ -2114,6 +2192,8 @@ begin
     where j.forum_id = p_stint.conversation_id and j.forum_participant_id = p_stint.id and j.state not in (p_state, 'left')
     returning j.*
   loop
+    delete from yoke_private.schedules s where s.join_id = v_join.id and p_state = 'left';
+    update yoke_private.schedules s set paused = (p_state = 'paused') where s.join_id = v_join.id;
     continue when p_state = 'active';
     update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
     update yoke_private.outbox o set note = p_state where o.stage = 'ingestion' and o.join_id = v_join.id and o.note is null;
@@ -4758,6 +4838,513 @@ begin
 end $$;
 
 
+-- Timers
+-- schedules/agent_list_schedules.sql
+create or replace function yoke.agent_list_schedules(
+  tenant_id text, conversation_id uuid, after_id uuid default null, max_rows integer default 100
+) returns setof yoke.schedules
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.find_conversation(tenant_id, conversation_id);
+  return query select * from yoke.schedules s where s.conversation_id = conversation_id and (after_id is null or s.id > after_id)
+    order by s.id limit yoke_private.check_page(coalesce(max_rows, 100));
+end $$;
+
+comment on function yoke.agent_list_schedules is 'A page of a forum''s timers, oldest first.';
+call yoke_private.allow('app', 'yoke.agent_list_schedules');
+
+-- schedules/agent_schedule.sql
+create or replace function yoke.agent_schedule(
+  tenant_id text, conversation_id uuid, actor_id uuid, prompt text,
+  run_at timestamptz default null, cron text default null, time_zone text default 'UTC', branch_id uuid default null
+) returns setof yoke.schedules rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_id uuid := yoke_private.new_id();
+  v_stint yoke.participants;
+begin
+  time_zone := yoke_private.check_time_zone(coalesce(time_zone, 'UTC'));
+  perform yoke_private.lock_conversation(tenant_id, conversation_id);
+  v_stint := yoke_private.find_agent_stint(tenant_id, conversation_id, actor_id);
+  if branch_id is not null then
+    perform yoke_private.check_branch(conversation_id, branch_id);
+    perform yoke_private.join_branch(conversation_id, branch_id);
+  end if;
+  perform yoke_private.schedule_add(v_id, j, prompt, run_at, cron, time_zone) from yoke_private.joins j
+  where coalesce(j.branch_id, j.forum_id) = coalesce(branch_id, conversation_id) and j.forum_participant_id = v_stint.id;
+  return query select * from yoke.schedules s where s.id = v_id;
+end $$;
+
+comment on function yoke.agent_schedule is
+  'Sets a timer that gives the agent this prompt, once at run_at or on a five-field cron schedule in time_zone. Each firing starts one turn.';
+call yoke_private.allow('app', 'yoke.agent_schedule');
+call yoke_private.pin_plans('yoke.agent_schedule');
+
+-- schedules/agent_unschedule.sql
+create or replace function yoke.agent_unschedule(tenant_id text, schedule_id uuid) returns setof yoke.schedules rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return query
+    with removed as (
+      delete from yoke_private.schedules s where s.id = schedule_id and s.tenant_id = tenant_id returning s.id
+    )
+    select v.* from yoke.schedules v where v.id = schedule_id and exists (select from removed);
+  if not found then
+    raise exception 'schedule % was not found: it may have fired or been removed', schedule_id using errcode = 'YK404';
+  end if;
+end $$;
+
+comment on function yoke.agent_unschedule is 'Removes a timer of yoke.schedules, and returns it. A firing that has happened keeps its turn.';
+call yoke_private.allow('app', 'yoke.agent_unschedule');
+
+-- schedules/cron_field.sql
+-- The values that one field of a cron expression allows.
+create or replace function yoke_private.cron_field(p_label text, p_text text, p_first integer, p_last integer, p_names text[] default null)
+returns integer[]
+language plpgsql immutable as $$
+declare
+  v_item text;
+  v_parts text[];
+  v_from integer;
+  v_to integer;
+  v_step integer;
+  v_refusal text;
+  v_values integer[];
+begin
+  foreach v_item in array string_to_array(p_text, ',') loop
+    v_parts := regexp_match(regexp_replace(v_item, '^\*(?=/|$)', p_first || '-' || p_last), '^(\w+)(?:-(\w+))?(?:/([0-9]{1,4}))?$');
+    v_from := yoke_private.cron_value(v_parts[1], p_first, p_last, p_names);
+    v_to := case
+      when v_parts[2] is not null then yoke_private.cron_value(v_parts[2], p_first, p_last, p_names)
+      when v_parts[3] is not null then p_last
+      else v_from
+    end;
+    -- Sunday is both 0 and 7, which makes sat-sun a range.
+    if p_names[1] = 'sunday' and v_from > 0 and v_to = 0 then
+      v_to := 7;
+    end if;
+    v_step := coalesce(v_parts[3]::integer, 1);
+    v_refusal := case
+      when v_from is null or v_to is null then format('must be *, a value from %s to %s, or a range, with an optional /step', p_first, p_last)
+      when v_from > v_to then 'is a range that runs backwards: write it as two'
+      when v_step not between 1 and p_last + 1 then format('must have a step from 1 to %s', p_last + 1)
+    end;
+    if v_refusal is not null then
+      raise exception 'cron: the % "%" %', p_label, v_item, v_refusal using errcode = 'YK400';
+    end if;
+    v_values := v_values || array(select generate_series(v_from, v_to, v_step));
+  end loop;
+  return array(select distinct unnest(v_values) order by 1);
+end $$;
+
+-- schedules/cron_next.sql
+-- The first firing after an instant, or null if there is none. A time that the clocks skip fires as much later as
+-- they jumped, and one that they repeat fires the first time. A schedule for every hour just follows the clock.
+create or replace function yoke_private.cron_next(p_cron text, p_time_zone text, p_after timestamptz) returns timestamptz
+language plpgsql stable as $$
+declare
+  v_cron record := yoke_private.cron_parse(p_cron);
+  v_hourly boolean := cardinality(v_cron.hours) = 24;
+  v_after timestamp := p_after at time zone 'UTC';
+begin
+  return (
+    select min(firing.utc) at time zone 'UTC'
+    from (
+      -- Yesterday's skipped time can fall today. The longest wait is 40 years, for 29 February on a given weekday.
+      select day::timestamp from (select (p_after at time zone p_time_zone)::date + generate_series(-1, 41 * 366)) calendar (day)
+      where date_part('month', day) = any (v_cron.months)
+        and (date_part('day', day) = any (v_cron.days))::integer + (date_part('dow', day) = any (v_cron.weekdays))::integer
+          >= case when v_cron.either_day then 1 else 2 end
+      limit 3
+    ) d,
+    lateral (
+      select yoke_private.zone_offset(p_time_zone, d.day - interval '1 day'), yoke_private.zone_offset(p_time_zone, d.day + interval '2 days')
+      offset 0
+    ) zone (earlier, later),
+    -- Clocks move by two hours at most, so the firing is in one of the first four hours that may not be over.
+    lateral (
+      select h from unnest(v_cron.hours) h where d.day + make_interval(hours => h + 1) - least(zone.earlier, zone.later) > v_after limit 4
+    ) hours,
+    lateral (select d.day + make_interval(hours => h, mins => m) from unnest(v_cron.minutes) m) clock (shows),
+    lateral (
+      select yoke_private.zone_offset(p_time_zone, clock.shows - zone.earlier) = zone.earlier,
+        yoke_private.zone_offset(p_time_zone, clock.shows - zone.later) = zone.later
+    ) occurs (earlier, later),
+    lateral (
+      select clock.shows - zone.earlier where occurs.earlier or not (occurs.later or v_hourly)
+      union all
+      select clock.shows - zone.later where occurs.later and (v_hourly or not occurs.earlier)
+    ) firing (utc)
+    where firing.utc > v_after
+  );
+end $$;
+
+-- schedules/cron_parse.sql
+create or replace function yoke_private.cron_parse(
+  p_cron text, out minutes integer[], out hours integer[], out days integer[], out months integer[], out weekdays integer[],
+  out either_day boolean
+)
+language plpgsql immutable as $$
+declare
+  v_text text := btrim(regexp_replace(lower(yoke_private.check_name('cron', p_cron) collate "C"), '[\s\u00a0]+', ' ', 'g'));
+  v_fields text[] := string_to_array(coalesce(
+    '{"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *", "@yearly": "0 0 1 1 *"}'::jsonb ->> v_text,
+    v_text
+  ), ' ');
+begin
+  if cardinality(v_fields) <> 5 then
+    raise exception 'cron must have 5 fields (minute, hour, day of month, month, day of week), but "%" has %', p_cron, cardinality(v_fields)
+      using errcode = 'YK400';
+  end if;
+  minutes := yoke_private.cron_field('minute', v_fields[1], 0, 59);
+  hours := yoke_private.cron_field('hour', v_fields[2], 0, 23);
+  days := yoke_private.cron_field('day of month', v_fields[3], 1, 31);
+  months := yoke_private.cron_field(
+    'month', v_fields[4], 1, 12, '{january,february,march,april,may,june,july,august,september,october,november,december}'
+  );
+  weekdays := array_replace(
+    yoke_private.cron_field('day of week', v_fields[5], 0, 7, '{sunday,monday,tuesday,wednesday,thursday,friday,saturday}'), 7, 0
+  );
+  -- As in Vixie cron: when both day fields are restricted, a day need match only one of them.
+  either_day := not (v_fields[3] ^@ '*' or v_fields[5] ^@ '*');
+end $$;
+
+-- schedules/cron_value.sql
+-- A number, or a name in full or by its first three letters. Null if it is neither, or is out of range.
+create or replace function yoke_private.cron_value(p_text text, p_first integer, p_last integer, p_names text[]) returns integer
+language sql immutable as $$
+  select value from (
+    select substring(p_text from '^[0-9]{1,4}$')::integer
+    union all
+    select p_first + position::integer - 1 from unnest(p_names) with ordinality n (name, position) where p_text in (name, left(name, 3))
+  ) v (value)
+  where value between p_first and p_last
+$$;
+
+-- schedules/follow_up_add.sql
+-- The timer that a call of schedule_follow_up asks for, made once however often the call runs. Returns its time.
+-- The daily limit stops an agent whose every follow-up schedules another.
+create or replace function yoke_private.follow_up_add(p_call_id uuid, p_prompt text, p_run_at timestamptz, p_delay interval)
+returns timestamptz
+language plpgsql as $$
+declare
+  v_join_id uuid := (select c.join_id from yoke_private.tool_calls c where c.id = p_call_id);
+  v_join yoke_private.joins;
+  v_run_at timestamptz;
+  v_refusal text;
+begin
+  perform yoke_private.lock_conversation(j.tenant_id, j.forum_id) from yoke_private.joins j where j.id = v_join_id;
+  select f.run_at into v_run_at from yoke_private.follow_ups f where f.call_id = p_call_id;
+  if found then
+    return v_run_at;
+  end if;
+
+  select * into v_join from yoke_private.joins j where j.id = v_join_id;
+  v_run_at := coalesce(p_run_at, now() + p_delay);
+  v_refusal := case
+    when not exists (select from yoke_private.tool_calls c where c.id = p_call_id and c.status = 'running') then 'The call has ended.'
+    when v_run_at < now() - interval '1 minute'
+      then to_char(now() at time zone 'UTC', '"That time has passed: it is now" YYYY-MM-DD"T"HH24:MI:SS"Z."')
+    when (select count(*) from yoke_private.schedules s join yoke_private.follow_ups f on f.call_id = s.id where s.join_id = v_join_id) >= 25
+      then 'You have 25 follow-ups waiting in this conversation, which is the limit.'
+    when (select count(*) from yoke_private.follow_ups f where f.join_id = v_join_id and f.created_at > now() - interval '24 hours') >= 50
+      then 'You have scheduled 50 follow-ups in this conversation in 24 hours, which is the limit.'
+  end;
+  if v_refusal is not null then
+    raise exception 'Nothing was scheduled. %', v_refusal using errcode = 'YK409';
+  end if;
+  perform yoke_private.schedule_add(p_call_id, v_join, p_prompt, v_run_at, null, 'UTC');
+  insert into yoke_private.follow_ups (call_id, tenant_id, join_id, run_at) values (p_call_id, v_join.tenant_id, v_join_id, v_run_at);
+  return v_run_at;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.follow_up_add');
+
+-- schedules/schedule_add.sql
+-- Checks and stores a timer. The join's forum is locked, so the agent cannot pause or leave meanwhile.
+create or replace function yoke_private.schedule_add(
+  p_id uuid, p_join yoke_private.joins, p_prompt text, p_run_at timestamptz, p_cron text, p_time_zone text
+) returns void
+language plpgsql as $$
+declare
+  v_next timestamptz := coalesce(p_run_at, case when p_cron is not null then yoke_private.cron_next(p_cron, p_time_zone, clock_timestamp()) end);
+  v_refusal text := case
+    when yoke_private.portable_parts(yoke_private.text_body(p_prompt), false) is null then 'prompt must not be blank'
+    when num_nonnulls(p_run_at, p_cron) <> 1 then 'give either run_at or cron'
+    when v_next is null then format('cron "%s" would never fire: none of its months has such a day', p_cron)
+    when v_next not between '1970-01-01Z' and '9999-12-31Z' then 'run_at must be between the years 1970 and 9999'
+  end;
+begin
+  if v_refusal is not null then
+    raise exception '%', v_refusal using errcode = 'YK400';
+  elsif octet_length(p_prompt) > 65536 then
+    raise exception 'prompt is % bytes long; the limit is 65536', octet_length(p_prompt) using errcode = 'YK413';
+  end if;
+  insert into yoke_private.schedules (id, tenant_id, join_id, prompt, cron, time_zone, next_run_at, paused)
+  values (p_id, p_join.tenant_id, p_join.id, p_prompt, p_cron, p_time_zone, v_next, p_join.state = 'paused');
+end $$;
+
+-- schedules/schedule_advance.sql
+-- Moves a timer past a firing. Counting from now folds the firings that were missed into this one.
+create or replace function yoke_private.schedule_advance(p_schedule yoke_private.schedules) returns void
+language plpgsql as $$
+declare
+  v_next timestamptz := p_schedule.next_run_at;
+  v_error text;
+begin
+  if p_schedule.cron is null then
+    delete from yoke_private.schedules s where s.id = p_schedule.id;
+    return;
+  end if;
+  begin
+    v_next := yoke_private.cron_next(p_schedule.cron, p_schedule.time_zone, clock_timestamp());
+  exception when invalid_parameter_value then
+    -- An upgrade can take a zone's name away, and that must not stop the other timers.
+    v_error := sqlerrm;
+  end;
+  update yoke_private.schedules s set next_run_at = v_next, last_run_at = now(), error = v_error where s.id = p_schedule.id;
+end $$;
+
+-- schedules/schedules_fire.sql
+-- Fires a batch of due timers, at most one in each monologue. True if it fired any, since there may then be more.
+create or replace function yoke_private.schedules_fire() returns boolean
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_due record;
+  v_schedule yoke_private.schedules;
+  v_drafts yoke_private.draft[];
+begin
+  for v_due in
+    select distinct on (d.monologue_id) d.id, d.monologue_id from (
+      select d.* from (select * from yoke_private.due_schedules d order by d.next_run_at offset 0) d,
+        lateral (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked) c
+      limit 100
+    ) d
+    order by d.monologue_id, d.next_run_at, d.id
+  loop
+    -- Checked again, now that the monologue is locked.
+    select * into v_schedule from yoke_private.schedules s
+    where s.id = (select d.id from yoke_private.due_schedules d where d.id = v_due.id and d.monologue_id = v_due.monologue_id)
+    for update skip locked;
+    continue when not found;
+    perform yoke_private.schedule_advance(v_schedule);
+    v_drafts := v_drafts || yoke_private.draft(
+      v_schedule.tenant_id, v_due.monologue_id, yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
+      p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_build_object('note', 'timer', 'scheduleId', v_schedule.id)
+    );
+  end loop;
+  perform yoke_private.append(v_drafts);
+  return v_drafts is not null;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.schedules_fire');
+
+-- schedules/zone_offset.sql
+-- How far a zone's clocks are ahead at a moment given in UTC.
+create or replace function yoke_private.zone_offset(p_time_zone text, p_utc timestamp) returns interval
+language sql immutable
+return (p_utc at time zone 'UTC' at time zone p_time_zone) - p_utc;
+
+
+-- Search
+-- search/search_plain.sql
+-- Takes out the signs with which PostgreSQL's parser joins words into tags, paths and addresses. It would hide those
+-- words from a search, and a long run of the signs takes quadratic time or overflows its stack.
+-- The three letters grow in lower case; without them, a text's words are never longer than the text.
+create or replace function yoke_private.search_plain(p_text text) returns text
+language sql immutable
+return translate(p_text, U&'.-/@_<&+~\023A\023E\0130', ',,,,,,,,,ATI');
+
+-- search/search_text.sql
+-- What can be found in a message: its text and its captions.
+create or replace function yoke_private.search_text(p_body jsonb) returns text
+language plpgsql immutable as $$
+begin
+  if p_body #> '{parts,1}' is null and p_body #>> '{parts,0,type}' = 'text' then
+    return p_body #>> '{parts,0,text}';
+  end if;
+  return (
+    select coalesce(string_agg(case part ->> 'type' when 'text' then part ->> 'text' else part ->> 'caption' end, E'\n'), '')
+    from jsonb_array_elements(p_body -> 'parts') part
+  );
+end $$;
+
+-- search/search_words.sql
+-- What the index holds for a message. A tsvector takes 1 MiB, which is room for the words of any body but not for
+-- their positions as well. to_tsvector always adds those, so a long text goes through it in chunks.
+create or replace function yoke_private.search_words(p_body jsonb) returns tsvector
+language plpgsql immutable cost 1000 as $$
+declare
+  v_text text := yoke_private.search_text(p_body);
+begin
+  if octet_length(v_text) <= 200000 then
+    return to_tsvector('yoke_private.words', yoke_private.search_plain(v_text));
+  end if;
+  return array_to_tsvector(array(select unnest(tsvector_to_array(chunk)) from yoke_private.search_chunks(v_text, 100, 0) chunk));
+end $$;
+
+-- tables/search.sql
+-- English stems, so that "refunds" finds "refund", but no stop words: "Will" and "no" matter, and so do other languages.
+create text search dictionary yoke_private.stems (template = snowball, language = english);
+create text search configuration yoke_private.words (copy = simple);
+alter text search configuration yoke_private.words alter mapping for asciiword with yoke_private.stems;
+
+-- With the conversation and the tenant in the index, a search reads only the matches in its own scope.
+-- New entries wait in a list that every search reads, and that a post empties when it is full, so the list is short.
+create index messages_search on yoke.messages using gin (yoke_private.search_words(body), (array[conversation_id]), (array[tenant_id]))
+  with (gin_pending_list_limit = 512) where not in_monologue;
+
+-- search/search_chunks.sql
+-- The words of a text with their positions, p_size words at a time. Each chunk also has the first p_overlap of the next.
+create or replace function yoke_private.search_chunks(p_text text, p_size integer, p_overlap integer) returns setof tsvector
+language sql immutable as $$
+  select to_tsvector('yoke_private.words', string_agg(t.token, ' ' order by t.position))
+  from (
+    select p.token, row_number() over () - 1 as position from ts_parse('default', yoke_private.search_plain(p_text)) p
+    -- Type 12 is what lies between words, and PostgreSQL cannot index a longer word.
+    where p.tokid <> 12 and octet_length(p.token) < 2047
+  ) t, generate_series(greatest(t.position - p_overlap, 0) / p_size, t.position / p_size) chunk
+  group by chunk
+$$;
+
+-- search/search_query.sql
+-- Reads web search syntax. Words that signs join, as in an address, become a phrase; a leading hyphen still negates.
+create or replace function yoke_private.search_query(p_query text) returns tsquery
+language plpgsql immutable set client_min_messages = warning as $$
+begin
+  if p_query is null or p_query !~ '\S' then
+    raise exception 'query must not be blank' using errcode = 'YK400';
+  elsif length(p_query) > 500 then
+    raise exception 'query is % characters long; the limit is 500', length(p_query) using errcode = 'YK413';
+  end if;
+  return websearch_to_tsquery('yoke_private.words', (
+    select string_agg(yoke_private.search_plain(piece), '-')
+    from regexp_split_to_table(translate(p_query, U&'\201C\201D\201E():!|', '""",,,,,'), '(?<!\S)-(?="?[[:alnum:]])') piece
+  ));
+end $$;
+
+-- search/search_matches.sql
+-- Whether a message matches a query, phrases included. A tsvector keeps 256 positions for a word, so each term
+-- is looked for in chunks. Web search syntax gives only alternatives, each a list of terms that may be negated.
+create or replace function yoke_private.search_matches(p_body jsonb, p_query tsquery) returns boolean
+language plpgsql immutable cost 1000 as $$
+declare
+  v_text text := yoke_private.search_text(p_body);
+  v_chunks tsvector[];
+begin
+  if octet_length(v_text) <= 500 then
+    return yoke_private.search_words(p_body) @@ p_query;
+  end if;
+  v_chunks := array(select yoke_private.search_chunks(v_text, 200, 50));
+  return exists (
+    select from string_to_table(p_query::text, ' | ') alternative
+    where (
+      select bool_and(case when term ^@ '!' then term::tsquery @@ all (v_chunks) else term::tsquery @@ any (v_chunks) end)
+      from string_to_table(alternative, ' & ') term
+    )
+  );
+end $$;
+
+-- search/search_index.sql
+-- The forum messages that have a query's words, in these conversations or else in the tenant.
+-- Phrases are left to the caller: the index has no positions, and would parse every match again to check one.
+create or replace function yoke_private.search_index(p_tenant_id text, p_conversation_ids uuid[], p_query tsquery)
+returns table (id uuid, conversation_id uuid, branch_id uuid, seq integer)
+language plpgsql stable
+-- A bitmap that outgrows work_mem forgets rows, and every message on their pages is parsed again.
+set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off set work_mem = '32MB' as $$
+declare
+  -- No word is an underscore, so a negated phrase gives way to a term that always holds.
+  v_words tsquery := replace(regexp_replace(p_query::text, '!\([^)]*\)', '!_', 'g'), '<->', '&');
+begin
+  if p_conversation_ids is null then
+    return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ v_words and array[m.tenant_id] && array[p_tenant_id];
+  else
+    return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ v_words and array[m.conversation_id] && p_conversation_ids;
+  end if;
+end $$;
+
+-- search/search_candidates.sql
+-- The messages that a viewer's search has to consider: those of one timeline, or else of all the viewer's forums.
+create or replace function yoke_private.search_candidates(
+  p_tenant_id text, p_viewer_id uuid, p_query tsquery, p_conversation yoke.conversations, p_branch_id uuid
+) returns table (id uuid, conversation_id uuid)
+language plpgsql stable as $$
+declare
+  v_ids uuid[];
+begin
+  if p_conversation.join_id is not null then
+    return query select m.id, m.conversation_id from yoke.messages m where m.conversation_id = p_conversation.id;
+  elsif p_conversation.id is not null then
+    return query select m.id, m.conversation_id
+      from yoke_private.search_index(p_tenant_id, array[p_conversation.id], p_query) m, yoke_private.lineage(p_branch_id) l
+      where m.branch_id is not distinct from l.branch_id and m.seq <= l.through_seq;
+  else
+    -- Past this many conversations, it is cheaper to take the tenant's matches and drop those of others.
+    v_ids := array(
+      select p.conversation_id from yoke.participants p
+      where p.actor_id = p_viewer_id and p.tenant_id = p_tenant_id and p.left_at is null limit 1001
+    );
+    return query select m.id, m.conversation_id
+      from yoke_private.search_index(p_tenant_id, case when cardinality(v_ids) <= 1000 then v_ids end, p_query) m;
+  end if;
+end $$;
+
+-- search/conversation_search.sql
+create or replace function yoke.conversation_search(
+  tenant_id text, viewer_actor_id uuid, query text, conversation_id uuid default null, branch_id uuid default null,
+  before_message_id uuid default null, max_rows integer default 20
+) returns setof yoke.messages
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_query tsquery := yoke_private.search_query(query);
+  v_conversation yoke.conversations;
+  v_candidate record;
+  v_message yoke.messages;
+begin
+  max_rows := yoke_private.check_page(coalesce(max_rows, 20));
+  if conversation_id is null then
+    perform yoke_private.check_reader(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
+  else
+    perform yoke_private.check_viewer(tenant_id, conversation_id, viewer_actor_id);
+    v_conversation := yoke_private.find_conversation(tenant_id, conversation_id);
+  end if;
+  if branch_id is not null and conversation_id is null then
+    raise exception 'branch_id needs a conversation_id' using errcode = 'YK400';
+  elsif branch_id is not null then
+    perform yoke_private.check_branch(conversation_id, branch_id);
+  end if;
+  if numnode(v_query) = 0 then
+    return;
+  end if;
+
+  for v_candidate in
+    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, v_query, v_conversation, branch_id) c
+    where before_message_id is null or c.id < before_message_id order by c.id desc
+  loop
+    continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
+    select * into v_message from yoke.messages m where m.id = v_candidate.id;
+    continue when v_message.erased_at is not null;
+    -- The index has settled all but phrases, and holds no monologues.
+    continue when (v_message.in_monologue or v_query::text like '%<->%') and not yoke_private.search_matches(v_message.body, v_query);
+    return next v_message;
+    max_rows := max_rows - 1;
+    exit when max_rows = 0;
+  end loop;
+end $$;
+
+comment on function yoke.conversation_search is
+  'Finds messages by their words, newest first, in web search syntax: in one timeline of a conversation, or else in all the forums where the viewer is active.';
+call yoke_private.allow('member', 'yoke.conversation_search');
+call yoke_private.pin_plans('yoke.conversation_search');
+
+
 -- Erasure
 -- erasure/conversation_delete.sql
 create or replace function yoke.conversation_delete(tenant_id text, conversation_id uuid) returns void
@@ -4835,6 +5422,8 @@ begin
       where m.conversation_id = t.monologue_id and m.turn_id = t.id and m.gate = 'answer' and m.erased_at is null
     )
   );
+  -- A follow-up's prompt is the input of the call that scheduled it.
+  delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
   -- A provider's error can quote the input.
   update yoke_private.live_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
   update yoke_private.ended_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
@@ -4885,6 +5474,13 @@ begin
       select m.id from yoke.messages m where m.source_message_id = r.id
       union all
       select l.message_id from yoke.message_relations l where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
+      union all
+      -- The firing of a follow-up repeats the input of the call that scheduled it.
+      select m.id from yoke_private.tool_calls c
+        join yoke_private.follow_ups f on f.call_id = c.id
+        join yoke.conversations monologue on monologue.join_id = f.join_id
+        join yoke.messages m on m.conversation_id = monologue.id and m.trace ->> 'scheduleId' = f.call_id::text
+      where c.message_id = r.id
       union all
       -- Each summary is written from the one before, so one step at a time reaches them all.
       select (
@@ -4956,6 +5552,253 @@ comment on function yoke.tenant_delete is 'Deletes everything that Yoke holds fo
 call yoke_private.allow('app', 'yoke.tenant_delete');
 
 
+-- Explanations
+-- explain/finding.sql
+-- One line of an explanation.
+create type yoke_private.finding as (at timestamptz, event text, detail text, turn_id uuid, message_id uuid);
+
+-- explain/explain_gate.sql
+-- What a monologue made of an input.
+create or replace function yoke_private.explain_gate(p_input yoke.messages) returns text
+language sql stable
+return case p_input.gate
+  when 'answer' then case when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.' else 'It calls for an answer.' end
+  when 'not_mentioned' then 'It is only context, because it does not mention the agent.'
+  when 'chain_limit' then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
+  when 'context' then 'It is only context, because a message of this type starts no turn.'
+  when 'guidance' then 'It is a supervisor''s guidance, which starts no turn.'
+  when 'history' then 'It is only context, because it was posted before the agent joined.'
+  when 'paused' then 'It is only context, because the agent was paused.'
+  when 'left' then 'The agent left before it could answer.'
+  when 'erased' then 'It was erased before a turn took it.'
+end;
+
+-- explain/explain_outbox.sql
+-- Why a copy that is still to be made has not been made. No row if none is queued.
+create or replace function yoke_private.explain_outbox(p_stage text, p_join_id uuid, p_message_id uuid) returns setof yoke_private.finding
+language sql stable as $$
+  select o.created_at, case when blocker.id is null then 'queued' else 'set_aside' end,
+    case
+      when blocker.id = o.id then format('Its %s failed, and is row %s of yoke.set_aside: %s', p_stage, o.id, o.error)
+      when blocker.id is not null then format('Its %s waits behind row %s of yoke.set_aside.', p_stage, blocker.id)
+      else format('It is waiting for %s.', p_stage) || case when exists (select from yoke_private.workers) then '' else ' No worker is running.' end
+    end,
+    o.turn_id, p_message_id
+  from yoke_private.outbox o
+  left join lateral (
+    select h.id from yoke_private.outbox h where h.stage = p_stage and h.join_id = p_join_id and h.retry_at is not null order by h.id limit 1
+  ) blocker on true
+  where o.stage = p_stage and o.join_id = p_join_id and o.message_id = p_message_id
+$$;
+
+-- explain/explain_absence.sql
+-- Why an agent has no copy of a forum message.
+create or replace function yoke_private.explain_absence(p_message yoke.messages, p_join yoke_private.joins) returns setof yoke_private.finding
+language plpgsql stable as $$
+begin
+  return query select * from yoke_private.explain_outbox('ingestion', p_join.id, p_message.id);
+  if found then
+    return;
+  end if;
+  return query
+    select p_message.created_at, 'not_copied', case
+      when p.left_at < p_message.created_at then 'The agent had left the forum.'
+      when p_message.erased_at is not null then 'It was erased before the agent read it.'
+      when yoke_private.portable_parts(p_message.body, true) is null then 'It has no text or media, so there was nothing to copy.'
+      when p.joined_at > p_message.created_at then 'It is older than the history that the agent was given when it joined.'
+      else 'Its copy was given up with set_aside_discard.'
+    end, null::uuid, p_message.id
+    from yoke.participants p where p.id = p_join.forum_participant_id;
+end $$;
+
+-- explain/explain_calls.sql
+-- The tool calls of one step, and who decided on them.
+create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
+language sql stable as $$
+  select f.at, f.event, f.detail, c.turn_id, c.message_id
+  from yoke_private.tool_calls c, lateral (
+    select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
+      when 'pending' then format(' is waiting for approval, as call %s.', c.id)
+      when 'expired' then ' was not approved in time.'
+      when 'cancelled' then ' was cancelled before anyone decided.'
+      else format(' was %s by %s', c.decision, c.decided_by) || coalesce(': ' || c.reason, '.')
+    end
+    where c.decision is not null
+    union all
+    select coalesce(c.finished_at, c.started_at, c.decided_at, c.created_at), 'tool', format('%s (%s) ', c.name, c.kind) || case
+      when c.status = 'ready' then case c.kind when 'external' then 'is waiting for tool_claim.' else 'is waiting for a worker.' end
+      when c.status = 'running' then format('is running, on attempt %s.', c.attempts)
+      when c.is_error then 'gave an error result.'
+      else 'succeeded.'
+    end
+    where c.decision is null or c.decision = 'approved'
+  ) f (at, event, detail)
+  where c.message_id = p_step_id
+  order by c.id
+$$;
+
+-- explain/explain_deliveries.sql
+-- What bridges have done with a forum message.
+create or replace function yoke_private.explain_deliveries(p_message yoke.messages) returns setof yoke_private.finding
+language sql stable as $$
+  select coalesce(d.finished_at, d.created_at), 'delivery',
+    format('%s: %s. Attempts: %s.', d.bridge, d.status, d.attempts) || coalesce(' Error: ' || d.error, ''), p_message.turn_id, p_message.id
+  from yoke.deliveries d
+  where d.conversation_id = p_message.conversation_id and d.message_id = p_message.id and d.event_type = 'conversation.message.posted'
+  order by d.bridge
+$$;
+
+-- explain/explain_text.sql
+-- What became of the text that an agent wrote in its monologue.
+create or replace function yoke_private.explain_text(p_message yoke.messages, p_join yoke_private.joins) returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_reply yoke.messages;
+begin
+  select * into v_reply from yoke.messages m where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id;
+  if found then
+    return next (v_reply.created_at, 'reply', format(
+      'The text is in the forum at seq %s%s.', v_reply.seq, case when v_reply.erased_at is not null then ', and has been erased' end
+    ), v_reply.turn_id, v_reply.id)::yoke_private.finding;
+    return query select * from yoke_private.explain_deliveries(v_reply);
+    return;
+  end if;
+  return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
+  if not found and yoke_private.portable_parts(p_message.body, false) is not null then
+    return query select p_message.created_at, 'withheld', 'The text was kept from the forum, because ' || case
+      when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused.'
+      when p_message.trace ->> 'withheld' = 'left' then 'the agent left.'
+      when p_message.trace ? 'withheld' then 'the turn was cancelled.'
+      when p_message.body @? '$.parts[*] ? (@.type == "tool_call")' then 'it came with a tool call, and forward is "final".'
+      when p_message.turn_id is null then 'it was guidance, or the agent was not active.'
+      else 'its copy was given up with set_aside_discard.'
+    end, p_message.turn_id, p_message.id;
+  end if;
+end $$;
+
+-- explain/explain_turn.sql
+-- A turn from start to end, through every monologue that it has written to.
+create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins) returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_turn yoke.turns := yoke_private.find_turn(p_join.tenant_id, p_turn_id);
+  v_message yoke.messages;
+  v_steps integer := 0;
+  v_spoke boolean := false;
+begin
+  for v_message in
+    select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
+    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
+      and m.source_message_id is null and (
+        (m.turn_id = p_turn_id and m.gate is null and m.author_participant_id is not null)
+        or (m.trace ->> 'note' = 'summary' and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
+      )
+    order by c.generation, m.seq
+  loop
+    if v_message.trace ->> 'note' = 'summary' then
+      return next (v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id)::yoke_private.finding;
+      continue;
+    elsif v_message.trace ->> 'note' = 'failure' then
+      return next (v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id)::yoke_private.finding;
+    else
+      v_steps := v_steps + 1;
+      return next (v_message.created_at, 'step', format(
+        'Step %s used %s input and %s output tokens.',
+        v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
+      ), p_turn_id, v_message.id)::yoke_private.finding;
+    end if;
+    v_spoke := v_spoke or v_message.erased_at is not null or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_calls(v_message.id);
+  end loop;
+
+  return next (coalesce(v_turn.finished_at, clock_timestamp()), 'turn_' || v_turn.status, concat_ws(' ',
+    case v_turn.status
+      when 'queued' then case when v_turn.error is null then 'The turn is waiting for a worker.' else 'The step will be tried again.' end
+      when 'running' then 'The turn is running.'
+      when 'waiting' then 'The turn is waiting for an approval or an external tool.'
+      when 'done' then case when v_spoke then 'The turn is done.' else 'The turn is done, and the model chose to say nothing.' end
+      when 'failed' then 'The turn failed.'
+      when 'cancelled' then 'The turn was cancelled.'
+    end,
+    format('Steps: %s. Tokens: %s input, %s output.', v_turn.steps, v_turn.input_tokens, v_turn.output_tokens),
+    'Error: ' || v_turn.error
+  ), p_turn_id, null)::yoke_private.finding;
+end $$;
+
+-- explain/explain_join.sql
+-- What one agent made of a message.
+create or replace function yoke_private.explain_join(p_message yoke.messages, p_join yoke_private.joins) returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_copies yoke.messages[];
+  v_input yoke.messages;
+begin
+  -- Each compaction may carry the input on, and the last copy is the one that a turn takes.
+  with recursive copies (message) as (
+    select p_message
+    union all
+    select m from copies c join yoke.messages m on m.source_message_id = (c.message).id
+    where (select o.join_id from yoke.conversations o where o.id = m.conversation_id) = p_join.id
+  )
+  select array_agg(c.message) into v_copies from copies c where (c.message).in_monologue;
+  v_input := v_copies[cardinality(v_copies)];
+
+  if p_message.author_participant_id = p_join.forum_participant_id or (p_message.in_monologue and p_message.gate is null) then
+    v_input := p_message;
+    return next (p_message.created_at, 'own', 'It is the agent''s own work.', p_message.turn_id, p_message.id)::yoke_private.finding;
+  elsif v_input.id is null then
+    return query select * from yoke_private.explain_absence(p_message, p_join);
+  else
+    return next (
+      v_copies[1].created_at, v_input.gate, yoke_private.explain_gate(v_input), v_input.turn_id, v_copies[1].id
+    )::yoke_private.finding;
+  end if;
+
+  if v_input.turn_id is not null then
+    return query select * from yoke_private.explain_turn(v_input.turn_id, p_join);
+  elsif v_input.gate = 'answer' then
+    return query
+      select v_copies[1].created_at, 'held', format(case
+        when v_input.trace ->> 'heldBy' = t.id::text then 'It is a follow-up, held until the turn before it ends. That turn is %s.'
+        else 'It joins the turn under way at its next step. That turn is %s.'
+      end, t.status), t.id, v_input.id
+      from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id;
+  end if;
+end $$;
+
+-- explain/turn_explain.sql
+create or replace function yoke.turn_explain(tenant_id text, message_id uuid)
+returns table (agent text, at timestamptz, event text, detail text, actor_id uuid, turn_id uuid, subject_id uuid)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
+begin
+  -- A reply's deliveries are told with its turn.
+  return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
+    from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
+  return query
+    select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
+    from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
+      yoke_private.explain_join(v_message, j) with ordinality f
+    where j.id = any (array(
+      select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
+      union all
+      select t.id from yoke_private.joins t where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
+    ))
+    order by i.name, j.id, f.ordinality;
+  if not found then
+    return query select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
+  end if;
+end $$;
+
+comment on function yoke.turn_explain is
+  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, approvals, tokens, replies and deliveries.';
+call yoke_private.allow('app', 'yoke.turn_explain');
+call yoke_private.pin_plans('yoke.turn_explain');
+
+
 -- Workers
 -- workers/due_tasks.sql
 -- The poll behind the notifications: the tasks that have work now.
@@ -4968,6 +5811,8 @@ begin
     select 'processor' where yoke_private.tenants_waiting('', 1, clock_timestamp()) <> '{}'
     union all
     select 'trash' where exists (select from yoke_private.blob_trash b where b.due_at <= now())
+    union all
+    select 'timers' where exists (select from yoke_private.due_schedules)
     union all
     select 'deadlines' where exists (select from yoke_private.tool_calls c where c.due_at <= now())
     union all

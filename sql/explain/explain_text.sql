@@ -1,13 +1,18 @@
 -- What became of the text that an agent wrote in its monologue.
 create or replace function yoke_private.explain_text(p_message yoke.messages, p_join yoke_private.joins) returns setof yoke_private.finding
 language plpgsql stable as $$
+declare
+  v_reply yoke.messages;
 begin
-  return query
-    select m.created_at, 'reply', format('The text is in the forum at seq %s', m.seq)
-      || case when m.erased_at is null then '.' else ', and has been erased.' end, m.turn_id, m.id
-    from yoke.messages m where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id
-    union all
-    select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
+  select * into v_reply from yoke.messages m where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id;
+  if found then
+    return next (v_reply.created_at, 'reply', format(
+      'The text is in the forum at seq %s%s.', v_reply.seq, case when v_reply.erased_at is not null then ', and has been erased' end
+    ), v_reply.turn_id, v_reply.id)::yoke_private.finding;
+    return query select * from yoke_private.explain_deliveries(v_reply);
+    return;
+  end if;
+  return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
   if not found and yoke_private.portable_parts(p_message.body, false) is not null then
     return query select p_message.created_at, 'withheld', 'The text was kept from the forum, because ' || case
       when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused.'

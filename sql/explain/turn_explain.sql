@@ -5,6 +5,9 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 declare
   v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
 begin
+  -- A reply's deliveries are told with its turn.
+  return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
+    from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
   return query
     select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
     from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
