@@ -36,7 +36,7 @@ create schema yoke_private;
 --!include access/access_revoke.sql
 --!include access/access_sync.sql
 --!include access/check_grantee.sql
---!include access/check_reader.sql
+--!include access/check_self.sql
 --!include access/check_viewer.sql
 --!include access/policies.sql
 

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:20abfec10f0b6e1470a6365fc2e45db029d9237b
+--! Hash: sha1:57ffab04546bfc75c92d7874e9104d40f6f8031c
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -807,9 +807,9 @@ begin
   return quote_ident(p_role);
 end $$;
 
--- access/check_reader.sql
+-- access/check_self.sql
 -- Refuses a missing viewer, and a member that names anyone but itself.
-create or replace function yoke_private.check_reader(p_tenant_id text, p_actor_id uuid) returns void
+create or replace function yoke_private.check_self(p_tenant_id text, p_actor_id uuid) returns void
 language plpgsql stable as $$
 begin
   if p_actor_id is null then
@@ -825,7 +825,7 @@ end $$;
 create or replace function yoke_private.check_viewer(p_tenant_id text, p_conversation_id uuid, p_actor_id uuid) returns void
 language plpgsql stable as $$
 begin
-  perform yoke_private.check_reader(p_tenant_id, p_actor_id);
+  perform yoke_private.check_self(p_tenant_id, p_actor_id);
   if not yoke_private.is_active(p_tenant_id, p_conversation_id, p_actor_id) then
     perform yoke_private.find_conversation(p_tenant_id, p_conversation_id);
     raise exception 'actor % is not an active participant of conversation %', p_actor_id, p_conversation_id using errcode = 'YK403';
@@ -5310,7 +5310,7 @@ declare
 begin
   max_rows := yoke_private.check_page(coalesce(max_rows, 20));
   if conversation_id is null then
-    perform yoke_private.check_reader(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
+    perform yoke_private.check_self(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
   else
     perform yoke_private.check_viewer(tenant_id, conversation_id, viewer_actor_id);
     v_conversation := yoke_private.find_conversation(tenant_id, conversation_id);

@@ -2,7 +2,7 @@
 create or replace function yoke_private.check_viewer(p_tenant_id text, p_conversation_id uuid, p_actor_id uuid) returns void
 language plpgsql stable as $$
 begin
-  perform yoke_private.check_reader(p_tenant_id, p_actor_id);
+  perform yoke_private.check_self(p_tenant_id, p_actor_id);
   if not yoke_private.is_active(p_tenant_id, p_conversation_id, p_actor_id) then
     perform yoke_private.find_conversation(p_tenant_id, p_conversation_id);
     raise exception 'actor % is not an active participant of conversation %', p_actor_id, p_conversation_id using errcode = 'YK403';

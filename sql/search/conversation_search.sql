@@ -12,7 +12,7 @@ declare
 begin
   max_rows := yoke_private.check_page(coalesce(max_rows, 20));
   if conversation_id is null then
-    perform yoke_private.check_reader(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
+    perform yoke_private.check_self(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
   else
     perform yoke_private.check_viewer(tenant_id, conversation_id, viewer_actor_id);
     v_conversation := yoke_private.find_conversation(tenant_id, conversation_id);

@@ -1,5 +1,5 @@
 -- Refuses a missing viewer, and a member that names anyone but itself.
-create or replace function yoke_private.check_reader(p_tenant_id text, p_actor_id uuid) returns void
+create or replace function yoke_private.check_self(p_tenant_id text, p_actor_id uuid) returns void
 language plpgsql stable as $$
 begin
   if p_actor_id is null then
