@@ -270,8 +270,10 @@ create schema yoke_private;
 --!include search/search_text.sql
 --!include search/search_words.sql
 --!include tables/search.sql
---!include search/search_chunks.sql
---!include search/search_query.sql
+--!include search/search_forms.sql
+--!include search/search_term.sql
+--!include search/search_terms.sql
+--!include search/search_tsquery.sql
 --!include search/search_matches.sql
 --!include search/search_index.sql
 --!include search/search_candidates.sql

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:57ffab04546bfc75c92d7874e9104d40f6f8031c
+--! Hash: sha1:56ec73e2bcf59bee266a65191d4377303720d1ac
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -5151,12 +5151,21 @@ return (p_utc at time zone 'UTC' at time zone p_time_zone) - p_utc;
 
 -- Search
 -- search/search_plain.sql
--- Takes out the signs with which PostgreSQL's parser joins words into tags, paths and addresses. It would hide those
--- words from a search, and a long run of the signs takes quadratic time or overflows its stack.
--- The three letters grow in lower case; without them, a text's words are never longer than the text.
+-- A text as lower-case words between spaces. PostgreSQL's own parser costs every post several times as much,
+-- hides the words inside tags, paths and addresses, and overflows on a long text.
 create or replace function yoke_private.search_plain(p_text text) returns text
-language sql immutable
-return translate(p_text, U&'.-/@_<&+~\023A\023E\0130', ',,,,,,,,,ATI');
+language plpgsql immutable as $$
+begin
+  if octet_length(p_text) > length(p_text) then
+    -- Spaces, punctuation, symbols and emoji, by number so that no locale has a say.
+    p_text := regexp_replace(
+      p_text, '[\u0080-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufe0f\ufeff-\uff0f\uff1a-\uff20\U0001f000-\U0001faff]+', ' ', 'g'
+    );
+    -- Chinese and Japanese have no spaces, so each character is a word, and a longer word is found as a phrase.
+    p_text := regexp_replace(p_text, '[\u3040-\u30ff\u3400-\u9fff]', ' \& ', 'g');
+  end if;
+  return regexp_replace(lower(p_text), '[\u0001-\u001f!-/:-@[-`{-\u007f]+', ' ', 'g');
+end $$;
 
 -- search/search_text.sql
 -- What can be found in a message: its text and its captions.
@@ -5173,99 +5182,123 @@ begin
 end $$;
 
 -- search/search_words.sql
--- What the index holds for a message. A tsvector takes 1 MiB, which is room for the words of any body but not for
--- their positions as well. to_tsvector always adds those, so a long text goes through it in chunks.
+-- What the index holds for a message: its words, without positions.
 create or replace function yoke_private.search_words(p_body jsonb) returns tsvector
 language plpgsql immutable cost 1000 as $$
 declare
-  v_text text := yoke_private.search_text(p_body);
+  v_text text := yoke_private.search_plain(yoke_private.search_text(p_body));
 begin
-  if octet_length(v_text) <= 200000 then
-    return to_tsvector('yoke_private.words', yoke_private.search_plain(v_text));
+  if octet_length(v_text) < 2047 then
+    return array_to_tsvector(array_remove(string_to_array(v_text, ' '), ''));
   end if;
-  return array_to_tsvector(array(select unnest(tsvector_to_array(chunk)) from yoke_private.search_chunks(v_text, 100, 0) chunk));
+  -- A tsvector takes words under 2047 bytes, and 1 MiB of them. That is room for any body, unless lower case has
+  -- lengthened it, as it does a few letters: then the longest words are left out.
+  return array_to_tsvector(array(
+    select sized.word from (
+      select d.word, sum(octet_length(d.word)) over (order by octet_length(d.word) rows unbounded preceding) as total
+      from (select distinct word collate "C" from string_to_table(v_text, ' ') word where octet_length(word) between 1 and 2046) d
+    ) sized
+    where sized.total < 1048576
+  ));
 end $$;
 
 -- tables/search.sql
--- English stems, so that "refunds" finds "refund", but no stop words: "Will" and "no" matter, and so do other languages.
-create text search dictionary yoke_private.stems (template = snowball, language = english);
-create text search configuration yoke_private.words (copy = simple);
-alter text search configuration yoke_private.words alter mapping for asciiword with yoke_private.stems;
-
 -- With the conversation and the tenant in the index, a search reads only the matches in its own scope.
 -- New entries wait in a list that every search reads, and that a post empties when it is full, so the list is short.
 create index messages_search on yoke.messages using gin (yoke_private.search_words(body), (array[conversation_id]), (array[tenant_id]))
   with (gin_pending_list_limit = 512) where not in_monologue;
 
--- search/search_chunks.sql
--- The words of a text with their positions, p_size words at a time. Each chunk also has the first p_overlap of the next.
-create or replace function yoke_private.search_chunks(p_text text, p_size integer, p_overlap integer) returns setof tsvector
-language sql immutable as $$
-  select to_tsvector('yoke_private.words', string_agg(t.token, ' ' order by t.position))
-  from (
-    select p.token, row_number() over () - 1 as position from ts_parse('default', yoke_private.search_plain(p_text)) p
-    -- Type 12 is what lies between words, and PostgreSQL cannot index a longer word.
-    where p.tokid <> 12 and octet_length(p.token) < 2047
-  ) t, generate_series(greatest(t.position - p_overlap, 0) / p_size, t.position / p_size) chunk
-  group by chunk
+-- search/search_forms.sql
+-- A word and its English inflections, so that "refund" finds "refunded". Done to the query, it costs posts nothing.
+create or replace function yoke_private.search_forms(p_word text) returns text[]
+language sql stable as $$
+  select array(
+    select p_word
+    union
+    select form
+    from unnest(ts_lexize('pg_catalog.english_stem', p_word)) stem,
+      unnest(array[p_word, stem, left(stem, -1), stem || right(stem, 1)]) base,
+      unnest('{"",s,e,es,ed,ing,y,ying}'::text[]) ending,
+      lateral (select base || ending) f (form)
+    where p_word ~ '^[a-z]+$' and ts_lexize('pg_catalog.english_stem', form) = array[stem]
+  )
 $$;
 
--- search/search_query.sql
--- Reads web search syntax. Words that signs join, as in an address, become a phrase; a leading hyphen still negates.
-create or replace function yoke_private.search_query(p_query text) returns tsquery
-language plpgsql immutable set client_min_messages = warning as $$
+-- search/search_term.sql
+-- A word or phrase of a query. A message matches when it meets every term of one alternative.
+create type yoke_private.search_term as (alternative integer, negated boolean, forms text[]);
+
+-- search/search_terms.sql
+-- Reads web search syntax: words, "a phrase", -without and `or`. Words that signs join, as in an address, are a phrase.
+create or replace function yoke_private.search_terms(p_query text) returns yoke_private.search_term[]
+language plpgsql stable as $$
+declare
+  v_token text;
+  v_words text;
+  v_alternative integer := 1;
+  v_terms yoke_private.search_term[];
 begin
   if p_query is null or p_query !~ '\S' then
     raise exception 'query must not be blank' using errcode = 'YK400';
   elsif length(p_query) > 500 then
     raise exception 'query is % characters long; the limit is 500', length(p_query) using errcode = 'YK413';
   end if;
-  return websearch_to_tsquery('yoke_private.words', (
-    select string_agg(yoke_private.search_plain(piece), '-')
-    from regexp_split_to_table(translate(p_query, U&'\201C\201D\201E():!|', '""",,,,,'), '(?<!\S)-(?="?[[:alnum:]])') piece
-  ));
+  for v_token in
+    select (regexp_matches(regexp_replace(p_query, '[\u201c-\u201e]', '"', 'g'), '-?"[^"]*"?|[^\s\u00a0\u3000"]+', 'g'))[1]
+  loop
+    v_words := btrim(regexp_replace(yoke_private.search_plain(v_token), ' +', ' ', 'g'));
+    if v_token ~* '^or$' then
+      v_alternative := v_alternative + 1;
+    elsif v_words <> '' then
+      v_terms := v_terms || (
+        v_alternative, v_token ~ '^-[^-]', case when v_token like '%"%' then array[v_words] else yoke_private.search_forms(v_words) end
+      )::yoke_private.search_term;
+    end if;
+  end loop;
+  return v_terms;
 end $$;
 
+-- search/search_tsquery.sql
+-- A query as the index can answer it. It has no positions, so a phrase asks only for its words,
+-- and a negated phrase asks for nothing: no word is an underscore.
+create or replace function yoke_private.search_tsquery(p_terms yoke_private.search_term[]) returns tsquery
+language sql stable as $$
+  select string_agg(a.terms, ' | ')::tsquery from (
+    select string_agg(case when t.negated then '!' else '' end || case
+      when t.negated and t.forms[1] like '% %' then '_'
+      else (select '(' || string_agg(replace(quote_literal(form), ' ', ''' & '''), ' | ') || ')' from unnest(t.forms) form)
+    end, ' & ')
+    from unnest(p_terms) t group by t.alternative
+  ) a (terms)
+$$;
+
 -- search/search_matches.sql
--- Whether a message matches a query, phrases included. A tsvector keeps 256 positions for a word, so each term
--- is looked for in chunks. Web search syntax gives only alternatives, each a list of terms that may be negated.
-create or replace function yoke_private.search_matches(p_body jsonb, p_query tsquery) returns boolean
-language plpgsql immutable cost 1000 as $$
+-- Whether a message matches a query, judged from its text.
+create or replace function yoke_private.search_matches(p_body jsonb, p_terms yoke_private.search_term[]) returns boolean
+language plpgsql immutable as $$
 declare
-  v_text text := yoke_private.search_text(p_body);
-  v_chunks tsvector[];
+  v_text text := regexp_replace(' ' || yoke_private.search_plain(yoke_private.search_text(p_body)) || ' ', '  +', ' ', 'g');
 begin
-  if octet_length(v_text) <= 500 then
-    return yoke_private.search_words(p_body) @@ p_query;
-  end if;
-  v_chunks := array(select yoke_private.search_chunks(v_text, 200, 50));
   return exists (
-    select from string_to_table(p_query::text, ' | ') alternative
-    where (
-      select bool_and(case when term ^@ '!' then term::tsquery @@ all (v_chunks) else term::tsquery @@ any (v_chunks) end)
-      from string_to_table(alternative, ' & ') term
-    )
+    select from unnest(p_terms) t group by t.alternative
+    having bool_and(t.negated <> exists (select from unnest(t.forms) form where strpos(v_text, ' ' || form || ' ') > 0))
   );
 end $$;
 
 -- search/search_index.sql
 -- The forum messages that have a query's words, in these conversations or else in the tenant.
--- Phrases are left to the caller: the index has no positions, and would parse every match again to check one.
 create or replace function yoke_private.search_index(p_tenant_id text, p_conversation_ids uuid[], p_query tsquery)
 returns table (id uuid, conversation_id uuid, branch_id uuid, seq integer)
 language plpgsql stable
 -- A bitmap that outgrows work_mem forgets rows, and every message on their pages is parsed again.
 set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off set work_mem = '32MB' as $$
-declare
-  -- No word is an underscore, so a negated phrase gives way to a term that always holds.
-  v_words tsquery := replace(regexp_replace(p_query::text, '!\([^)]*\)', '!_', 'g'), '<->', '&');
 begin
   if p_conversation_ids is null then
     return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ v_words and array[m.tenant_id] && array[p_tenant_id];
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query and array[m.tenant_id] && array[p_tenant_id];
   else
     return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ v_words and array[m.conversation_id] && p_conversation_ids;
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query and array[m.conversation_id] && p_conversation_ids;
   end if;
 end $$;
 
@@ -5303,7 +5336,8 @@ create or replace function yoke.conversation_search(
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_query tsquery := yoke_private.search_query(query);
+  v_terms yoke_private.search_term[] := yoke_private.search_terms(query);
+  v_has_phrase boolean := exists (select from unnest(v_terms) t where t.forms[1] like '% %');
   v_conversation yoke.conversations;
   v_candidate record;
   v_message yoke.messages;
@@ -5320,19 +5354,19 @@ begin
   elsif branch_id is not null then
     perform yoke_private.check_branch(conversation_id, branch_id);
   end if;
-  if numnode(v_query) = 0 then
+  if v_terms is null then
     return;
   end if;
 
   for v_candidate in
-    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, v_query, v_conversation, branch_id) c
+    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, yoke_private.search_tsquery(v_terms), v_conversation, branch_id) c
     where before_message_id is null or c.id < before_message_id order by c.id desc
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     -- The index has settled all but phrases, and holds no monologues.
-    continue when (v_message.in_monologue or v_query::text like '%<->%') and not yoke_private.search_matches(v_message.body, v_query);
+    continue when (v_message.in_monologue or v_has_phrase) and not yoke_private.search_matches(v_message.body, v_terms);
     return next v_message;
     max_rows := max_rows - 1;
     exit when max_rows = 0;

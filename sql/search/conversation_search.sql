@@ -5,7 +5,8 @@ create or replace function yoke.conversation_search(
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_query tsquery := yoke_private.search_query(query);
+  v_terms yoke_private.search_term[] := yoke_private.search_terms(query);
+  v_has_phrase boolean := exists (select from unnest(v_terms) t where t.forms[1] like '% %');
   v_conversation yoke.conversations;
   v_candidate record;
   v_message yoke.messages;
@@ -22,19 +23,19 @@ begin
   elsif branch_id is not null then
     perform yoke_private.check_branch(conversation_id, branch_id);
   end if;
-  if numnode(v_query) = 0 then
+  if v_terms is null then
     return;
   end if;
 
   for v_candidate in
-    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, v_query, v_conversation, branch_id) c
+    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, yoke_private.search_tsquery(v_terms), v_conversation, branch_id) c
     where before_message_id is null or c.id < before_message_id order by c.id desc
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     -- The index has settled all but phrases, and holds no monologues.
-    continue when (v_message.in_monologue or v_query::text like '%<->%') and not yoke_private.search_matches(v_message.body, v_query);
+    continue when (v_message.in_monologue or v_has_phrase) and not yoke_private.search_matches(v_message.body, v_terms);
     return next v_message;
     max_rows := max_rows - 1;
     exit when max_rows = 0;

@@ -1,20 +1,11 @@
--- Whether a message matches a query, phrases included. A tsvector keeps 256 positions for a word, so each term
--- is looked for in chunks. Web search syntax gives only alternatives, each a list of terms that may be negated.
-create or replace function yoke_private.search_matches(p_body jsonb, p_query tsquery) returns boolean
-language plpgsql immutable cost 1000 as $$
+-- Whether a message matches a query, judged from its text.
+create or replace function yoke_private.search_matches(p_body jsonb, p_terms yoke_private.search_term[]) returns boolean
+language plpgsql immutable as $$
 declare
-  v_text text := yoke_private.search_text(p_body);
-  v_chunks tsvector[];
+  v_text text := regexp_replace(' ' || yoke_private.search_plain(yoke_private.search_text(p_body)) || ' ', '  +', ' ', 'g');
 begin
-  if octet_length(v_text) <= 500 then
-    return yoke_private.search_words(p_body) @@ p_query;
-  end if;
-  v_chunks := array(select yoke_private.search_chunks(v_text, 200, 50));
   return exists (
-    select from string_to_table(p_query::text, ' | ') alternative
-    where (
-      select bool_and(case when term ^@ '!' then term::tsquery @@ all (v_chunks) else term::tsquery @@ any (v_chunks) end)
-      from string_to_table(alternative, ' & ') term
-    )
+    select from unnest(p_terms) t group by t.alternative
+    having bool_and(t.negated <> exists (select from unnest(t.forms) form where strpos(v_text, ' ' || form || ' ') > 0))
   );
 end $$;

@@ -1,12 +1,19 @@
--- What the index holds for a message. A tsvector takes 1 MiB, which is room for the words of any body but not for
--- their positions as well. to_tsvector always adds those, so a long text goes through it in chunks.
+-- What the index holds for a message: its words, without positions.
 create or replace function yoke_private.search_words(p_body jsonb) returns tsvector
 language plpgsql immutable cost 1000 as $$
 declare
-  v_text text := yoke_private.search_text(p_body);
+  v_text text := yoke_private.search_plain(yoke_private.search_text(p_body));
 begin
-  if octet_length(v_text) <= 200000 then
-    return to_tsvector('yoke_private.words', yoke_private.search_plain(v_text));
+  if octet_length(v_text) < 2047 then
+    return array_to_tsvector(array_remove(string_to_array(v_text, ' '), ''));
   end if;
-  return array_to_tsvector(array(select unnest(tsvector_to_array(chunk)) from yoke_private.search_chunks(v_text, 100, 0) chunk));
+  -- A tsvector takes words under 2047 bytes, and 1 MiB of them. That is room for any body, unless lower case has
+  -- lengthened it, as it does a few letters: then the longest words are left out.
+  return array_to_tsvector(array(
+    select sized.word from (
+      select d.word, sum(octet_length(d.word)) over (order by octet_length(d.word) rows unbounded preceding) as total
+      from (select distinct word collate "C" from string_to_table(v_text, ' ') word where octet_length(word) between 1 and 2046) d
+    ) sized
+    where sized.total < 1048576
+  ));
 end $$;

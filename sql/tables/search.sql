@@ -1,8 +1,3 @@
--- English stems, so that "refunds" finds "refund", but no stop words: "Will" and "no" matter, and so do other languages.
-create text search dictionary yoke_private.stems (template = snowball, language = english);
-create text search configuration yoke_private.words (copy = simple);
-alter text search configuration yoke_private.words alter mapping for asciiword with yoke_private.stems;
-
 -- With the conversation and the tenant in the index, a search reads only the matches in its own scope.
 -- New entries wait in a list that every search reads, and that a post empties when it is full, so the list is short.
 create index messages_search on yoke.messages using gin (yoke_private.search_words(body), (array[conversation_id]), (array[tenant_id]))

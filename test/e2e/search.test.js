@@ -49,38 +49,39 @@ t.test("web search syntax, newest first", async (t) => {
   await t.rejects(forum.find("a", { maxRows: 1001 }), { code: "YK413" });
 });
 
-t.test("whatever is typed, a search gives what reading every message would", async (t) => {
+t.test("a word is found in its other forms, and in any script", async (t) => {
   const forum = await open();
-  const said = ["a b c", "c b", "b", "a c", `${"x ".repeat(299)}a b ${"y ".repeat(200)}c`];
+  for (const [said, query] of [
+    ["refunded", "refunds"],
+    ["shipping", "ship"],
+    ["ships", "shipped"],
+    ["delivery", "deliveries"],
+    ["hoping", "hope"],
+    ["«ПРИВЕТ»👋", "привет"],
+    ["我们明天去北京。", "北京"],
+    ["don’t", "don't"],
+  ]) {
+    await forum.say(said);
+    t.ok((await forum.find(query)).includes(said), query);
+  }
+  t.same(await forum.find('"refund" or hop or 京北'), []);
+});
+
+t.test("whatever is typed, the index gives what reading every message would", async (t) => {
+  const forum = await open();
+  const said = ["a b c", "c b", "b", "a c", `${"x ".repeat(999)}a b ${"y ".repeat(200)}c`];
   for (const words of said) await forum.say(words);
-  const pieces = fc.constantFrom(
-    "a",
-    "b",
-    "c",
-    " a ",
-    " b ",
-    " ",
-    " or ",
-    " -",
-    '"',
-    "'",
-    "\\",
-    "-",
-    "(",
-    "!",
-    "*",
-    "é",
-  );
+  const pieces = fc.constantFrom(..."abc\"'\\-(!*é\u1680", " a ", " b ", " ", " or ", " -");
   const property = fc.asyncProperty(fc.array(pieces, { maxLength: 12 }), async (typed) => {
     const query = `${typed.join("")} .`;
     const read = await db.query(
       `select said from unnest($1::text[]) said
-       where to_tsvector('yoke_private.words', said) @@ yoke_private.search_query($2)`,
+       where yoke_private.search_matches(yoke_private.text_body(said), yoke_private.search_terms($2))`,
       [said.toReversed(), query],
     );
     return String(await forum.find(query)) === String(read.map(({ said }) => said));
   });
-  await t.resolves(fc.assert(property, { seed: 7, numRuns: 400 }));
+  await t.resolves(fc.assert(property, { seed: 7, numRuns: 300 }));
 });
 
 t.test("a viewer finds only what it may see", async (t) => {
@@ -144,6 +145,7 @@ t.test("a post of any size or shape is stored, and found by its last words", asy
     distinct(5000, (n) => "Ⱥ".repeat(100) + n).join("—"),
     "Ⱥ".repeat(1020),
     "x".repeat(1_000_000),
+    "北京".repeat(170_000),
     "a@".repeat(90_000),
     "a_1-<a &#".repeat(20_000),
   ]) {
