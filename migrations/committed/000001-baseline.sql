@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:56ec73e2bcf59bee266a65191d4377303720d1ac
+--! Hash: sha1:72475f5ccfa90fbae1755affcfa835df7e81be11
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -585,12 +585,14 @@ create index bridge_messages_message on yoke_private.bridge_messages (message_id
 
 -- Events that may have overtaken the one they depend on: a thread's opening message, or the message they change.
 create table yoke_private.early_events (
+  id uuid not null default yoke_private.new_id(),
   tenant_id text not null,
   bridge text not null,
   external_id text not null,
   thread text,
   event jsonb not null,
-  expires_at timestamptz not null
+  expires_at timestamptz not null,
+  primary key (id, tenant_id)
 );
 create index early_events_message on yoke_private.early_events (external_id);
 create index early_events_thread on yoke_private.early_events (thread) where thread is not null;
@@ -4816,6 +4818,8 @@ begin
   elsif v_forum_id is null then
     v_forum_id := (yoke.conversation_create(p_tenant_id, jsonb_build_object('bridge', p_bridge, 'thread', v_thread))).id;
     insert into yoke_private.bridge_threads values (p_tenant_id, p_bridge, v_thread, v_forum_id);
+    perform yoke.bridge_receive(p_tenant_id, p_bridge, earlier || jsonb_build_object('kind', 'message', 'thread', v_thread))
+    from jsonb_array_elements(yoke_private.check_type('event.history', coalesce(p_event -> 'history', '[]'), 'array')) earlier;
     perform yoke.conversation_add_participant(
       p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'
     );
@@ -4829,7 +4833,11 @@ begin
 
   with released as (
     delete from yoke_private.early_events e
-    where (e.external_id = p_event ->> 'id' or e.thread = v_thread) and e.bridge = p_bridge and e.tenant_id = p_tenant_id
+    where e.bridge = p_bridge and e.tenant_id = p_tenant_id and e.id = any (array(
+      select e.id from yoke_private.early_events e where e.external_id = p_event ->> 'id'
+      union all
+      select e.id from yoke_private.early_events e where e.thread = v_thread and v_known.conversation_id is null
+    ))
     returning e.event, (e.event ->> 'at')::numeric as at
   )
   -- What was said before the agent was called was not said to it.

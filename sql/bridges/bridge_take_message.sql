@@ -22,6 +22,8 @@ begin
   elsif v_forum_id is null then
     v_forum_id := (yoke.conversation_create(p_tenant_id, jsonb_build_object('bridge', p_bridge, 'thread', v_thread))).id;
     insert into yoke_private.bridge_threads values (p_tenant_id, p_bridge, v_thread, v_forum_id);
+    perform yoke.bridge_receive(p_tenant_id, p_bridge, earlier || jsonb_build_object('kind', 'message', 'thread', v_thread))
+    from jsonb_array_elements(yoke_private.check_type('event.history', coalesce(p_event -> 'history', '[]'), 'array')) earlier;
     perform yoke.conversation_add_participant(
       p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'
     );
@@ -35,7 +37,11 @@ begin
 
   with released as (
     delete from yoke_private.early_events e
-    where (e.external_id = p_event ->> 'id' or e.thread = v_thread) and e.bridge = p_bridge and e.tenant_id = p_tenant_id
+    where e.bridge = p_bridge and e.tenant_id = p_tenant_id and e.id = any (array(
+      select e.id from yoke_private.early_events e where e.external_id = p_event ->> 'id'
+      union all
+      select e.id from yoke_private.early_events e where e.thread = v_thread and v_known.conversation_id is null
+    ))
     returning e.event, (e.event ->> 'at')::numeric as at
   )
   -- What was said before the agent was called was not said to it.

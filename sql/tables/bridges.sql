@@ -33,12 +33,14 @@ create index bridge_messages_message on yoke_private.bridge_messages (message_id
 
 -- Events that may have overtaken the one they depend on: a thread's opening message, or the message they change.
 create table yoke_private.early_events (
+  id uuid not null default yoke_private.new_id(),
   tenant_id text not null,
   bridge text not null,
   external_id text not null,
   thread text,
   event jsonb not null,
-  expires_at timestamptz not null
+  expires_at timestamptz not null,
+  primary key (id, tenant_id)
 );
 create index early_events_message on yoke_private.early_events (external_id);
 create index early_events_thread on yoke_private.early_events (thread) where thread is not null;

@@ -1,6 +1,9 @@
 import { z } from "zod";
-import { messageOf, SetupError } from "../core/errors.js";
+import type { Bridge } from "../core/bridge.js";
+import { bridgesSchema } from "../core/bridge-settings.js";
+import { messageOf } from "../core/errors.js";
 import type { ModelChoice } from "../core/model.js";
+import { parseSettings } from "../core/settings.js";
 import { compileInput, type Tool, type ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
@@ -52,6 +55,7 @@ export type AgentConfig = Partial<AgentDefinition>;
 export interface Config<Context = never> {
   agents: Record<string, AgentConfig>;
   tools: Record<string, Tool<Context>>;
+  bridges: Record<string, Bridge>;
 }
 
 /** A configuration as its file writes it. */
@@ -85,6 +89,7 @@ const toolSchema = z.strictObject({
 const configSchema = z.strictObject({
   agents: z.record(z.string().min(1), definitionSchema.partial({ model: true })).default({}),
   tools: z.record(toolName, toolSchema).default({}),
+  bridges: bridgesSchema.default({}),
 });
 
 /** The two functions only add types. `Context` is what a tool's `execute` gets beside its input. */
@@ -97,27 +102,4 @@ export function definers<Context>() {
 
 export function parseConfig<Context = never>(config: unknown): Config<Context> {
   return parseSettings(configSchema, config, "Invalid config");
-}
-
-/** Parses, or throws the first fault as one line that starts with `subject`. */
-export function parseSettings<Schema extends z.ZodType>(
-  schema: Schema,
-  value: unknown,
-  subject: string,
-): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  // A misspelt key also causes the other faults, so it is the one to name.
-  const { issues } = result.error;
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
-  throw new SetupError(`${subject}: ${describe(issue)}`.replace(/\s+/g, " "));
-}
-
-function describe(issue: z.core.$ZodIssue): string {
-  if (issue.code === "unrecognized_keys") {
-    const paths = issue.keys.map((key) => z.core.toDotPath([...issue.path, key]));
-    return `unknown key ${paths.join(", ")}: remove it or correct its spelling`;
-  }
-  const { message } = issue.code === "invalid_key" ? (issue.issues[0] ?? issue) : issue;
-  return issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ${message}` : message;
 }

@@ -1,7 +1,8 @@
 import { estimateTokens } from "../core/clip.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { ModelFunction, ModelResolver, ToolDescription } from "../core/model.js";
-import { type AgentDefinition, type Config, definitionSchema, parseSettings } from "./config.js";
+import { parseSettings } from "../core/settings.js";
+import { type AgentDefinition, type Config, definitionSchema } from "./config.js";
 import { type AgentTool, compileInput } from "./tool.js";
 
 export type { AgentDefinition } from "./config.js";

@@ -1,15 +1,7 @@
+import type { StreamFilters } from "../core/bridge.js";
 import type { StreamEvent, Subscription } from "../core/records.js";
 import type { Queryable } from "../db/query.js";
 import { interval, Kernel } from "./kernel.js";
-
-/** A filter that is left out matches everything, except that monologues must be asked for. */
-export interface StreamFilters {
-  types?: string[];
-  tenantId?: string;
-  /** Needs `tenantId`. */
-  conversationId?: string;
-  includeMonologues?: boolean;
-}
 
 export interface PullOptions {
   maxRows?: number;

@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { pino } from "pino";
 import { createClient } from "../client/client.js";
 import type { BlobStorage } from "../core/blobs.js";
+import type { Bridge } from "../core/bridge.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { withConnection } from "../db/connection-error.js";
@@ -12,6 +13,7 @@ import { mergeCallerLookups } from "../db/credentials.js";
 import { assertSchema } from "../db/migrate.js";
 import { createPool } from "../db/pool.js";
 import { createApp } from "./app.js";
+import { mountBridges } from "./bridges.js";
 import type { Services } from "./services.js";
 
 export interface ServerOptions {
@@ -24,6 +26,8 @@ export interface ServerOptions {
   port?: number;
   /** The origins whose pages may call the API. Default: none. */
   corsOrigins?: string[];
+  /** Those that take requests are served at POST /bridges/NAME. Give the workers the same names. */
+  bridges?: Record<string, Bridge>;
   /** How long `stop` waits for the requests under way. Default: 10 seconds. */
   shutdownGraceMs?: number;
   /** Where storage settings are read from. Default: `process.env`. */
@@ -63,6 +67,7 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
     findCaller: mergeCallerLookups(pool),
   };
   const app = createApp(services, corsOrigins);
+  mountBridges(app, options.bridges ?? {}, services);
   // The app that embeds this server keeps its own Request and Response.
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const url = await listen(server, host, port);

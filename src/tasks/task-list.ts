@@ -7,6 +7,7 @@ import type { Stage } from "../actors/stage.js";
 import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { relaySettings } from "../actors/worker-config.js";
+import { Courier } from "../bridges/courier.js";
 import { LingeringTask } from "./lingering-task.js";
 
 export type { ModelStepReport } from "../actors/turn/dependencies.js";
@@ -20,6 +21,7 @@ export interface Tasks {
   byName: Map<string, LingeringTask>;
   processor: Processor;
   egress: Stage;
+  courier: Courier;
 }
 
 const rowsBetweenVacuums = 10_000;
@@ -36,17 +38,20 @@ export function createTasks(resources: TaskResources): Tasks {
   const relay = { db, log, settings: relaySettings(config), onCopied };
   const processor = new Processor({ ...resources, wake: () => wake("processor") });
   const egress = createEgress(relay);
+  const { bridges } = config;
+  const courier = new Courier({ ...resources, bridges, inboundDb: resources.toolPool, wake: () => wake("delivery") });
   const stages: Record<string, Stage> = {
     ingestion: createIngestion(relay),
     processor,
     egress,
+    ...(Object.keys(bridges).length > 0 && { delivery: courier }),
     deadlines: createDeadlines(db),
     trash: createTrash(resources.toolPool, resources.blobs.store, log),
     timers: createTimers(db),
     maintenance: createMaintenance(db),
   };
   const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));
-  return { byName, processor, egress };
+  return { byName, processor, egress, courier };
 }
 
 export type { LingeringTask };

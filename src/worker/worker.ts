@@ -87,6 +87,7 @@ export class Worker {
   }
 
   async start(): Promise<void> {
+    await this.#tasks.courier.start();
     await this.#heartbeat.start();
     this.#listener = this.#listen();
     this.#dispatcher.wake("maintenance");
@@ -144,7 +145,8 @@ export class Worker {
 
   async #shutDown(): Promise<void> {
     clearInterval(this.#maintenanceTimer);
-    await this.#tasks.processor.stop(this.#settings.shutdownGraceMs);
+    const { shutdownGraceMs } = this.#settings;
+    await Promise.all([this.#tasks.processor.stop(shutdownGraceMs), this.#tasks.courier.stop(shutdownGraceMs)]);
     this.#gone.abort();
     const leave = async (): Promise<void> => {
       await this.#forwardLastReplies();

@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { SetupError } from "./errors.js";
+
+/** Parses, or throws the first fault as one line that starts with `subject`. */
+export function parseSettings<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  subject: string,
+): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  // A misspelt key also causes the other faults, so it is the one to name.
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
+  throw new SetupError(`${subject}: ${describe(issue)}`.replace(/\s+/g, " "));
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  if (issue.code === "unrecognized_keys") {
+    const paths = issue.keys.map((key) => z.core.toDotPath([...issue.path, key]));
+    return `unknown key ${paths.join(", ")}: remove it or correct its spelling`;
+  }
+  const { message } = issue.code === "invalid_key" ? (issue.issues[0] ?? issue) : issue;
+  return issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ${message}` : message;
+}

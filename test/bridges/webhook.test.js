@@ -1,0 +1,83 @@
+import { Webhook } from "standardwebhooks";
+import t from "tap";
+import { slackBridge, webhookBridge } from "../../dist/index.js";
+import { until } from "../support/until.js";
+import { newSecret, startWebhookReceiver } from "../support/webhook-receiver.js";
+import { createWorld, echo } from "../support/world.js";
+
+const policy = { firstDelayMs: 10 };
+
+t.test("an endpoint gets its tenant's forum events in order, signed with every secret", async (t) => {
+  const world = await createWorld(t);
+  const [receiver, elsewhere] = [await startWebhookReceiver(t), await startWebhookReceiver(t)];
+  const secrets = [`${newSecret()}\n`, ...receiver.options.secrets];
+  const faults = [{ status: 307, headers: { location: elsewhere.url } }, "drop"];
+  receiver.fault = () => faults.shift();
+  const crm = webhookBridge({ url: receiver.url, secrets, tenantId: "acme", policy });
+  await world.worker({ agents: { agent: { model: echo } }, bridges: { crm } });
+  await (await world.forum({ tenantId: "other" })).ask("not for this endpoint");
+  const forum = await world.forum();
+  const posted = await forum.say("héllo 😀");
+  await world.settled();
+
+  const where = { tenantId: "acme", conversationId: forum.id };
+  t.equal(receiver.received.length, 5);
+  t.match(receiver.received, [
+    { type: "agent.forum.joined", data: where },
+    { type: "agent.forum.joined" },
+    {
+      type: "conversation.message.posted",
+      timestamp: /^\d{4}-.*Z$/,
+      data: {
+        ...where,
+        messageId: posted.id,
+        message: { parts: [{ text: "héllo 😀" }], author: { key: "Ada", isAgent: false } },
+      },
+    },
+    { data: { message: { parts: [{ text: "re: héllo 😀" }], author: { isAgent: true } } } },
+    { type: "agent.turn.completed" },
+  ]);
+  const ids = receiver.requests.map(({ headers }) => headers["webhook-id"]);
+  t.same([new Set(ids.slice(0, 3)).size, new Set(ids).size], [1, 4], "an id stays the same across retries");
+  for (const { body, headers } of receiver.requests) t.ok(new Webhook(secrets[0].trim()).verify(body, headers));
+  t.same(elsewhere.requests, [], "the redirect was not followed");
+
+  const until2099 = new Date("2099-01-01").toUTCString();
+  receiver.fault = () => ({ status: 503, headers: { "retry-after": until2099 } });
+  await forum.say("again");
+  const { hours } = await until(() =>
+    world.db.one(
+      "select round(extract(epoch from retry_at - now()) / 3600)::int as hours from yoke.deliveries where retry_at > now()",
+    ),
+  );
+  t.equal(hours, 24, "a Retry-After date is read, and held to a day");
+});
+
+t.test("bad settings are named without being repeated", async (t) => {
+  const url = "http://127.0.0.1/hook";
+  const secrets = [newSecret()];
+  const workspaces = { T1: { tenantId: "acme", agent: "agent", botToken: "xoxb-1" } };
+  const cases = [
+    [webhookBridge, { url, secrets: ["hunter2"] }, /secrets\[0\]: must be whsec_/],
+    [webhookBridge, { url, secrets: ["whsec_hunter22"] }, /24 to 64 bytes/],
+    [webhookBridge, { url, secrets: [undefined] }, /secrets\[0\]: must be whsec_/],
+    [webhookBridge, { url: "hunter2", secrets }, /url: must be an http/],
+    [webhookBridge, { url: "http://me:hunter2@127.0.0.1", secrets }, /url: must not hold/],
+    [webhookBridge, { url, secrets, tenant: "acme" }, /unknown key tenant/],
+    [webhookBridge, { url, secrets, tenantId: undefined }, /tenantId: is undefined/],
+    [slackBridge, { workspaces }, /signingSecret .* appToken/],
+    [slackBridge, { workspaces, appToken: "hunter2" }, /appToken: must be a token/],
+  ];
+  for (const [create, options, message] of cases) {
+    t.notMatch(t.throws(() => create(options), { name: "SetupError", message }).message, "hunter2");
+  }
+
+  const world = await createWorld(t);
+  await world.yoke.stream.subscribe("taken");
+  const start = (bridges) => world.worker({ bridges });
+  await t.rejects(start({ crm: { url, secrets } }), { message: /bridges\.crm\.send: must be a function/ });
+  await t.rejects(start({ crm: webhookBridge({ url, secrets, types: ["posted"] }) }), {
+    message: /bridges\.crm: types/,
+  });
+  await t.rejects(start({ taken: webhookBridge({ url, secrets }) }), { name: "SetupError", message: /share the name/ });
+});
