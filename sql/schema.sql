@@ -20,6 +20,7 @@ create schema yoke_private;
 --!include tables/subscriptions.sql
 --!include tables/bridges.sql
 --!include tables/keys.sql
+--!include tables/drafts.sql
 
 -- Access
 --!include access/allow.sql
@@ -154,6 +155,7 @@ create schema yoke_private;
 -- Turns
 --!include turns/agent_participant.sql
 --!include turns/find_turn.sql
+--!include turns/message_copies.sql
 --!include turns/monologue_entry.sql
 --!include turns/monologues_read.sql
 --!include turns/steps_record.sql
@@ -210,6 +212,7 @@ create schema yoke_private;
 --!include reads/conversation_get_message.sql
 --!include reads/conversation_list.sql
 --!include reads/conversation_list_branches.sql
+--!include reads/conversation_reply_progress.sql
 --!include reads/conversation_roster.sql
 --!include reads/conversation_transcript.sql
 --!include reads/forum_joins.sql
@@ -221,6 +224,13 @@ create schema yoke_private;
 --!include reads/tool_list_calls.sql
 --!include reads/turn_get.sql
 --!include reads/turn_list.sql
+
+-- Drafts and live streams
+--!include drafts/conversation_poll_activity.sql
+--!include drafts/draft_read.sql
+--!include drafts/drafts_prune.sql
+--!include drafts/drafts_write.sql
+--!include drafts/forums_watch.sql
 
 -- Keys and tokens
 --!include keys/new_secret.sql

@@ -14,6 +14,8 @@ begin
   delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);
   delete from yoke_private.unpulled_events e where e.conversation_id = any (v_ids);
   delete from yoke_private.deliveries d where d.conversation_id = any (v_ids);
+  delete from yoke_private.draft_chunks d where d.forum_id = any (p_forum_ids);
+  delete from yoke_private.watched_forums w where w.forum_id = any (p_forum_ids);
   delete from yoke.stream s where s.conversation_id = any (v_ids);
   delete from yoke.messages m where m.conversation_id = any (v_ids);
   delete from yoke.conversations c where c.id = any (v_ids);

@@ -2,15 +2,9 @@ create or replace function yoke.turn_for_message(tenant_id text, message_id uuid
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
-  v_turn_ids uuid[];
+  v_copies uuid[] := yoke_private.message_copies((yoke_private.find_message(tenant_id, message_id)).id);
+  v_turn_ids uuid[] := array(select m.turn_id from yoke.messages m where m.id = any (v_copies));
 begin
-  with recursive copies (id, turn_id) as (
-    select v_message.id, v_message.turn_id
-    union all
-    select m.id, m.turn_id from copies c join yoke.messages m on m.source_message_id = c.id
-  )
-  select array_agg(c.turn_id) into v_turn_ids from copies c;
   return query select * from yoke.turns t where t.id = any (v_turn_ids) order by t.id;
 end $$;
 

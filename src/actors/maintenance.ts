@@ -1,3 +1,4 @@
+import { pruneDrafts } from "../db/drafts.js";
 import { pruneStream, vacuumQueues } from "../db/maintenance.js";
 import type { Queryable } from "../db/query.js";
 import type { Stage } from "./stage.js";
@@ -6,6 +7,7 @@ export function createMaintenance(db: Queryable): Stage {
   return {
     async round() {
       if (await pruneStream(db)) return "more";
+      await pruneDrafts(db);
       await vacuumQueues(db);
       return "idle";
     },

@@ -17,6 +17,8 @@ export interface StepRequest extends Pick<ModelRequest, "signal" | "onText" | "r
   agent: Agent;
   entries: readonly MonologueEntry[];
   turnId: string;
+  /** The text given to `onText` so far is void, because the prompt turned out too long. */
+  onOverflow?: () => void;
 }
 
 export interface Step {
@@ -67,7 +69,8 @@ function reportedTokens({ passages }: Prompt): number {
 
 /** The model's window is smaller than the estimate allowed for. Compact if possible, and otherwise clip harder. */
 async function recoverFromOverflow(request: StepRequest, refused: Prompt, fullRoom: number): Promise<StepOutcome> {
-  const { agent, entries, turnId } = request;
+  const { agent, entries, turnId, onOverflow } = request;
+  onOverflow?.();
   const probeUsage =
     agent.fixedTokens > Math.max(longInstructionTokens, refused.tokens) ? await probe(request) : noUsage;
   const cut = chooseCut(refused.passages, turnId, Math.min(fullRoom, refused.tokens), true);
@@ -79,6 +82,7 @@ async function recoverFromOverflow(request: StepRequest, refused: Prompt, fullRo
       const prompt = buildPrompt({ agentName: agent.name, entries, turnId, room });
       const answer = await callUnlessOverflow(agent, modelRequest(request, prompt, room));
       if (answer) return toStep(request, answer);
+      onOverflow?.();
     }
     throw instructionsTooLong(agent, "the model's context window");
   }

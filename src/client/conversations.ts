@@ -7,6 +7,7 @@ import type {
   Message,
   Participant,
   Relation,
+  ReplyProgress,
   RosterEntry,
 } from "../core/records.js";
 import type { Post } from "../db/post-merger.js";
@@ -162,6 +163,11 @@ export class Conversations {
       beforeSeq,
       maxRows,
     });
+  }
+
+  /** How far agents are with a post; by default the latest, or a member's latest. */
+  replyProgress(conversationId: string, messageId?: string): Promise<ReplyProgress | undefined> {
+    return this.#kernel.one("conversation_reply_progress", { conversationId, messageId });
   }
 
   /** Follows a timeline until you leave the loop. It throws YK403 once the viewer has left the conversation. */

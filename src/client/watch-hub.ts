@@ -4,7 +4,7 @@ import { Listener } from "../db/listener.js";
 import type { Queryable } from "../db/query.js";
 
 export interface Watcher {
-  /** The last seq that it has read. */
+  /** The last seq that it has read. With -1 every event wakes it, also those that have no seq. */
   cursor: number;
   readonly wakeup: Wakeup;
 }
@@ -67,7 +67,7 @@ export class WatchHub {
   }
 
   #hear(payload: string): void {
-    const [, conversationId = "", seq] = /"conversationId":"([^"]+)","seq":(\d+)/.exec(payload) ?? [];
+    const [, conversationId = "", seq] = /"conversationId":"([^"]+)","seq":(\d*)/.exec(payload) ?? [];
     for (const watcher of this.#watchers.get(conversationId) ?? []) {
       if (Number(seq) > watcher.cursor) watcher.wakeup.set();
     }

@@ -159,6 +159,16 @@ export const tenantWorkerSchema = z.object({
   seenAt: z.date(),
 });
 
+export const replyProgressSchema = z.object({
+  postId: id,
+  seq: z.int(),
+  branchId: id.nullable(),
+  turnIds: z.array(id),
+  isPending: z.boolean(),
+  hasFailed: z.boolean(),
+  lastSeq: z.int(),
+});
+
 export const apiKeySchema = z.object({
   ...row,
   name: z.string().nullable(),
@@ -175,6 +185,7 @@ export type Monologue = z.output<typeof monologueSchema>;
 export type SetAsideRow = z.output<typeof setAsideRowSchema>;
 export type StageBacklog = z.output<typeof stageBacklogSchema>;
 export type TenantWorker = z.output<typeof tenantWorkerSchema>;
+export type ReplyProgress = z.output<typeof replyProgressSchema>;
 export type ApiKey = z.output<typeof apiKeySchema>;
 export type ActorToken = z.output<typeof actorTokenSchema>;
 export const streamEventSchema = z.object({ ...row, conversationId: id, type: z.string(), payload: object });

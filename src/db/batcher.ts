@@ -71,3 +71,13 @@ export class Batcher<Item extends { json: string }, Result> {
     this.#draining = undefined;
   }
 }
+
+/** For a function that answers each entry with at most one row, whose `item` counts the entries from 0. */
+export function numberedBatcher<Row>(
+  send: (batch: Pending<{ json: string }, never>[]) => Promise<(Row & { item: number })[]>,
+): Batcher<{ json: string }, Row | undefined> {
+  return new Batcher(async (batch) => {
+    const rows = new Map((await send(batch)).map(({ item, ...row }) => [item, row as Row]));
+    for (const [index, { resolve }] of batch.entries()) resolve(rows.get(index));
+  });
+}

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { Batcher } from "./batcher.js";
+import { numberedBatcher } from "./batcher.js";
 import { callFunction, type Queryable } from "./query.js";
 
 /** Who holds a key or a token. */
@@ -16,11 +16,8 @@ export type CallerLookup = (secret: string) => Promise<Caller | undefined>;
 
 /** Looks concurrent credentials up in one statement. Only hashes are sent, so the database's log never holds one. */
 export function mergeCallerLookups(db: Queryable): CallerLookup {
-  const batcher = new Batcher<{ json: string }, Caller | undefined>(async (batch) => {
-    const hashes = batch.map(({ item }) => `\\x${item.json}`);
-    const rows = await callFunction<Caller & { item: number }>(db, "key_authenticate", { hashes });
-    const callers = new Map(rows.map(({ item, ...caller }) => [item, caller]));
-    for (const [index, { resolve }] of batch.entries()) resolve(callers.get(index));
-  });
+  const batcher = numberedBatcher<Caller>((batch) =>
+    callFunction(db, "key_authenticate", { hashes: batch.map(({ item }) => `\\x${item.json}`) }),
+  );
   return (secret) => batcher.add({ json: createHash("sha256").update(secret).digest("hex") });
 }

@@ -35,6 +35,12 @@ export class HttpError extends Error {
   }
 }
 
+/** The database, or a store, cannot answer just now. */
+export function isOutage(error: unknown): boolean {
+  const ownKinds = [HttpError, TypeError, RangeError, ReferenceError, SyntaxError];
+  return !ownKinds.some((kind) => error instanceof kind) && isTransient(error);
+}
+
 /** What a caller is told. The cause of anything but a refusal goes to the log alone. */
 export function errorBody(error: unknown, log: Log): ErrorBody {
   const { code, message } = error instanceof YokeError || error instanceof HttpError ? error : fault(error, log);
@@ -43,8 +49,7 @@ export function errorBody(error: unknown, log: Log): ErrorBody {
 
 function fault(error: unknown, log: Log): HttpError {
   log.error(loggable(error), "A request failed.");
-  const isBug = [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
-  return !isBug && isTransient(error)
+  return isOutage(error)
     ? new HttpError("YK503", "the server cannot reach what it depends on: try again")
     : new HttpError("YK500", "the request failed, and the server's log says where");
 }

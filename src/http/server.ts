@@ -4,16 +4,19 @@ import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { pino } from "pino";
 import { createClient } from "../client/client.js";
+import { WatchHub } from "../client/watch-hub.js";
 import type { BlobStorage } from "../core/blobs.js";
 import type { Bridge } from "../core/bridge.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
+import { mergeActivityPolls } from "../db/activity.js";
 import { withConnection } from "../db/connection-error.js";
 import { mergeCallerLookups } from "../db/credentials.js";
 import { assertSchema } from "../db/migrate.js";
 import { createPool } from "../db/pool.js";
 import { createApp } from "./app.js";
 import { mountBridges } from "./bridges.js";
+import { Feeds } from "./live/feeds.js";
 import type { Services } from "./services.js";
 
 export interface ServerOptions {
@@ -30,6 +33,8 @@ export interface ServerOptions {
   bridges?: Record<string, Bridge>;
   /** How long `stop` waits for the requests under way. Default: 10 seconds. */
   shutdownGraceMs?: number;
+  /** How long a stream waits for a reader that takes nothing. Default: 30 seconds. */
+  stalledReaderMs?: number;
   /** Where storage settings are read from. Default: `process.env`. */
   env?: Readonly<Record<string, string | undefined>>;
   logger?: Log;
@@ -49,6 +54,8 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
     port = 8787,
     corsOrigins = [],
     shutdownGraceMs = 10_000,
+    stalledReaderMs = 30_000,
+    logger: log = pino(process.stderr),
   } = options;
   if (!databaseUrl) throw new SetupError("startServer needs a databaseUrl.");
   await withConnection(databaseUrl, assertSchema);
@@ -59,11 +66,16 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
     max: 16,
     connectionTimeoutMillis: 10_000,
   });
+  const yoke = createClient({ pool, listenUrl });
+  const hub = new WatchHub(pool, { connectionString: listenUrl ?? databaseUrl, application_name: "yoke serve" });
+  const feeds = new Feeds({ yoke, hub, poll: mergeActivityPolls(pool), log });
   const services: Services = {
     pool,
-    yoke: createClient({ pool, listenUrl }),
+    yoke,
     blobs,
-    log: options.logger ?? pino(process.stderr),
+    log,
+    feeds,
+    stalledReaderMs,
     findCaller: mergeCallerLookups(pool),
   };
   const app = createApp(services, corsOrigins);
@@ -73,8 +85,8 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
   const url = await listen(server, host, port);
 
   async function stop(): Promise<void> {
-    await close(server, shutdownGraceMs);
-    await services.yoke.close();
+    await Promise.all([feeds.close(), close(server, shutdownGraceMs)]);
+    await yoke.close();
     await pool.end();
   }
   let stopped: Promise<void> | undefined;

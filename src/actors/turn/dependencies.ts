@@ -8,6 +8,7 @@ import { type Committed, mergeCommits, type TurnChange, type TurnHold } from "..
 import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
 import { builtInTools } from "./built-in-tools.js";
+import { DraftWriter } from "./drafts.js";
 import { cacheHistories, type HistoryLookup } from "./history-cache.js";
 
 export interface ModelStepReport {
@@ -36,6 +37,7 @@ export interface TurnDependencies extends TurnResources {
   client: YokeClient;
   agentOf: AgentLookup;
   historyOf: HistoryLookup;
+  drafts: DraftWriter;
   commit(hold: TurnHold, change: TurnChange): Promise<Committed>;
 }
 
@@ -46,6 +48,7 @@ export function turnDependencies(resources: TurnResources): TurnDependencies {
     client: createClient({ pool: toolPool, listenUrl }),
     agentOf: cacheAgents({ db, config, builtInTools: builtInTools(toolPool), resolveModel, signal: workerGone }),
     historyOf: cacheHistories(db),
+    drafts: new DraftWriter(db, resources.log),
     commit: mergeCommits(db),
   };
 }

@@ -9,7 +9,7 @@ import { rebuildSummary, summaryWasErased } from "./rebuild-summary.js";
 
 /** Has the model take the turn's next step, or summarise the monologue when that must come first. */
 export async function think(
-  { db, blobs, historyOf, onModelStep }: TurnDependencies,
+  { db, blobs, drafts, historyOf, onModelStep }: TurnDependencies,
   agent: Agent,
   turn: TurnState,
   signal: AbortSignal,
@@ -23,7 +23,10 @@ export async function think(
 
   const readBlob = blobReader({ db, blobs }, turn.tenantId, signal);
   const startedAt = performance.now();
-  const outcome = await takeStep({ agent, entries, turnId, signal, readBlob });
+  // Under `final`, nobody can know that a step's text will be forwarded until the step has ended without a call.
+  const draft = agent.definition.forward === "final" ? undefined : drafts.open(turn);
+  const viewers = { onText: draft?.append, onOverflow: draft?.restart };
+  const outcome = await takeStep({ agent, entries, turnId, signal, readBlob, ...viewers }).finally(draft?.close);
   const ms = Math.round(performance.now() - startedAt);
   const { usage } = outcome;
   onModelStep({ agentName: agent.name, ms, usage });

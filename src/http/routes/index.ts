@@ -2,7 +2,9 @@ import type { Route } from "../route.js";
 import { actorRoutes } from "./actors.js";
 import { agentRoutes } from "./agents.js";
 import { blobRoutes } from "./blobs.js";
+import { chatRoutes } from "./chat.js";
 import { conversationRoutes } from "./conversations.js";
+import { eventRoutes } from "./events.js";
 import { messageRoutes } from "./messages.js";
 import { operationRoutes } from "./operations.js";
 import { toolRoutes } from "./tools.js";
@@ -12,7 +14,9 @@ export const routes: Route[] = [
   actorRoutes,
   agentRoutes,
   blobRoutes,
+  chatRoutes,
   conversationRoutes,
+  eventRoutes,
   messageRoutes,
   operationRoutes,
   toolRoutes,

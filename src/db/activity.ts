@@ -1,0 +1,37 @@
+import type { LiveTurn } from "../core/live.js";
+import { jsonArray, numberedBatcher } from "./batcher.js";
+import { callFunction, jsonb, type Queryable } from "./query.js";
+
+export interface Timeline {
+  tenantId: string;
+  conversationId: string;
+  branchId: string | null;
+}
+
+/** Says what the reader already knows, so that only the rest is sent. */
+export interface ActivityRequest extends Timeline {
+  viewerActorIds: string[];
+  erasures: number;
+  /** By turn. */
+  drafts: Record<string, { id: string; chunks: number }>;
+}
+
+export interface Activity {
+  lastSeq: number;
+  erasures: number;
+  /** Null while `erasures` is as the reader knows it. */
+  erasedSeqs: number[] | null;
+  viewersGone: string[];
+  turns: LiveTurn[];
+  drafts: Record<string, { id: string; chunks: number; text: string }>;
+}
+
+/** Gives nothing for a conversation that is gone. */
+export type ActivityPoll = (request: ActivityRequest) => Promise<Activity | undefined>;
+
+export function mergeActivityPolls(db: Queryable): ActivityPoll {
+  const poll = numberedBatcher<Activity>((batch) =>
+    callFunction(db, "conversation_poll_activity", { watches: jsonArray(batch) }),
+  );
+  return (request) => poll.add({ json: jsonb(request) });
+}

@@ -1,0 +1,150 @@
+import type { YokeClient } from "../../client/client.js";
+import type { Watcher, WatchHub } from "../../client/watch-hub.js";
+import type { LiveTurn } from "../../core/live.js";
+import { type Log, loggable } from "../../core/log.js";
+import type { LinkedMessage } from "../../core/records.js";
+import type { Wakeup } from "../../core/wakeup.js";
+import type { Activity, ActivityPoll, Timeline } from "../../db/activity.js";
+
+export interface Draft {
+  id: string;
+  turnId: string;
+  participantId: string;
+  chunks: number;
+  text: string;
+}
+
+/** A timeline at one moment. */
+export interface Snapshot {
+  lastSeq: number;
+  erasures: number;
+  erasedSeqs: number[];
+  turns: LiveTurn[];
+  drafts: Draft[];
+}
+
+export interface Viewer {
+  /** Null for a key, which needs no stint. */
+  readonly actorId: string | null;
+  readonly wakeup: Wakeup;
+  /** The latest moment at which this viewer was seen to be allowed in, or why it no longer is. */
+  sees?: Snapshot | "left" | "deleted";
+}
+
+export interface FeedSources {
+  yoke: YokeClient;
+  hub: WatchHub;
+  poll: ActivityPoll;
+  log: Log;
+}
+
+const tickMs = 50;
+/** A post notifies, but the start of the turn that answers it does not. */
+const alertMs = 1000;
+
+/** Polls one timeline for all of a server's viewers of it: quickly while a model may be writing, else when woken. */
+export class Feed {
+  readonly #sources: FeedSources;
+  readonly #timeline: Timeline;
+  readonly #viewers = new Set<Viewer>();
+  readonly #watcher: Watcher;
+  #snapshot: Snapshot = { lastSeq: -1, erasures: 0, erasedSeqs: [], turns: [], drafts: [] };
+  #alertUntil = 0;
+  #isFailing = false;
+  #lastRead: { range: string; page: Promise<LinkedMessage[]> } | undefined;
+
+  constructor(sources: FeedSources, timeline: Timeline) {
+    this.#sources = sources;
+    this.#timeline = timeline;
+    this.#watcher = sources.hub.add(timeline.conversationId, -1);
+  }
+
+  get isClosed(): boolean {
+    return this.#sources.hub.isClosed;
+  }
+
+  add(viewer: Viewer): void {
+    this.#viewers.add(viewer);
+    this.#watcher.wakeup.set();
+  }
+
+  remove(viewer: Viewer): void {
+    this.#viewers.delete(viewer);
+    if (this.#viewers.size === 0) this.#watcher.wakeup.set();
+  }
+
+  /** Viewers that have kept up all ask for the same page, and share one read of it. */
+  read(afterSeq: number, throughSeq: number): Promise<LinkedMessage[]> {
+    const range = `${afterSeq}-${throughSeq}`;
+    if (this.#lastRead?.range !== range) {
+      const { tenantId, conversationId, branchId } = this.#timeline;
+      const { conversations } = this.#sources.yoke.tenant(tenantId);
+      const page = conversations.transcript(conversationId, { branchId, afterSeq, beforeSeq: throughSeq + 1 });
+      this.#lastRead = { range, page };
+    }
+    return this.#lastRead.page;
+  }
+
+  /** Runs until the last viewer has gone. `onEnd` is called in that same moment, so that none joins a dead feed. */
+  async run(onEnd: () => void): Promise<void> {
+    const { wakeup } = this.#watcher;
+    while (this.#viewers.size > 0 && !this.isClosed) {
+      wakeup.clear();
+      await this.#refresh();
+      await wakeup.wait(this.#pauseMs());
+    }
+    onEnd();
+    this.#sources.hub.remove(this.#timeline.conversationId, this.#watcher);
+    for (const viewer of this.#viewers) viewer.wakeup.set();
+  }
+
+  #pauseMs(): number | undefined {
+    const { turns, drafts } = this.#snapshot;
+    const isWriting = drafts.length > 0 || turns.some(({ status }) => status === "running");
+    if (this.#isFailing || !(isWriting || Date.now() < this.#alertUntil)) return undefined;
+    // On a common beat, so that the polls of all feeds share a statement.
+    return tickMs - (Date.now() % tickMs);
+  }
+
+  async #refresh(): Promise<void> {
+    const viewers = [...this.#viewers];
+    let activity: Activity | undefined;
+    try {
+      activity = await this.#sources.poll({
+        ...this.#timeline,
+        viewerActorIds: [...new Set(viewers.flatMap(({ actorId }) => actorId ?? []))],
+        erasures: this.#snapshot.erasures,
+        drafts: Object.fromEntries(this.#snapshot.drafts.map(({ turnId, id, chunks }) => [turnId, { id, chunks }])),
+      });
+      this.#isFailing = false;
+    } catch (error) {
+      if (!(this.#isFailing || this.isClosed))
+        this.#sources.log.warn(loggable(error), "A stream is waiting for the database.");
+      this.#isFailing = true;
+      return;
+    }
+    if (activity) this.#advance(activity);
+    const gone = new Set<string | null>(activity?.viewersGone);
+    for (const viewer of viewers) {
+      if (viewer.sees !== "left")
+        viewer.sees = !activity ? "deleted" : gone.has(viewer.actorId) ? "left" : this.#snapshot;
+      viewer.wakeup.set();
+    }
+  }
+
+  #advance({ lastSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
+    const before = this.#snapshot;
+    const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
+    if (isNews) this.#alertUntil = Date.now() + alertMs;
+    this.#lastRead = undefined;
+    this.#snapshot = {
+      ...{ lastSeq, erasures, turns },
+      erasedSeqs: erasedSeqs ?? before.erasedSeqs,
+      drafts: Object.entries(drafts).map(([turnId, { id, chunks, text }]) => {
+        const held = before.drafts.find((draft) => draft.id === id);
+        const { participantId } = held ?? (turns.find((turn) => turn.id === turnId) as LiveTurn);
+        return { id, turnId, participantId, chunks, text: (held?.text ?? "") + text };
+      }),
+    };
+  }
+}
