@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:72475f5ccfa90fbae1755affcfa835df7e81be11
+--! Hash: sha1:882f15ec1bd06bb841d97cfd16881ddbf60cfbe7
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -625,6 +625,32 @@ create table yoke_private.actor_tokens (
 );
 create index actor_tokens_key on yoke_private.actor_tokens (key_id, expires_at);
 create index actor_tokens_actor on yoke_private.actor_tokens (actor_id);
+
+-- tables/drafts.sql
+-- Both tables are unlogged, and have no foreign keys that could make a worker or a server wait for a lock.
+-- Losing them costs viewers a draft and nothing else.
+
+-- A server's claim that someone is watching a forum. Workers store drafts only for these.
+create unlogged table yoke_private.watched_forums (
+  tenant_id text not null,
+  forum_id uuid not null,
+  until timestamptz not null,
+  primary key (forum_id, until, tenant_id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+
+-- The text of the step that a model is writing. It counts only while the turn still has this fence and is at this
+-- step, so whatever stops the step withdraws the draft without writing here.
+create unlogged table yoke_private.draft_chunks (
+  tenant_id text not null,
+  forum_id uuid not null,
+  turn_id uuid not null,
+  fence integer not null,
+  steps integer not null,
+  draft_id uuid not null,
+  position integer not null,
+  text text not null,
+  primary key (turn_id, position, tenant_id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
 
 
 -- Access
@@ -2733,6 +2759,21 @@ begin
   return v_turn;
 end $$;
 
+-- turns/message_copies.sql
+-- A message and its copies, also those that compaction carried on.
+create or replace function yoke_private.message_copies(p_message_id uuid) returns uuid[]
+language plpgsql stable as $$
+begin
+  return array(
+    with recursive copies (id) as (
+      select p_message_id
+      union all
+      select m.id from copies c join yoke.messages m on m.source_message_id = c.id
+    )
+    select id from copies
+  );
+end $$;
+
 -- turns/monologue_entry.sql
 create or replace function yoke_private.monologue_entry(p_message yoke.messages, p_agent_participant_id uuid) returns json
 language sql stable
@@ -2857,15 +2898,9 @@ create or replace function yoke.turn_for_message(tenant_id text, message_id uuid
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
-  v_turn_ids uuid[];
+  v_copies uuid[] := yoke_private.message_copies((yoke_private.find_message(tenant_id, message_id)).id);
+  v_turn_ids uuid[] := array(select m.turn_id from yoke.messages m where m.id = any (v_copies));
 begin
-  with recursive copies (id, turn_id) as (
-    select v_message.id, v_message.turn_id
-    union all
-    select m.id, m.turn_id from copies c join yoke.messages m on m.source_message_id = c.id
-  )
-  select array_agg(c.turn_id) into v_turn_ids from copies c;
   return query select * from yoke.turns t where t.id = any (v_turn_ids) order by t.id;
 end $$;
 
@@ -3899,6 +3934,45 @@ comment on function yoke.conversation_list_branches is
 call yoke_private.allow('member', 'yoke.conversation_list_branches');
 call yoke_private.pin_plans('yoke.conversation_list_branches');
 
+-- reads/conversation_reply_progress.sql
+create or replace function yoke.conversation_reply_progress(tenant_id text, conversation_id uuid, message_id uuid default null)
+returns table (post_id uuid, seq integer, branch_id uuid, turn_ids uuid[], is_pending boolean, has_failed boolean, last_seq integer) rows 1
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_member uuid := yoke_private.member_actor(tenant_id);
+  v_copies uuid[];
+begin
+  last_seq := (yoke_private.check_reader(tenant_id, conversation_id)).last_seq;
+  message_id := coalesce(message_id, (
+    select m.id from yoke.messages m
+    where m.conversation_id = conversation_id and m.seq > last_seq - 1000 and m.type in ('message', 'reply') and m.turn_id is null
+      and (v_member is null or yoke_private.actor_of(m.author_participant_id) = v_member)
+    order by m.seq desc limit 1
+  ));
+  select m.id, m.seq, m.branch_id into post_id, seq, branch_id
+  from (select * from yoke.messages m where m.id = message_id limit 1) m where m.conversation_id = conversation_id;
+  if not found then
+    return;
+  end if;
+
+  v_copies := yoke_private.message_copies(post_id);
+  turn_ids := array(select distinct m.turn_id from yoke.messages m where m.id = any (v_copies) and m.turn_id is not null);
+  is_pending := exists (select from yoke_private.live_turns t where t.id = any (turn_ids))
+    or exists (
+      select from yoke_private.awaiting_input i
+      where i.id = any (v_copies) and exists (select from yoke_private.live_turns t where t.monologue_id = i.monologue_id offset 0)
+    )
+    or exists (select from yoke_private.outbox o where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids)));
+  has_failed := exists (select from yoke_private.ended_turns t where t.id = any (turn_ids) and t.status = 'failed');
+  return next;
+end $$;
+
+comment on function yoke.conversation_reply_progress is
+  'How far agents are with a post; by default the caller''s latest. Once is_pending is false, their replies are at or before last_seq. No row if there is no such post.';
+call yoke_private.allow('member', 'yoke.conversation_reply_progress');
+call yoke_private.pin_plans('yoke.conversation_reply_progress');
+
 -- reads/conversation_roster.sql
 create or replace function yoke.conversation_roster(
   tenant_id text, conversation_id uuid, include_left boolean default false, actor_id uuid default null,
@@ -4148,6 +4222,142 @@ comment on function yoke.turn_list is
   'A page of turns, newest first: those of a forum, or a tenant''s with any one status but done.';
 call yoke_private.allow('app', 'yoke.turn_list');
 call yoke_private.pin_plans('yoke.turn_list');
+
+
+-- Drafts and live streams
+-- drafts/conversation_poll_activity.sql
+create or replace function yoke.conversation_poll_activity(watches jsonb)
+returns table (item integer, last_seq integer, erasures integer, erased_seqs jsonb, viewers_gone jsonb, turns jsonb, drafts jsonb)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  perform yoke_private.forums_watch(array(select (w ->> 'conversationId')::uuid from jsonb_array_elements(watches) w));
+  -- One statement, so that a draft is gone only once last_seq covers the message that took its place.
+  return query
+    select (w.position - 1)::integer, c.last_seq, c.erasures,
+      case when c.erasures <> w.erasures then (
+        select jsonb_agg(m.seq order by m.seq) from yoke.messages m where m.conversation_id = c.id and m.erased_at is not null
+      ) end,
+      to_jsonb(array(select id from unnest(w.viewer_actor_ids) id where not yoke_private.is_active(w.tenant_id, c.id, id))),
+      to_jsonb(live.turns),
+      (
+        select coalesce(jsonb_object_agg(d.turn_id, d.draft), '{}') from (
+          select turn_id, yoke_private.draft_read(w.tenant_id, turn_id::uuid, w.drafts -> turn_id) as draft
+          from (select t ->> 'id' from unnest(live.turns) t union select jsonb_object_keys(w.drafts)) ids (turn_id)
+          offset 0
+        ) d
+        where d.draft is not null
+      )
+    from rows from (jsonb_to_recordset(watches) as (
+      "tenantId" text, "conversationId" uuid, "branchId" uuid, "viewerActorIds" uuid[], erasures integer, drafts jsonb
+    )) with ordinality w (tenant_id, conversation_id, branch_id, viewer_actor_ids, erasures, drafts, position),
+    lateral (select * from yoke.conversations c where c.id = w.conversation_id and c.tenant_id = w.tenant_id limit 1) c,
+    lateral (
+      select array(
+        select jsonb_build_object('id', t.id, 'participantId', j.forum_participant_id, 'status', t.status)
+        from yoke_private.joins j, lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t
+        where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id and not t.only_compacts
+        order by t.id
+      ) as turns
+      offset 0
+    ) live;
+end $$;
+
+comment on function yoke.conversation_poll_activity is
+  'What the HTTP server''s streams need, for many timelines at once, and a claim on their drafts. watches is [{tenantId, conversationId, branchId, viewerActorIds, erasures, drafts}], and item counts them from 0. A conversation that is gone gives no row.';
+call yoke_private.allow('app', 'yoke.conversation_poll_activity');
+call yoke_private.pin_plans('yoke.conversation_poll_activity');
+
+-- drafts/draft_read.sql
+-- What viewers may see of a turn's draft: {id, chunks, text}, or null. p_held is the {id, chunks} that the reader
+-- already has, and text is what follows that.
+create or replace function yoke_private.draft_read(p_tenant_id text, p_turn_id uuid, p_held jsonb) returns jsonb
+language plpgsql stable as $$
+declare
+  v_draft_id uuid := (
+    select c.draft_id from yoke_private.draft_chunks c
+    where c.turn_id = p_turn_id and c.position = 0 and c.tenant_id = p_tenant_id and exists (
+      select from yoke_private.live_turns t
+      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps and t.worker_id in (select w.id from yoke.workers w)
+    )
+  );
+  v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
+begin
+  -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
+  if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
+    select from yoke_private.outbox o
+    where o.stage = 'egress' and o.turn_id = p_turn_id and o.tenant_id = p_tenant_id and o.message_id is not null
+  ) then
+    return p_held || '{"text": ""}';
+  elsif v_draft_id is null then
+    return null;
+  end if;
+  return (
+    select jsonb_build_object('id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), ''))
+    from yoke_private.draft_chunks c where c.turn_id = p_turn_id and c.position >= v_from
+  );
+end $$;
+
+-- drafts/drafts_prune.sql
+-- Deletes the drafts of steps that are over, and the claims of servers that have stopped watching.
+create or replace function yoke_private.drafts_prune() returns void
+language plpgsql as $$
+begin
+  delete from yoke_private.draft_chunks c where c.ctid = any (array(
+    select old.ctid from yoke_private.draft_chunks old
+    where (old.turn_id, old.fence, old.steps) in (
+      select d.turn_id, d.fence, d.steps from (select distinct turn_id, fence, steps from yoke_private.draft_chunks) d
+      where (select t.fence = d.fence and t.steps = d.steps from yoke_private.live_turns t where t.id = d.turn_id) is not true
+    )
+    for update of old skip locked
+  ));
+  delete from yoke_private.watched_forums w where w.ctid = any (array(
+    select old.ctid from yoke_private.watched_forums old where old.until < now() for update skip locked
+  ));
+end $$;
+
+-- drafts/drafts_write.sql
+-- Stores the next chunk of each of a worker's drafts, and returns the drafts that someone is watching.
+-- Position 0 replaces the turn's earlier draft. A chunk without text only asks whether anyone is watching.
+create or replace function yoke_private.drafts_write(p_chunks jsonb) returns uuid[]
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_chunks yoke_private.draft_chunks[] := array(
+    select c from jsonb_populate_recordset(null::yoke_private.draft_chunks, p_chunks) c
+    where (select t.fence = c.fence and t.steps = c.steps from yoke_private.live_turns t where t.id = c.turn_id)
+  );
+begin
+  delete from yoke_private.draft_chunks old where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
+  v_chunks := array(
+    select c from unnest(v_chunks) c
+    where exists (select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > now() offset 0)
+  );
+  insert into yoke_private.draft_chunks select * from unnest(v_chunks) c where c.text <> '';
+  return array(select c.draft_id from unnest(v_chunks) c);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.drafts_write');
+
+-- drafts/forums_watch.sql
+-- Keeps each forum claimed as watched for at least 10 more seconds. It never waits, even for another server.
+create or replace function yoke_private.forums_watch(p_forum_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_lapsing uuid[] := array(
+    select distinct id from unnest(p_forum_ids) id
+    where not exists (select from yoke_private.watched_forums w where w.forum_id = id and w.until > now() + interval '10 seconds' offset 0)
+  );
+begin
+  if v_lapsing = '{}' then
+    return;
+  end if;
+  delete from yoke_private.watched_forums w where w.ctid = any (array(
+    select old.ctid from yoke_private.watched_forums old where old.forum_id = any (v_lapsing) and old.until < now() for update skip locked
+  ));
+  insert into yoke_private.watched_forums (tenant_id, forum_id, until)
+  select c.tenant_id, c.id, clock_timestamp() + interval '20 seconds' from yoke.conversations c
+  where c.id = any (v_lapsing) and c.join_id is null
+  on conflict do nothing;
+end $$;
 
 
 -- Keys and tokens
@@ -5555,6 +5765,8 @@ begin
   delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);
   delete from yoke_private.unpulled_events e where e.conversation_id = any (v_ids);
   delete from yoke_private.deliveries d where d.conversation_id = any (v_ids);
+  delete from yoke_private.draft_chunks d where d.forum_id = any (p_forum_ids);
+  delete from yoke_private.watched_forums w where w.forum_id = any (p_forum_ids);
   delete from yoke.stream s where s.conversation_id = any (v_ids);
   delete from yoke.messages m where m.conversation_id = any (v_ids);
   delete from yoke.conversations c where c.id = any (v_ids);

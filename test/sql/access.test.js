@@ -137,13 +137,14 @@ async function checkOtherMembers(object, expect) {
       expect(isRefused(got), label(acting), got);
     }
   }
+  const namesNothing = (object.required ?? []).every((arg) => arg === "tenant_id");
   for (const other of [acme.eve, rival.ada]) {
     const acting = { login: "member", settings: actingAs(other) };
     const { tenant_id } = acting.settings;
     const isOwn = (row) => row.tenant_id === tenant_id && !JSON.stringify(row).includes(acme.ada.id);
     for (const overrides of [{}, { tenant_id }]) {
       const got = await use(acting, object, overrides);
-      expect(isRefused(got) || (!object.required && got.every?.(isOwn)), label(acting), got);
+      expect(isRefused(got) || (namesNothing && got.every?.(isOwn)), label(acting), got);
     }
   }
 }
