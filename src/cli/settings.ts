@@ -52,7 +52,7 @@ const settings = {
   },
   port: {
     variable: "YOKE_PORT",
-    flag: ["--port <port>", "the port to listen on; by default 8787"],
+    flag: ["--port <port>", "the port to listen on; by default 8787, or for dev a free one"],
     ...wholeNumber(0, 65_535),
   },
   corsOrigins: {

@@ -3,6 +3,7 @@ import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { SetupError } from "../core/errors.js";
 import { authenticate } from "./authenticate.js";
+import { mountConsole } from "./console.js";
 import { errorResponse, HttpError } from "./errors.js";
 import { readInput } from "./input.js";
 import { openApiDocument } from "./openapi.js";
@@ -23,6 +24,7 @@ export function createApp(services: Services, corsOrigins: string[]): App {
 
   const document = openApiDocument(routes);
   app.get("/openapi.json", (context) => context.json(document));
+  mountConsole(app);
 
   app.onError((error, context) => errorResponse(context, error, services.log));
   app.notFound(({ req }) => {

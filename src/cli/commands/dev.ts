@@ -7,6 +7,7 @@ import { openDevDatabase } from "../dev-database.js";
 import { addSettingFlags, readSettings } from "../settings.js";
 import { abortOnStopSignal } from "../stop-signal.js";
 import { dim } from "../terminal-text.js";
+import { withConsole } from "../with-console.js";
 import { withWorker } from "../with-worker.js";
 
 interface DevOptions {
@@ -38,19 +39,21 @@ async function dev(options: DevOptions, command: Command): Promise<void> {
     await withWorker(
       { ...settings, databaseUrl, config, logLevel: settings.logLevel ?? "warn", shutdownGraceMs: 1000 },
       stop,
-      async () => {
-        tell(`Database: ${database.psql}`);
-        if (!fromFile) tell("This is the demo agent: ask it the time. `yoke init` writes a config for your own.");
-        const { chat } = await import("../chat/chat.js");
-        await chat({ databaseUrl, agent, conversation: options.conversation, stop });
-      },
+      () =>
+        withConsole({ ...settings, databaseUrl }, "dev", async (link) => {
+          tell(`Database: ${database.psql}`);
+          tell(`Console: ${link}`);
+          if (!fromFile) tell("This is the demo agent: ask it the time. `yoke init` writes a config for your own.");
+          const { chat } = await import("../chat/chat.js");
+          await chat({ databaseUrl, agent, conversation: options.conversation, stop });
+        }),
     );
   } finally {
     await database.stop();
   }
 }
 
-export const devCommand = addSettingFlags(new Command("dev"), "databaseUrl", "config")
+export const devCommand = addSettingFlags(new Command("dev"), "databaseUrl", "config", "port")
   .description("chat with an agent in the terminal, on a private database unless one is named")
   .option("--agent <name>", "the agent to talk to (default: the config file's first)")
   .option("--conversation <name>", "the conversation to continue or start", "terminal")

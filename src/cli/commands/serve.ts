@@ -5,7 +5,7 @@ import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.j
 import { abortOnStopSignal } from "../stop-signal.js";
 
 export const serveCommand = new Command("serve")
-  .description("serve the HTTP API until stopped")
+  .description("serve the HTTP API and the console until stopped")
   .action(async (_, command: Command) => {
     const settings = readSettings(command);
     const databaseUrl = requireDatabaseUrl(settings);
@@ -15,6 +15,7 @@ export const serveCommand = new Command("serve")
     const logger = pino({ level: settings.logLevel ?? "info" }, process.stderr);
     const server = await startServer({ ...settings, databaseUrl, bridges, logger });
     console.log(`Listening on ${server.url}`);
+    console.log(`Console: ${server.url}/console/`);
     if (!stop.signal.aborted) await once(stop.signal, "abort");
     await server.stop();
   });
