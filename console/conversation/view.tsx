@@ -10,6 +10,9 @@ import { ForumPane } from "./forum.js";
 import { MonologuePane } from "./monologue.js";
 import { loadOverview, type Overview } from "./overview.js";
 
+/** So that Tab goes on from the opened conversation, not through the rest of the list. */
+const takeFocus = (element: HTMLElement | null) => element?.focus();
+
 export function ConversationView({ id, branchId }: { id: string; branchId?: string }) {
   const overview = useResource(() => loadOverview(id));
   if (!overview.data) return <Pending of={overview} />;
@@ -17,7 +20,7 @@ export function ConversationView({ id, branchId }: { id: string; branchId?: stri
   const present = roster.filter(({ leftAt }) => !leftAt).map((stint) => nameOf(stint.id));
   return (
     <>
-      <header class="heading row">
+      <header ref={takeFocus} class="heading row" tabIndex={-1}>
         <div class="grow">
           <h1>{titleOf(conversation)}</h1>
           <p class="note">{present.join(", ") || "No participants"}</p>

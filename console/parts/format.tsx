@@ -13,7 +13,7 @@ export const count = (amount: number, noun: string): string =>
   `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
 
 export const tokens = (input: number, output: number): string =>
-  `${input.toLocaleString()} in · ${output.toLocaleString()} out`;
+  `${input.toLocaleString()} tokens in, ${output.toLocaleString()} out`;
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
