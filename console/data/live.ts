@@ -27,7 +27,9 @@ function advance(drafts: Draft[], { event, data }: LiveEvent): Draft[] {
 
 /** EventSource cannot send a key, so the stream is fetched. */
 async function readEvents(response: Response, onEvent: (event: LiveEvent) => void): Promise<void> {
-  const parser = createParser({ onEvent: ({ event, data }) => onEvent({ event, data: JSON.parse(data) } as LiveEvent) });
+  const parser = createParser({
+    onEvent: ({ event, data }) => onEvent({ event, data: JSON.parse(data) } as LiveEvent),
+  });
   await response.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: parser.feed }));
 }
 

@@ -19,6 +19,7 @@ export async function launchBrowser(t, executablePath) {
 export async function openTab(t, browser, url, options) {
   const page = await browser.newPage(options);
   t.teardown(() => page.close());
+  page.setDefaultTimeout(20_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));

@@ -20,7 +20,12 @@ await t.test("the console in Chromium", { skip: chromium.skip }, async (t) => {
   /** The model's next steps. Without one, it echoes. */
   const steps = [];
   const refunds = [];
-  const refund = { description: "Refund", input: { type: "object" }, approval: true, execute: (input) => refunds.push(input) };
+  const refund = {
+    description: "Refund",
+    input: { type: "object" },
+    approval: true,
+    execute: (input) => refunds.push(input),
+  };
   const model = (request) => (steps.shift() ?? echo)(request);
   await world.worker({ agents: { agent: { model, tools: ["refund"] } }, tools: { refund } }, { env });
 
@@ -58,7 +63,7 @@ await t.test("the console in Chromium", { skip: chromium.skip }, async (t) => {
     const { id, say } = await world.forum();
     const { page, monologue, button } = await open(t, `conversations/${id}`);
     const refunding = (amount) => () => ({ parts: [call("refund", { amount, to: "a\u202Eb" }, `c${amount}`)] });
-    steps.push(refunding(900), refunding(9), () => text("Refunded."));
+    steps.push(refunding(900), refunding(7), () => text("Refunded."));
     await say("My money, please");
     await page.getByLabel("Reason").fill("Too much");
     t.match(await monologue.textContent(), "a\\u{202e}b", "a character that reorders text is spelled out");
@@ -66,11 +71,16 @@ await t.test("the console in Chromium", { skip: chromium.skip }, async (t) => {
     await monologue.locator(".result", { hasText: "Too much" }).waitFor();
     await page.getByRole("link", { name: "Approvals 1" }).click();
     await page.getByRole("heading", { name: "Decided" }).waitFor();
+    const approve = page
+      .getByRole("article")
+      .filter({ hasText: '"amount":7' })
+      .getByRole("button", { name: "Approve" });
+    await approve.waitFor();
     t.same(refunds, []);
-    await button("Approve").click();
+    await approve.click();
     await page.getByText("Nothing is waiting").waitFor();
     await world.settled();
-    t.match(refunds, [{ amount: 9 }]);
+    t.match(refunds, [{ amount: 7 }]);
   });
 
   await t.test("a failed turn is retried from the operations page", async (t) => {
@@ -110,7 +120,9 @@ await t.test("the console in Chromium", { skip: chromium.skip }, async (t) => {
   });
 
   await t.test("a new conversation is branched by keyboard, at phone width", async (t) => {
-    const { page, forum, monologue, say } = await open(t, "conversations/new", { viewport: { width: 360, height: 700 } });
+    const { page, forum, monologue, say } = await open(t, "conversations/new", {
+      viewport: { width: 360, height: 700 },
+    });
     async function tabTo(name) {
       await until(async () => {
         await page.keyboard.press("Tab");
