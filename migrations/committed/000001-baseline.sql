@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:882f15ec1bd06bb841d97cfd16881ddbf60cfbe7
+--! Hash: sha1:94702e3d4ef2bd14e99904c64cf9671903597cd6
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -395,7 +395,8 @@ create table yoke_private.workers (
   hostname text not null,
   pid integer not null,
   concurrency integer not null,
-  listening boolean not null, -- it has a direct connection, which closes as soon as the process dies
+  listening boolean not null,
+  has_listened boolean not null, -- so it has a direct connection, which closes as soon as the process dies
   started_at timestamptz not null default now(),
   seen_at timestamptz not null default now(),
   steady_since timestamptz not null default '-infinity' -- the end of its latest gap in heartbeats
@@ -6114,11 +6115,12 @@ create or replace function yoke_private.jobs_recover(p_job_pool text, p_running_
 language plpgsql as $$
 begin
   delete from yoke_worker._private_jobs j where j.id = any (array(
-    select v.id from yoke_worker.jobs v
+    select v.id from yoke_worker._private_jobs v
     where v.locked_at < now() - interval '5 seconds' and (
-      (v.locked_by = p_job_pool and not p_running_tasks ? v.task_identifier)
+      (v.locked_by = p_job_pool and not p_running_tasks ? (select t.identifier from yoke_worker._private_tasks t where t.id = v.task_id))
       or v.locked_by <> all (array(select w.job_pool from yoke_private.workers w))
     )
+    for update skip locked
   ));
 end $$;
 
@@ -6135,7 +6137,8 @@ begin
     where t.id = any (array(
       select r.id from yoke_private.live_turns r
       where r.status = 'running' and (
-        r.worker_id <> all (array(select w.id from yoke_private.workers w))
+        -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
+        (r.worker_id <> all (array(select w.id from yoke_private.workers w)) and r.claimed_at < now() - interval '2 seconds')
         or (r.worker_id = p_worker_id and r.claimed_at < now() - interval '5 seconds')
       )
       except select unnest(p_held)
@@ -6174,11 +6177,13 @@ declare
 begin
   -- Nothing here is missed if a crash loses it.
   perform set_config('synchronous_commit', 'off', true);
-  insert into yoke_private.workers as w (id, job_pool, hostname, pid, concurrency, listening, steady_since)
-  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, case when p."afterGap" then now() else '-infinity' end
+  insert into yoke_private.workers as w (id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since)
+  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening, case when p."afterGap" then now() else '-infinity' end
   from jsonb_to_record(p_worker) p (id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean)
   on conflict (id) do update set
-    seen_at = now(), job_pool = excluded.job_pool, listening = excluded.listening, steady_since = greatest(w.steady_since, excluded.steady_since)
+    seen_at = now(), job_pool = excluded.job_pool, listening = excluded.listening, has_listened = w.has_listened or excluded.listening,
+    -- A heartbeat that was held up on its way does not know that it comes after a gap.
+    steady_since = case when w.seen_at < now() - interval '3 seconds' then now() else greatest(w.steady_since, excluded.steady_since) end
   returning w.* into v_worker;
 
   select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
@@ -6200,8 +6205,11 @@ language sql as $$
   with removed as (
     delete from yoke_private.workers w where w.id = p_worker_id returning w.job_pool
   )
-  delete from yoke_worker._private_jobs j
-  where j.locked_by in (select job_pool from removed) or (j.locked_by is null and j.key like '%:' || p_worker_id)
+  delete from yoke_worker._private_jobs where id = any (array(
+    select j.id from yoke_worker._private_jobs j
+    where j.locked_by in (select job_pool from removed) or (j.locked_by is null and j.key like '%:' || p_worker_id)
+    for update skip locked
+  ))
 $$;
 
 -- workers/workers_reap.sql
@@ -6210,20 +6218,24 @@ $$;
 create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
 language plpgsql as $$
 declare
-  v_worker_id uuid;
+  v_worker yoke_private.workers;
 begin
-  for v_worker_id in
-    select w.id from yoke_private.workers w
+  for v_worker in
+    select w.* from yoke_private.workers w
     where case
       when greatest(w.seen_at, p_since) > now() - interval '3 seconds' then false
       when greatest(w.seen_at, p_since) < now() - interval '10 seconds' then true
-      else w.listening and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
+      else w.has_listened and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
     end
     for update skip locked
   loop
-    perform yoke_private.worker_remove(v_worker_id);
-    -- A statement that it left half sent would hold its locks until the kernel gave the connection up.
+    perform yoke_private.worker_remove(v_worker.id);
+    -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
+    -- nothing would fill the server's queue of notifications.
     perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    where a.application_name = 'yoke worker ' || v_worker_id and a.usename = current_user and a.xact_start is not null;
+    where a.usename = current_user and (
+      (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
+      or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
+    );
   end loop;
 end $$;

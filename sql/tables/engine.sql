@@ -100,7 +100,8 @@ create table yoke_private.workers (
   hostname text not null,
   pid integer not null,
   concurrency integer not null,
-  listening boolean not null, -- it has a direct connection, which closes as soon as the process dies
+  listening boolean not null,
+  has_listened boolean not null, -- so it has a direct connection, which closes as soon as the process dies
   started_at timestamptz not null default now(),
   seen_at timestamptz not null default now(),
   steady_since timestamptz not null default '-infinity' -- the end of its latest gap in heartbeats

@@ -67,6 +67,11 @@ const settings = {
     schema: z.string().min(1),
     expected: "a host name or an IP address",
   },
+  shutdownGraceMs: {
+    variable: "YOKE_SHUTDOWN_GRACE_MS",
+    flag: ["--shutdown-grace-ms <ms>", "how long running steps may take to finish after SIGTERM; by default 20000"],
+    ...wholeNumber(0, 86_400_000),
+  },
   logLevel: {
     variable: "YOKE_LOG_LEVEL",
     schema: z.string().toLowerCase().pipe(z.enum(LOG_LEVELS)),

@@ -6,10 +6,13 @@ import { type Queryable, queryOne } from "./query.js";
  * so a worker that freezes cannot leave it open. The timeout must be set outside the function to have any effect.
  */
 export async function runSqlTool(db: Queryable, callId: string, fence: number, timeoutMs: number): Promise<void> {
-  await db.query({
+  const statement = {
     text: `select set_config('statement_timeout', '${Math.ceil(timeoutMs)}', true);
            select yoke_private.sql_tool_run(${pg.escapeLiteral(callId)}, ${fence})`,
-  });
+    // The server's own timeout cannot be heard over a connection that has gone silent.
+    query_timeout: timeoutMs + 5000,
+  };
+  await db.query(statement);
 }
 
 /** Ends overdue approvals and external calls. True if there may be more. */

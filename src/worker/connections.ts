@@ -1,6 +1,11 @@
 import type pg from "pg";
 import { createPool, Sockets } from "../db/pool.js";
 
+/** Other workers find a worker's connections by name. In pg, the URL's last word wins over any option. */
+export function named(databaseUrl: string, applicationName: string): string {
+  return `${databaseUrl}${databaseUrl.includes("?") ? "&" : "?"}${new URLSearchParams({ application_name: applicationName })}`;
+}
+
 /** A worker's pools. They are apart so that neither slow tools nor a backlog can make it miss a heartbeat. */
 export class Connections {
   readonly engine: pg.Pool;
@@ -10,8 +15,7 @@ export class Connections {
 
   constructor(databaseUrl: string, workerId: string) {
     const common = {
-      connectionString: databaseUrl,
-      application_name: `yoke worker ${workerId}`,
+      connectionString: named(databaseUrl, `yoke worker ${workerId}`),
       stream: this.#sockets.create,
     };
     this.engine = createPool({ ...common, max: 6, connectionTimeoutMillis: 10_000, query_timeout: 60_000 });

@@ -11,7 +11,7 @@ export class Dispatcher {
   readonly #runner: JobRunner;
   readonly #wanted = new Set<string>();
   #adding: Promise<void> | undefined;
-  #isStopped = false;
+  #isOpen = false;
 
   constructor(db: Queryable, workerId: string, tasks: Map<string, LingeringTask>, runner: JobRunner) {
     this.#db = db;
@@ -20,15 +20,20 @@ export class Dispatcher {
     this.#runner = runner;
   }
 
+  /** Wake-ups are ignored until the worker is registered. Its next heartbeat repeats them. */
+  start(): void {
+    this.#isOpen = true;
+  }
+
   /** The name may come from a notification, which anyone can send. */
   wake(task: string): void {
-    if (this.#isStopped || this.#tasks.get(task)?.wake() !== false) return;
+    if (!this.#isOpen || this.#tasks.get(task)?.wake() !== false) return;
     this.#wanted.add(task);
     this.#adding ??= this.#addJobs();
   }
 
   async stop(): Promise<void> {
-    this.#isStopped = true;
+    this.#isOpen = false;
     await this.#adding;
   }
 
@@ -41,7 +46,7 @@ export class Dispatcher {
       // A wake-up that cannot be stored is repeated by the heartbeat, which also reports the outage.
       await addJobs(this.#db, tasks, this.#workerId).catch(() => {});
       this.#runner.nudge(tasks.length);
-    } while (this.#wanted.size > 0 && !this.#isStopped);
+    } while (this.#wanted.size > 0 && this.#isOpen);
     this.#adding = undefined;
   }
 }

@@ -3,12 +3,14 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SetupError } from "../core/errors.js";
 import { type Log, loggable } from "../core/log.js";
-import { isConnectionFault } from "../db/faults.js";
+import { Wakeup } from "../core/wakeup.js";
+import { isConnectionFault, isTransient } from "../db/faults.js";
 import { Listener } from "../db/listener.js";
+import { assertSchema } from "../db/migrate.js";
 import { yokeMigrations } from "../db/migration-files.js";
 import { type HeartbeatAnswer, type Load, readLoad, removeWorker } from "../db/workers.js";
 import { createTasks, type TaskResources, type Tasks } from "../tasks/task-list.js";
-import { Connections } from "./connections.js";
+import { Connections, named } from "./connections.js";
 import { Dispatcher } from "./dispatcher.js";
 import { Heartbeat } from "./heartbeat.js";
 import { JobRunner } from "./job-runner.js";
@@ -21,6 +23,10 @@ export interface WorkerSettings
   databaseUrl: string;
   shutdownGraceMs: number;
 }
+
+const listenerWaitMs = 1000;
+const pollingNotice =
+  "Notifications do not arrive, so the worker is polling. Set YOKE_LISTEN_URL to a direct connection.";
 
 export class Worker {
   readonly id = randomUUID();
@@ -73,7 +79,7 @@ export class Worker {
     let requestStop!: (reason?: Error) => void;
     this.stopped = new Promise<Error | undefined>((resolve) => {
       requestStop = resolve;
-    }).then((reason) => this.#shutDown().then(() => reason));
+    }).then((reason) => this.#shutDown(reason).then(() => reason));
     this.#requestStop = requestStop;
   }
 
@@ -88,10 +94,15 @@ export class Worker {
 
   async start(): Promise<void> {
     await this.#tasks.courier.start();
+    // Listening comes before any turn, so that even a death in the first one is noticed quickly.
+    const listenerReported = new Wakeup();
+    this.#listener = this.#listen(listenerReported);
+    await listenerReported.wait(listenerWaitMs);
     await this.#heartbeat.start();
-    this.#listener = this.#listen();
+    this.#dispatcher.start();
+    this.#heartbeat.beatNow();
     this.#dispatcher.wake("maintenance");
-    this.#maintenanceTimer = setInterval(() => this.#dispatcher.wake("maintenance"), 60_000);
+    this.#maintenanceTimer = setInterval(() => this.#dispatcher.wake("maintenance"), 60_000).unref();
   }
 
   /** Lets running steps finish for a bounded time, and hands the rest back. */
@@ -100,24 +111,23 @@ export class Worker {
     await this.stopped;
   }
 
-  #listen(): Listener {
+  #listen(reported: Wakeup): Listener {
     const { listenUrl, databaseUrl } = this.#settings;
-    let hasWarned = false;
+    let isExplained = false;
     return new Listener({
       // Other workers look for this name, to learn of this one's death at once.
-      connection: { connectionString: listenUrl ?? databaseUrl, application_name: `yoke listener ${this.id}` },
+      connection: { connectionString: named(listenUrl ?? databaseUrl, `yoke listener ${this.id}`) },
       db: this.#connections.engine,
       channels: {
         yoke_wake: (task) => (task === "heartbeat" ? this.#heartbeat.beatNow() : this.#dispatcher.wake(task)),
       },
       onState: (state) => {
+        reported.set();
         if (state === "listening") this.#heartbeat.beatNow();
-        if (hasWarned || state === "listening" || (state === "disconnected" && !listenUrl)) return;
-        hasWarned = true;
-        this.#log.warn(
-          {},
-          "Notifications do not arrive, so the worker is polling. Set YOKE_LISTEN_URL to a direct connection.",
-        );
+        // A lost connection is only news if it is to a URL of its own, and that has never worked.
+        else if (!isExplained && (state === "deaf" || listenUrl)) this.#log.warn({ listener: state }, pollingNotice);
+        else return;
+        isExplained = true;
       },
     });
   }
@@ -141,32 +151,33 @@ export class Worker {
     this.#isCutOff = true;
     // After a timeout the other connections are just as silent, and would each take a minute to say so.
     if (isConnectionFault(error) && /timeout/i.test(String(error))) this.#connections.cut();
+    if (isTransient(error)) return;
+    // A later schema may have no heartbeat of this shape with which to announce itself.
+    assertSchema(this.#connections.engine).catch((refusal: unknown) => {
+      if (refusal instanceof SetupError) this.#requestStop(refusal);
+    });
   }
 
-  async #shutDown(): Promise<void> {
+  async #shutDown(reason: Error | undefined): Promise<void> {
     clearInterval(this.#maintenanceTimer);
-    const { shutdownGraceMs } = this.#settings;
-    await Promise.all([this.#tasks.processor.stop(shutdownGraceMs), this.#tasks.courier.stop(shutdownGraceMs)]);
+    // Nothing is finished on a schema that this release does not know.
+    const graceMs = reason ? 0 : this.#settings.shutdownGraceMs;
+    await Promise.all([this.#tasks.processor.stop(graceMs), this.#tasks.courier.stop(graceMs)]);
     this.#gone.abort();
-    const leave = async (): Promise<void> => {
-      await this.#forwardLastReplies();
-      await Promise.all([
-        this.#dispatcher.stop(),
-        this.#runner.stop(),
-        this.#heartbeat.stop(),
-        this.#listener?.close(),
-      ]);
-      await removeWorker(this.#connections.heartbeat, this.id);
-    };
     // If the database is away, the other workers clear up.
-    await Promise.race([leave().catch(() => {}), sleep(3000, undefined, { ref: false })]);
-    void Promise.allSettled([this.#dispatcher.stop(), this.#heartbeat.stop(), this.#listener?.close()]);
+    const tooLate = sleep(3000, undefined, { ref: false });
+    const attempt = (work: Promise<unknown>) => Promise.race([work.catch(() => {}), tooLate]);
+    // The steps that finished during the grace period may have no other worker to forward them.
+    if (!reason) await attempt(this.#forwardLastReplies());
+    await attempt(
+      Promise.all([this.#dispatcher.stop(), this.#runner.stop(), this.#heartbeat.stop(), this.#listener?.close()]),
+    );
+    await attempt(removeWorker(this.#connections.heartbeat, this.id));
     await this.#connections.close();
     this.#log.info({ workerId: this.id }, "The worker has stopped.");
   }
 
-  /** The steps that finished during the grace period may have no other worker to forward them. */
   async #forwardLastReplies(): Promise<void> {
-    await this.#tasks.egress.round().catch(() => {});
+    while ((await this.#tasks.egress.round()) === "more");
   }
 }

@@ -15,4 +15,4 @@ export const workerCommand = new Command("worker")
     await withWorker({ ...settings, databaseUrl, config }, stop, () => once(stop.signal, "abort"));
   });
 
-addSettingFlags(workerCommand, "databaseUrl", "config", "concurrency", "metricsPort", "metricsHost");
+addSettingFlags(workerCommand, "databaseUrl", "config", "concurrency", "metricsPort", "metricsHost", "shutdownGraceMs");
