@@ -48,6 +48,12 @@ const programs = {
     conda: ["python", "psycopg"],
   },
   go: { find: executable(["go"]), apt: ["golang-go"], brew: ["go"], conda: ["go-nocgo"] },
+  // A GOPATH that holds the driver, so that building needs no network.
+  "go-pq": {
+    find: () => ["/usr/share/gocode"].find((path) => existsSync(join(path, "src/github.com/lib/pq"))),
+    apt: ["golang-github-lib-pq-dev"],
+  },
+  curl: { find: executable(["curl"]), apt: ["curl"], conda: ["curl"] },
 };
 
 export const programNames = Object.keys(programs);

@@ -1,0 +1,46 @@
+import { createWorld } from "../support/world.js";
+import { openPsql } from "./psql.js";
+
+/** What a script in pages/ gets: a database, psql, a folder to run programs in, and its page's code blocks. */
+export async function openPage(t, blocks, project) {
+  const world = await createWorld(t);
+  const psql = openPsql(t, world.db.url);
+  const unused = new Set(blocks);
+
+  /** The code of the one block that holds `words`. */
+  function code(words) {
+    const found = blocks.filter((block) => block.code.includes(words));
+    if (found.length !== 1) throw new Error(`${found.length} code blocks hold "${words}", and one should`);
+    unused.delete(found[0]);
+    return found[0].code;
+  }
+
+  /** Sets psql variables. */
+  const set = (variables) =>
+    psql(
+      Object.entries(variables)
+        .map(([name, value]) => `\\set ${name} '${value}'`)
+        .join("\n"),
+    );
+
+  return {
+    ...project.createWorkspace({ DATABASE_URL: world.db.url }),
+    world,
+    psql,
+    code,
+    set,
+    sql: (words) => psql(code(words)),
+    notRun(words, reason) {
+      code(words);
+      t.ok(reason, `not run: ${reason}`);
+    },
+    /** A forum with Ada and an agent, which psql knows by the README's names. */
+    async forum(options) {
+      const forum = await world.forum({ agents: ["support"], ...options });
+      const { actor, stint } = forum.user;
+      await set({ forum: forum.id, agent: forum.agent.actorId, person: actor.id, author: stint.id });
+      return forum;
+    },
+    unused: () => [...unused].map(({ place }) => place),
+  };
+}

@@ -1,0 +1,3 @@
+export default async function (t, { node, code }) {
+  await t.resolves(node(code("scriptedModel("), { language: "js" }), "its own assertions hold");
+}
