@@ -15,7 +15,9 @@ export function waitForTurns({
 }): Promise<void> {
   const deadline = Date.now() + timeoutMs;
   return withConnection(databaseUrl, async (db) => {
-    for (let backlog = await readBacklog(db); backlog.length > 0; backlog = await readBacklog(db)) {
+    // A subscription's queue waits for the app, so no worker would ever empty it.
+    const workLeft = async () => (await readBacklog(db)).filter(({ stage }) => !stage.startsWith("subscription:"));
+    for (let backlog = await workLeft(); backlog.length > 0; backlog = await workLeft()) {
       if (Date.now() > deadline) {
         const left = backlog.map(({ stage, pending }) => `${pending} in ${stage}`).join(", ");
         throw new Error(`Work is left after ${timeoutMs} ms (${left}): is a worker running?`);

@@ -24,3 +24,11 @@ t.test("waiting with no worker says what is left", async (t) => {
   await (await world.forum()).say("Anyone?");
   await t.rejects(waitForTurns({ databaseUrl: world.db.url, timeoutMs: 0 }), /1 in ingestion.*is a worker running/);
 });
+
+t.test("events that the app has yet to pull do not hold the wait up", async (t) => {
+  const world = await createWorld(t);
+  await world.yoke.stream.subscribe("audit");
+  await (await world.forum({ agents: [] })).say("Noted");
+  await t.resolves(waitForTurns({ databaseUrl: world.db.url, timeoutMs: 0 }));
+  t.equal((await world.yoke.stream.pull("audit")).length, 1);
+});
