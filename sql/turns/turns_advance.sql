@@ -29,7 +29,12 @@ begin
         coalesce((
           select u.tokens from yoke_private.daily_usage u where u.actor_id = j.actor_id and u.day = (now() at time zone 'UTC')::date
         ), 0) as "tokensToday",
-        case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls
+        case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
+        -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
+        (
+          select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq) from yoke.messages m
+          where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2 and pg_column_size(m.body) < 2000
+        ) as latest
       from unnest(p_turn_ids) turn_id,
         lateral (select * from yoke_private.live_turns t where t.id = turn_id limit 1) t,
         lateral (select * from yoke_private.joins j where j.id = t.join_id limit 1) j,

@@ -11,7 +11,7 @@ export interface ProcessorOptions extends TurnResources {
   wake(): void;
 }
 
-const maxClaim = 200;
+const maxClaim = 100;
 
 /** Claims as many turns as it has room for, and runs them. It holds no connection while a model or a tool works. */
 export class Processor implements Stage {

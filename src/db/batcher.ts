@@ -6,7 +6,8 @@ export interface Pending<Item, Result> {
   reject(error: unknown): void;
 }
 
-const maxItems = 200;
+/** Larger batches cost little less for each item, and leave the next stage idle for longer. */
+const maxItems = 80;
 const maxCharacters = 2_000_000;
 
 /** Removes one statement's worth from the front of a queue. */

@@ -18,7 +18,7 @@ export interface DrainOptions {
   awaiting?: string;
 }
 
-const batchRows = 500;
+export const batchRows = 200;
 
 export function outboxDrainer(
   db: Queryable,

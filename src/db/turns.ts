@@ -1,5 +1,6 @@
 import type { Json, Part } from "../core/body.js";
 import type { Usage } from "../core/model.js";
+import type { MonologueEntry } from "../core/monologue.js";
 import { Batcher, jsonArray } from "./batcher.js";
 import { jsonb, type Queryable, queryOne } from "./query.js";
 
@@ -34,6 +35,8 @@ export interface TurnState extends TurnHold {
   tokensToday: number;
   /** The calls that this worker must run before the next model step. */
   calls: RunningCall[] | null;
+  /** Some of the monologue's last entries. */
+  latest: MonologueEntry[] | null;
 }
 
 export interface CallResult extends Partial<Usage> {

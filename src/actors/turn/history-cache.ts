@@ -17,11 +17,15 @@ export function cacheHistories(db: Queryable): HistoryLookup {
     sizeCalculation: ({ characters }) => characters,
   });
 
-  return async ({ monologueId, actorId, lastSeq, erasures }, signal) => {
+  return async ({ monologueId, actorId, lastSeq, erasures, latest }, signal) => {
     const cached = cache.get(monologueId);
     const known = cached?.erasures === erasures && cached.entries.length <= lastSeq ? cached : undefined;
     const afterSeq = known?.entries.length ?? 0;
-    const fresh = await persist(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
+    const atHand = latest?.filter(({ seq }) => seq > afterSeq) ?? [];
+    const fresh =
+      afterSeq + atHand.length === lastSeq
+        ? { entries: atHand, characters: JSON.stringify(atHand).length }
+        : await persist(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
     const entries = known ? known.entries.concat(fresh.entries) : fresh.entries;
     cache.set(monologueId, { entries, erasures, characters: (known?.characters ?? 0) + fresh.characters });
     return entries;
