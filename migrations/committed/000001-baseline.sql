@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:94702e3d4ef2bd14e99904c64cf9671903597cd6
+--! Hash: sha1:5522902fc71b1c88c8aa86f08bd52d7018875c61
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -1545,60 +1545,67 @@ end $$;
 create or replace function yoke_private.append(p_drafts yoke_private.draft[]) returns yoke.messages[]
 language plpgsql as $$
 declare
-  v_ids uuid[];
+  v_tick constant interval := '1 microsecond';
+  v_draft yoke_private.draft;
+  v_at integer;
+  -- One element for each conversation:
+  v_ids uuid[] := '{}';
   v_counts integer[];
-  v_needs_turn uuid[];
-  v_has_links boolean;
   v_seqs integer[];
   v_times timestamptz[];
+  v_has_input boolean[];
+  v_needs_turn uuid[];
   v_started_in uuid[];
   v_started uuid[];
+  v_has_links boolean;
   v_messages yoke.messages[];
 begin
   if p_drafts is null then
     return '{}';
   end if;
-  select array_agg(g.id), array_agg(g.count), array_agg(g.id) filter (where g.needs_turn), bool_or(g.has_links)
-  into v_ids, v_counts, v_needs_turn, v_has_links
-  from (
-    select d.conversation_id as id, count(*), bool_or(d.gate = 'answer' and d.turn_id is null) as needs_turn,
-      bool_or(d.relations is not null or d.body -> 'meta' ? 'clientMsgId' or d.body @? '$.parts[*].blobId') as has_links
-    from unnest(p_drafts) d group by d.conversation_id
-  ) g;
+  foreach v_draft in array p_drafts loop
+    v_at := coalesce(array_position(v_ids, v_draft.conversation_id), cardinality(v_ids) + 1);
+    v_ids[v_at] := v_draft.conversation_id;
+    v_counts[v_at] := coalesce(v_counts[v_at], 0) + 1;
+    v_has_links := v_has_links or v_draft.relations is not null
+      or v_draft.body -> 'meta' ? 'clientMsgId' or v_draft.body @? '$.parts[*].blobId';
+    if v_draft.gate = 'answer' and v_draft.turn_id is null then
+      v_needs_turn := array_append(v_needs_turn, v_draft.conversation_id);
+    end if;
+  end loop;
 
   with heads as (
     update yoke.conversations c set
       last_seq = c.last_seq + v_counts[array_position(v_ids, c.id)],
-      last_message_at = greatest(clock_timestamp(), c.last_message_at)
-        + v_counts[array_position(v_ids, c.id)] * interval '1 microsecond'
+      last_message_at = greatest(clock_timestamp(), c.last_message_at) + v_counts[array_position(v_ids, c.id)] * v_tick
     where c.id = any (v_ids)
-    returning c.id, c.last_seq, c.last_message_at
+    returning c.id, c.last_seq, c.last_message_at, v_counts[array_position(v_ids, c.id)] as added
   )
-  select array_agg(h.id), array_agg(h.last_seq), array_agg(h.last_message_at) into v_ids, v_seqs, v_times from heads h;
-
+  select array_agg(h.id), array_agg(h.last_seq - h.added), array_agg(h.last_message_at - h.added * v_tick)
+  into v_ids, v_seqs, v_times from heads h;
   if v_needs_turn is not null then
     select array_agg(t.monologue_id), array_agg(t.id) into v_started_in, v_started from yoke_private.turns_start(v_needs_turn) t;
   end if;
 
-  select array_agg(row(
-    yoke_private.new_id(), d.tenant_id, d.conversation_id, v_seqs[d.head] - d.later, d.type, d.author_participant_id, d.body,
-    d.branch_id, v_times[d.head] - d.later * interval '1 microsecond', null, d.source_message_id,
-    coalesce(d.turn_id, case when d.gate = 'answer' and not d.held then d.started end), d.in_monologue, d.gate,
-    case when not d.held then d.trace else d.trace || jsonb_build_object(
-      'heldBy', (select t.id from yoke_private.live_turns t where t.monologue_id = d.conversation_id)
-    ) end
-  )::yoke.messages) into v_messages
-  from (
-    select d.*, array_position(v_ids, d.conversation_id) as head, s.started,
-      (row_number() over (partition by d.conversation_id order by d.ordinality desc) - 1)::integer as later,
+  foreach v_draft in array p_drafts loop
+    v_at := array_position(v_ids, v_draft.conversation_id);
+    v_seqs[v_at] := v_seqs[v_at] + 1;
+    v_times[v_at] := v_times[v_at] + v_tick;
+    if v_draft.gate = 'answer' and v_draft.turn_id is null then
+      v_draft.turn_id := v_started[array_position(v_started_in, v_draft.conversation_id)];
       -- A follow-up waits for the live turn, unless it is the input that started it.
-      (d.gate = 'answer' and d.turn_id is null and d.body #> '{meta,followUp}' = 'true' and (
-        s.started is null
-        or d.ordinality > min(d.ordinality) filter (where d.gate = 'answer') over (partition by d.conversation_id)
-      )) is true as held
-    from unnest(p_drafts) with ordinality d, lateral (select v_started[array_position(v_started_in, d.conversation_id)]) s (started)
-    order by d.ordinality
-  ) d;
+      if v_draft.body #> '{meta,followUp}' = 'true' and (v_draft.turn_id is null or v_has_input[v_at]) then
+        v_draft.turn_id := null;
+        v_draft.trace['heldBy'] := (select to_jsonb(t.id) from yoke_private.live_turns t where t.monologue_id = v_draft.conversation_id);
+      end if;
+      v_has_input[v_at] := true;
+    end if;
+    v_messages := array_append(v_messages, row(
+      yoke_private.new_id(), v_draft.tenant_id, v_draft.conversation_id, v_seqs[v_at], v_draft.type, v_draft.author_participant_id,
+      v_draft.body, v_draft.branch_id, v_times[v_at], null, v_draft.source_message_id, v_draft.turn_id, v_draft.in_monologue,
+      v_draft.gate, v_draft.trace
+    )::yoke.messages);
+  end loop;
 
   with stored as (
     insert into yoke.messages select * from unnest(v_messages)
@@ -2653,30 +2660,26 @@ call yoke_private.pin_plans('yoke_private.outbox_drain');
 create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
 language plpgsql as $$
 declare
-  v_stage text;
+  v_queued integer;
 begin
-  for v_stage in
-    with queued as (
-      insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, note)
-      select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.note
-      from unnest(p_messages) m, lateral (
-        select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
-        where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
-          and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
-        union all
-        select 'egress', j.id, null from yoke_private.joins j
-        where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
-          and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
-          and m.body #> '{meta,guardianInject}' is distinct from 'true'
-        offset 0
-      ) route (stage, join_id, note)
-      where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
-      returning stage
-    )
-    select distinct stage from queued
-  loop
-    perform yoke_private.wake(v_stage);
-  end loop;
+  with queued as (
+    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, note)
+    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.note
+    from unnest(p_messages) m, lateral (
+      select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
+      where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
+        and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
+      union all
+      select 'egress', j.id, null from yoke_private.joins j
+      where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
+        and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
+        and m.body #> '{meta,guardianInject}' is distinct from 'true'
+      offset 0
+    ) route (stage, join_id, note)
+    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    returning yoke_private.wake(stage)
+  )
+  select count(*) into v_queued from queued;
 end $$;
 
 -- relay/outbox_ready.sql
@@ -3049,7 +3052,12 @@ begin
         coalesce((
           select u.tokens from yoke_private.daily_usage u where u.actor_id = j.actor_id and u.day = (now() at time zone 'UTC')::date
         ), 0) as "tokensToday",
-        case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls
+        case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
+        -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
+        (
+          select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq) from yoke.messages m
+          where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2 and pg_column_size(m.body) < 2000
+        ) as latest
       from unnest(p_turn_ids) turn_id,
         lateral (select * from yoke_private.live_turns t where t.id = turn_id limit 1) t,
         lateral (select * from yoke_private.joins j where j.id = t.join_id limit 1) j,

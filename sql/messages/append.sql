@@ -5,60 +5,67 @@
 create or replace function yoke_private.append(p_drafts yoke_private.draft[]) returns yoke.messages[]
 language plpgsql as $$
 declare
-  v_ids uuid[];
+  v_tick constant interval := '1 microsecond';
+  v_draft yoke_private.draft;
+  v_at integer;
+  -- One element for each conversation:
+  v_ids uuid[] := '{}';
   v_counts integer[];
-  v_needs_turn uuid[];
-  v_has_links boolean;
   v_seqs integer[];
   v_times timestamptz[];
+  v_has_input boolean[];
+  v_needs_turn uuid[];
   v_started_in uuid[];
   v_started uuid[];
+  v_has_links boolean;
   v_messages yoke.messages[];
 begin
   if p_drafts is null then
     return '{}';
   end if;
-  select array_agg(g.id), array_agg(g.count), array_agg(g.id) filter (where g.needs_turn), bool_or(g.has_links)
-  into v_ids, v_counts, v_needs_turn, v_has_links
-  from (
-    select d.conversation_id as id, count(*), bool_or(d.gate = 'answer' and d.turn_id is null) as needs_turn,
-      bool_or(d.relations is not null or d.body -> 'meta' ? 'clientMsgId' or d.body @? '$.parts[*].blobId') as has_links
-    from unnest(p_drafts) d group by d.conversation_id
-  ) g;
+  foreach v_draft in array p_drafts loop
+    v_at := coalesce(array_position(v_ids, v_draft.conversation_id), cardinality(v_ids) + 1);
+    v_ids[v_at] := v_draft.conversation_id;
+    v_counts[v_at] := coalesce(v_counts[v_at], 0) + 1;
+    v_has_links := v_has_links or v_draft.relations is not null
+      or v_draft.body -> 'meta' ? 'clientMsgId' or v_draft.body @? '$.parts[*].blobId';
+    if v_draft.gate = 'answer' and v_draft.turn_id is null then
+      v_needs_turn := array_append(v_needs_turn, v_draft.conversation_id);
+    end if;
+  end loop;
 
   with heads as (
     update yoke.conversations c set
       last_seq = c.last_seq + v_counts[array_position(v_ids, c.id)],
-      last_message_at = greatest(clock_timestamp(), c.last_message_at)
-        + v_counts[array_position(v_ids, c.id)] * interval '1 microsecond'
+      last_message_at = greatest(clock_timestamp(), c.last_message_at) + v_counts[array_position(v_ids, c.id)] * v_tick
     where c.id = any (v_ids)
-    returning c.id, c.last_seq, c.last_message_at
+    returning c.id, c.last_seq, c.last_message_at, v_counts[array_position(v_ids, c.id)] as added
   )
-  select array_agg(h.id), array_agg(h.last_seq), array_agg(h.last_message_at) into v_ids, v_seqs, v_times from heads h;
-
+  select array_agg(h.id), array_agg(h.last_seq - h.added), array_agg(h.last_message_at - h.added * v_tick)
+  into v_ids, v_seqs, v_times from heads h;
   if v_needs_turn is not null then
     select array_agg(t.monologue_id), array_agg(t.id) into v_started_in, v_started from yoke_private.turns_start(v_needs_turn) t;
   end if;
 
-  select array_agg(row(
-    yoke_private.new_id(), d.tenant_id, d.conversation_id, v_seqs[d.head] - d.later, d.type, d.author_participant_id, d.body,
-    d.branch_id, v_times[d.head] - d.later * interval '1 microsecond', null, d.source_message_id,
-    coalesce(d.turn_id, case when d.gate = 'answer' and not d.held then d.started end), d.in_monologue, d.gate,
-    case when not d.held then d.trace else d.trace || jsonb_build_object(
-      'heldBy', (select t.id from yoke_private.live_turns t where t.monologue_id = d.conversation_id)
-    ) end
-  )::yoke.messages) into v_messages
-  from (
-    select d.*, array_position(v_ids, d.conversation_id) as head, s.started,
-      (row_number() over (partition by d.conversation_id order by d.ordinality desc) - 1)::integer as later,
+  foreach v_draft in array p_drafts loop
+    v_at := array_position(v_ids, v_draft.conversation_id);
+    v_seqs[v_at] := v_seqs[v_at] + 1;
+    v_times[v_at] := v_times[v_at] + v_tick;
+    if v_draft.gate = 'answer' and v_draft.turn_id is null then
+      v_draft.turn_id := v_started[array_position(v_started_in, v_draft.conversation_id)];
       -- A follow-up waits for the live turn, unless it is the input that started it.
-      (d.gate = 'answer' and d.turn_id is null and d.body #> '{meta,followUp}' = 'true' and (
-        s.started is null
-        or d.ordinality > min(d.ordinality) filter (where d.gate = 'answer') over (partition by d.conversation_id)
-      )) is true as held
-    from unnest(p_drafts) with ordinality d, lateral (select v_started[array_position(v_started_in, d.conversation_id)]) s (started)
-    order by d.ordinality
-  ) d;
+      if v_draft.body #> '{meta,followUp}' = 'true' and (v_draft.turn_id is null or v_has_input[v_at]) then
+        v_draft.turn_id := null;
+        v_draft.trace['heldBy'] := (select to_jsonb(t.id) from yoke_private.live_turns t where t.monologue_id = v_draft.conversation_id);
+      end if;
+      v_has_input[v_at] := true;
+    end if;
+    v_messages := array_append(v_messages, row(
+      yoke_private.new_id(), v_draft.tenant_id, v_draft.conversation_id, v_seqs[v_at], v_draft.type, v_draft.author_participant_id,
+      v_draft.body, v_draft.branch_id, v_times[v_at], null, v_draft.source_message_id, v_draft.turn_id, v_draft.in_monologue,
+      v_draft.gate, v_draft.trace
+    )::yoke.messages);
+  end loop;
 
   with stored as (
     insert into yoke.messages select * from unnest(v_messages)

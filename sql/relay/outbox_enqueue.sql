@@ -2,28 +2,24 @@
 create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
 language plpgsql as $$
 declare
-  v_stage text;
+  v_queued integer;
 begin
-  for v_stage in
-    with queued as (
-      insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, note)
-      select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.note
-      from unnest(p_messages) m, lateral (
-        select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
-        where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
-          and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
-        union all
-        select 'egress', j.id, null from yoke_private.joins j
-        where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
-          and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
-          and m.body #> '{meta,guardianInject}' is distinct from 'true'
-        offset 0
-      ) route (stage, join_id, note)
-      where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
-      returning stage
-    )
-    select distinct stage from queued
-  loop
-    perform yoke_private.wake(v_stage);
-  end loop;
+  with queued as (
+    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, note)
+    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.note
+    from unnest(p_messages) m, lateral (
+      select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
+      where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
+        and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
+      union all
+      select 'egress', j.id, null from yoke_private.joins j
+      where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
+        and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
+        and m.body #> '{meta,guardianInject}' is distinct from 'true'
+      offset 0
+    ) route (stage, join_id, note)
+    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    returning yoke_private.wake(stage)
+  )
+  select count(*) into v_queued from queued;
 end $$;
