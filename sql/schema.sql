@@ -293,6 +293,7 @@ create schema yoke_private;
 --!include erasure/conversation_delete.sql
 --!include erasure/conversation_erase_message.sql
 --!include erasure/erase.sql
+--!include erasure/erase_mirrors.sql
 --!include erasure/erasure_lock.sql
 --!include erasure/erasure_reach.sql
 --!include erasure/forums_drop.sql

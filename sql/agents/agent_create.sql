@@ -2,18 +2,16 @@ create or replace function yoke.agent_create(tenant_id text, name text, config j
 returns setof yoke.actors rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
-declare
-  v_actor_id uuid := yoke_private.new_id();
-  v_instance_id uuid;
 begin
   config := case when config <> 'null' then yoke_private.check_object('config', config) end;
-  insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
-  values (yoke_private.check_name('tenant_id', tenant_id), v_actor_id, yoke_private.check_name('name', name), config)
-  on conflict do nothing returning i.id into v_instance_id;
-  if found then
-    insert into yoke.actors (id, tenant_id, is_agent, metadata)
-    values (v_actor_id, tenant_id, true, jsonb_build_object('name', name, 'actorInstanceId', v_instance_id));
-  elsif config is not null then
+  with instance as (
+    insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
+    values (yoke_private.check_name('tenant_id', tenant_id), yoke_private.new_id(), yoke_private.check_name('name', name), config)
+    on conflict do nothing returning i.id, i.actor_id
+  )
+  insert into yoke.actors (id, tenant_id, is_agent, metadata)
+  select i.actor_id, tenant_id, true, jsonb_build_object('name', name, 'actorInstanceId', i.id) from instance i;
+  if not found and config is not null then
     update yoke.actor_instances i set config = config, version = i.version + 1
     where i.name = name and i.tenant_id = tenant_id and i.config is distinct from config;
   end if;
@@ -24,3 +22,4 @@ end $$;
 comment on function yoke.agent_create is
   'Creates the tenant''s agent of this name, or returns it. A config replaces the stored one, and null keeps it.';
 call yoke_private.allow('app', 'yoke.agent_create');
+call yoke_private.pin_plans('yoke.agent_create');

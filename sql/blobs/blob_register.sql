@@ -45,3 +45,4 @@ end $$;
 comment on function yoke.blob_register is
   'Records a file whose bytes the caller uploads itself, at storage_key below the tenant''s prefix. Registering it again returns the same blob.';
 call yoke_private.allow('app', 'yoke.blob_register');
+call yoke_private.pin_plans('yoke.blob_register');

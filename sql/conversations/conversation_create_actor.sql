@@ -18,3 +18,4 @@ end $$;
 comment on function yoke.conversation_create_actor is
   'Creates a chat identity, or returns the one that already has this key. Its display name is metadata.name.';
 call yoke_private.allow('app', 'yoke.conversation_create_actor');
+call yoke_private.pin_plans('yoke.conversation_create_actor');

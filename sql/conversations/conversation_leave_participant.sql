@@ -28,3 +28,4 @@ end $$;
 comment on function yoke.conversation_leave_participant is
   'Ends a stint; ending it again changes nothing. An agent''s turn is cancelled, and nothing more is forwarded.';
 call yoke_private.allow('member', 'yoke.conversation_leave_participant');
+call yoke_private.pin_plans('yoke.conversation_leave_participant');

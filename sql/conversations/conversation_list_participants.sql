@@ -16,3 +16,4 @@ end $$;
 
 comment on function yoke.conversation_list_participants is 'A conversation''s stints, in the order they began.';
 call yoke_private.allow('member', 'yoke.conversation_list_participants');
+call yoke_private.pin_plans('yoke.conversation_list_participants');

@@ -2,20 +2,17 @@ create or replace function yoke.conversation_delete(tenant_id text, conversation
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_mirror_ids uuid[];
+  v_ids uuid[];
 begin
   if (yoke_private.find_conversation(tenant_id, conversation_id)).join_id is not null then
     raise exception 'conversation % is a monologue: it is deleted with its forum', conversation_id using errcode = 'YK400';
   end if;
   perform yoke_private.lock_forum(tenant_id, conversation_id);
-  v_mirror_ids := array(
-    select r.message_id from yoke.messages m join yoke.message_relations r on r.target_message_id = m.id
-    where r.relation_type = 'mirror'
-      and m.conversation_id = any (conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id))
-  );
-  if v_mirror_ids <> '{}' then
-    perform yoke_private.erase(tenant_id, v_mirror_ids);
-  end if;
+  v_ids := conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id);
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
+  -- The locks wait out mirrors that are being posted. They come second, because such a post holds a forum that the first pass may need.
+  perform from yoke.messages m where m.conversation_id = any (v_ids) for update;
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
   perform yoke_private.forums_drop(array[conversation_id]);
 end $$;
 

@@ -8,7 +8,8 @@ declare
     select distinct u.blob_id from yoke.messages m join yoke_private.blob_uses u on u.message_id = m.id where m.conversation_id = any (v_ids)
   );
 begin
-  delete from yoke_private.outbox o where o.join_id in (select unnest(v_join_ids));
+  -- `is true` makes it one pass with a hash, where a join would compare every row with every id.
+  delete from yoke_private.outbox o where (o.join_id in (select unnest(v_join_ids))) is true;
   delete from yoke_private.live_turns t where t.monologue_id = any (v_ids);
   delete from yoke_private.ended_turns t where t.join_id = any (v_join_ids);
   delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);

@@ -3,6 +3,7 @@ returns table (item integer, message yoke.messages)
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
   max_rows := yoke_private.check_page(max_rows);
+  reads := yoke_private.check_type('reads', reads, 'array');
   return query
     select (r.position - 1)::integer, found.message
     from rows from (

@@ -1,6 +1,6 @@
 create or replace function yoke.conversation_post_messages(posts jsonb, wait boolean default false)
 returns table (item integer, message yoke.messages, error_code text, error text)
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '200ms' as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1ms' as $$
 declare
   v_post record;
   v_conversation yoke.conversations;
@@ -32,16 +32,20 @@ begin
       end if;
       -- A clientMsgId that this batch has yet to store cannot be recognised, so its repeat waits for the next one.
       if v_conversation.id is null or v_conversation.id = any (v_deferred) or v_post.key = any (v_keys) then
-        v_deferred := v_deferred || v_post."conversationId";
-        return query select item, null::yoke.messages, '55P03', 'the conversation is busy: send the post again';
-        continue;
+        raise lock_not_available;
       end if;
       v_checked := yoke_private.check_post(
         v_conversation, v_post."authorParticipantId", v_post.body, v_post.type, v_post.relations, v_post."branchId", v_post."asActorId"
       );
-    exception when sqlstate 'YK000' then
-      return query select item, null::yoke.messages, sqlstate, sqlerrm;
-      continue;
+    exception
+      when sqlstate 'YK000' then
+        return query select item, null::yoke.messages, sqlstate, sqlerrm;
+        continue;
+      -- Also a blob or a mirror's source that an erasure holds.
+      when lock_not_available then
+        v_deferred := v_deferred || v_post."conversationId";
+        return query select item, null::yoke.messages, sqlstate, 'the conversation is busy: send the post again';
+        continue;
     end;
     if (v_checked.repeated).id is not null then
       return query select item, v_checked.repeated, null, null;
@@ -53,6 +57,7 @@ begin
       v_keys := v_keys || v_post.key;
     end if;
   end loop;
+  set local lock_timeout = '200ms';
   return query select unnest(v_items), unnest(yoke_private.append(v_drafts)), null, null;
 end $$;
 

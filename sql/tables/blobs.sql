@@ -13,7 +13,7 @@ create table yoke.blobs (
   metadata jsonb not null default '{}',
   created_at timestamptz not null default now(),
   primary key (id, tenant_id),
-  unique (tenant_id, storage_key)
+  unique (storage_key, tenant_id)
 );
 comment on table yoke.blobs is 'What is known about a file whose bytes are in object storage.';
 comment on column yoke.blobs.storage_key is 'The object''s path below the tenant''s own prefix.';

@@ -24,7 +24,7 @@ create table yoke.actor_instances (
   primary key (id, tenant_id),
   unique (name, tenant_id),
   unique (actor_id, tenant_id),
-  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade deferrable initially deferred
+  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade
 );
 create index actor_instances_tenant on yoke.actor_instances (tenant_id, id);
 comment on table yoke.actor_instances is 'The agent behind an actor. People have none.';

@@ -24,6 +24,9 @@ create table yoke.messages (
 create unique index messages_copies on yoke.messages (source_message_id, conversation_id, tenant_id)
   where source_message_id is not null;
 create index messages_on_branch on yoke.messages (branch_id, seq) where branch_id is not null;
+-- Without these, deleting a conversation would read all its messages again for each stint and each branch.
+create index messages_author_key on yoke.messages (author_participant_id, conversation_id, tenant_id) where author_participant_id is not null;
+create index messages_branch_key on yoke.messages (branch_id, conversation_id, tenant_id) where branch_id is not null;
 create index messages_awaiting_turn on yoke.messages (coalesce(turn_id, conversation_id)) where gate = 'answer' and turn_id is null;
 alter table yoke.branches add foreign key (forked_from_message_id, tenant_id) references yoke.messages on delete cascade;
 comment on table yoke.messages is 'What was said, in forums and monologues alike.';
