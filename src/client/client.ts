@@ -1,7 +1,7 @@
 import type pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
 import { asMember } from "../db/as-member.js";
-import { createPool } from "../db/pool.js";
+import { createPool, endPool } from "../db/pool.js";
 import { PostMerger } from "../db/post-merger.js";
 import type { Queryable } from "../db/query.js";
 import { mergeReads } from "../db/read-merger.js";
@@ -23,7 +23,7 @@ export type TenantOptions =
 
 export interface YokeClient extends InstallationClient {
   tenant(tenantId: string, options?: TenantOptions): TenantClient;
-  /** Ends watches, waits for the posts under way, and closes the connections that the client opened. */
+  /** Ends watches, waits for the calls under way, and closes the connections that the client opened. */
   close(): Promise<void>;
 }
 
@@ -57,7 +57,7 @@ export function createClient(options: ClientOptions): YokeClient {
 
   async function close(): Promise<void> {
     await Promise.all([hub.close(), posts.drained()]);
-    if (!options.pool) await pool.end();
+    if (!options.pool) await endPool(pool);
   }
 
   return { ...installationClient(new Kernel(pool)), tenant, close: () => (closed ??= close()) };

@@ -95,7 +95,7 @@ export class Conversations {
     return this.#kernel.one("conversation_post_message", {
       ...post,
       body: jsonb(body ?? null),
-      relations: jsonb(relations),
+      relations: jsonb(relations ?? undefined),
     });
   }
 
@@ -105,7 +105,7 @@ export class Conversations {
 
   /** The latest page in `seq` order, unless `afterSeq` is given. */
   async listMessages(conversationId: string, options: ListOptions): Promise<Message[]> {
-    const { viewerActorId = null, branchId, afterSeq, beforeSeq, maxRows } = options;
+    const { viewerActorId, branchId, afterSeq, beforeSeq, maxRows } = { ...options };
     const args = { conversationId, viewerActorId, branchId, afterSeq, beforeSeq, maxRows };
     return this.#kernel.many("conversation_list_messages", args);
   }

@@ -34,13 +34,13 @@ export class WatchHub {
   add(conversationId: string, cursor: number): Watcher {
     if (!this.#isClosed) this.#listener ??= this.#listen();
     const watcher = { cursor, wakeup: new Wakeup() };
-    const key = conversationId.toLowerCase();
+    const key = String(conversationId).toLowerCase();
     this.#watchers.set(key, (this.#watchers.get(key) ?? new Set()).add(watcher));
     return watcher;
   }
 
   remove(conversationId: string, watcher: Watcher): void {
-    const key = conversationId.toLowerCase();
+    const key = String(conversationId).toLowerCase();
     const watchers = this.#watchers.get(key);
     watchers?.delete(watcher);
     if (watchers?.size === 0) this.#watchers.delete(key);

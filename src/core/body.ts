@@ -77,10 +77,9 @@ export const metaSchema = z.object({
 });
 
 /** The shape of a message body. Its size, its depth and its blobs are checked by the database alone. */
-export const bodySchema = z.object({
-  parts: z.array(partSchema).min(1).max(limits.parts),
-  meta: metaSchema.optional(),
-});
+export const bodySchema = z
+  .object({ parts: z.array(partSchema).min(1).max(limits.parts), meta: metaSchema.optional() })
+  .overwrite((body) => (body.meta && Object.keys(body.meta).length === 0 ? { parts: body.parts } : body));
 
 export type TextPart = z.output<typeof textPartSchema>;
 export type MediaPart = z.output<typeof mediaPartSchema>;

@@ -1,4 +1,5 @@
 import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 
 /** Hands pg its sockets, so that they can be cut when the other end has gone silent without closing them. */
@@ -22,4 +23,10 @@ export function createPool(config: pg.PoolConfig): pg.Pool {
   return new pg.Pool({ keepAlive: true, ...config })
     .on("error", ignore)
     .on("connect", (client) => client.on("error", ignore));
+}
+
+/** Ends a pool once its queue is empty. pg would leave the queries in that queue waiting for ever. */
+export async function endPool(pool: pg.Pool): Promise<void> {
+  while (pool.waitingCount > 0) await sleep(5);
+  await pool.end();
 }

@@ -75,24 +75,28 @@ export class PostMerger {
 
   /** Settles what it can, and returns the posts that must be sent again. */
   async #send(entries: Entry[], wait: boolean): Promise<Entry[]> {
-    const busy: Entry[] = [];
-    if (entries.length === 0) return busy;
-    await sendIsolating(entries, async (batch) => {
+    const busy = new Set<Entry>();
+    await sendIsolating(entries, async (part) => {
+      // When a batch is split, its later part must not overtake what the earlier one left waiting.
+      const held = new Set([...busy].map(({ item }) => item.lane));
+      const batch = part.filter(({ item }) => !held.has(item.lane));
+      for (const entry of part) if (held.has(entry.item.lane)) busy.add(entry);
+      if (batch.length === 0) return;
       const outcomes = await query<Outcome>(
         this.#db,
         "select item, error_code, error, (message).* from yoke.conversation_post_messages($1, $2)",
         [jsonArray(batch), wait],
       ).catch((error: { code?: string }) => {
-        if (error.code !== "55P03" || batch.length > 1) throw error;
-        return [{ item: 0, errorCode: error.code } as Outcome];
+        if (error.code !== "55P03") throw error;
+        return batch.map((_, item) => ({ item, errorCode: error.code }) as Outcome);
       });
       for (const { item, errorCode, error, ...message } of outcomes) {
         const entry = batch[item] as Entry;
         if (errorCode === null) entry.resolve(message);
         else if (isErrorCode(errorCode)) entry.reject(new YokeError(errorCode, String(error)));
-        else busy.push(entry);
+        else busy.add(entry);
       }
     });
-    return busy;
+    return entries.filter((entry) => busy.has(entry));
   }
 }

@@ -75,9 +75,12 @@ export async function queryOne<Row>(db: Queryable, text: string, values?: unknow
   return (await query<Row>(db, text, values))[0] as Row;
 }
 
-/** Calls a function of schema `yoke` with named arguments. Those left undefined take their SQL defaults. */
+/**
+ * Calls a function of schema `yoke` with named arguments. Those left undefined take their SQL defaults, except that
+ * an id is sent as null: the function then names a missing one, where PostgreSQL would say that no such function exists.
+ */
 export function callFunction<Row>(db: Queryable, name: string, args: Record<string, unknown>): Promise<Row[]> {
-  const given = Object.entries(args).filter(([, value]) => value !== undefined);
+  const given = Object.entries(args).filter(([key, value]) => value !== undefined || key.endsWith("Id"));
   const list = given.map(([key], index) => `"${key.replace(/[A-Z]/g, "_$&").toLowerCase()}" => $${index + 1}`);
   return query(
     db,
