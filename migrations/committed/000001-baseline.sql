@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:5522902fc71b1c88c8aa86f08bd52d7018875c61
+--! Hash: sha1:2ebc5764c138c42e5cc909ad689d0601eb4172ee
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -88,9 +88,10 @@ create table yoke.actor_instances (
   primary key (id, tenant_id),
   unique (name, tenant_id),
   unique (actor_id, tenant_id),
-  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade deferrable initially deferred
+  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade
 );
-create index actor_instances_tenant on yoke.actor_instances (tenant_id, id);
+-- The condition keeps the index for paging by id. A plan made on an empty table would use it to find a name.
+create index actor_instances_tenant on yoke.actor_instances (tenant_id, id) where id is not null;
 comment on table yoke.actor_instances is 'The agent behind an actor. People have none.';
 comment on column yoke.actor_instances.config is 'Overlays the entry of this name in the worker''s configuration file.';
 comment on column yoke.actor_instances.version is 'Rises when the config is replaced.';
@@ -180,6 +181,9 @@ create table yoke.messages (
 create unique index messages_copies on yoke.messages (source_message_id, conversation_id, tenant_id)
   where source_message_id is not null;
 create index messages_on_branch on yoke.messages (branch_id, seq) where branch_id is not null;
+-- Without these, deleting a conversation would read all its messages again for each stint and each branch.
+create index messages_author_key on yoke.messages (author_participant_id, conversation_id, tenant_id) where author_participant_id is not null;
+create index messages_branch_key on yoke.messages (branch_id, conversation_id, tenant_id) where branch_id is not null;
 create index messages_awaiting_turn on yoke.messages (coalesce(turn_id, conversation_id)) where gate = 'answer' and turn_id is null;
 alter table yoke.branches add foreign key (forked_from_message_id, tenant_id) references yoke.messages on delete cascade;
 comment on table yoke.messages is 'What was said, in forums and monologues alike.';
@@ -249,7 +253,7 @@ create table yoke.blobs (
   metadata jsonb not null default '{}',
   created_at timestamptz not null default now(),
   primary key (id, tenant_id),
-  unique (tenant_id, storage_key)
+  unique (storage_key, tenant_id)
 );
 comment on table yoke.blobs is 'What is known about a file whose bytes are in object storage.';
 comment on column yoke.blobs.storage_key is 'The object''s path below the tenant''s own prefix.';
@@ -1391,6 +1395,7 @@ end $$;
 comment on function yoke.conversation_create_actor is
   'Creates a chat identity, or returns the one that already has this key. Its display name is metadata.name.';
 call yoke_private.allow('app', 'yoke.conversation_create_actor');
+call yoke_private.pin_plans('yoke.conversation_create_actor');
 
 -- conversations/conversation_create_branch.sql
 create or replace function yoke.conversation_create_branch(tenant_id text, conversation_id uuid, forked_from_message_id uuid)
@@ -1409,7 +1414,7 @@ begin
   return query
     insert into yoke.branches as b (tenant_id, conversation_id, forked_from_message_id, parent_branch_id, fork_seq)
     select m.tenant_id, m.conversation_id, m.id, m.branch_id, m.seq
-    from yoke.messages m where m.id = forked_from_message_id and m.conversation_id = conversation_id
+    from yoke.messages m where m.id = forked_from_message_id and m.conversation_id = conversation_id for key share
     returning b.*;
   if not found then
     raise exception 'message % was not found in conversation %', forked_from_message_id, conversation_id using errcode = 'YK404';
@@ -1418,6 +1423,7 @@ end $$;
 
 comment on function yoke.conversation_create_branch is 'Forks a forum after one of its messages, which may itself be on a branch.';
 call yoke_private.allow('member', 'yoke.conversation_create_branch');
+call yoke_private.pin_plans('yoke.conversation_create_branch');
 
 -- conversations/conversation_leave_participant.sql
 create or replace function yoke.conversation_leave_participant(tenant_id text, participant_id uuid)
@@ -1450,6 +1456,7 @@ end $$;
 comment on function yoke.conversation_leave_participant is
   'Ends a stint; ending it again changes nothing. An agent''s turn is cancelled, and nothing more is forwarded.';
 call yoke_private.allow('member', 'yoke.conversation_leave_participant');
+call yoke_private.pin_plans('yoke.conversation_leave_participant');
 
 -- conversations/conversation_list_participants.sql
 create or replace function yoke.conversation_list_participants(tenant_id text, conversation_id uuid, include_left boolean default false)
@@ -1470,6 +1477,7 @@ end $$;
 
 comment on function yoke.conversation_list_participants is 'A conversation''s stints, in the order they began.';
 call yoke_private.allow('member', 'yoke.conversation_list_participants');
+call yoke_private.pin_plans('yoke.conversation_list_participants');
 
 -- conversations/find_conversation.sql
 create or replace function yoke_private.find_conversation(p_tenant_id text, p_conversation_id uuid) returns yoke.conversations
@@ -1795,6 +1803,7 @@ returns table (item integer, message yoke.messages)
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
   max_rows := yoke_private.check_page(max_rows);
+  reads := yoke_private.check_type('reads', reads, 'array');
   return query
     select (r.position - 1)::integer, found.message
     from rows from (
@@ -1846,7 +1855,7 @@ call yoke_private.pin_plans('yoke.conversation_post_message');
 -- messages/conversation_post_messages.sql
 create or replace function yoke.conversation_post_messages(posts jsonb, wait boolean default false)
 returns table (item integer, message yoke.messages, error_code text, error text)
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '200ms' as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1ms' as $$
 declare
   v_post record;
   v_conversation yoke.conversations;
@@ -1878,16 +1887,20 @@ begin
       end if;
       -- A clientMsgId that this batch has yet to store cannot be recognised, so its repeat waits for the next one.
       if v_conversation.id is null or v_conversation.id = any (v_deferred) or v_post.key = any (v_keys) then
-        v_deferred := v_deferred || v_post."conversationId";
-        return query select item, null::yoke.messages, '55P03', 'the conversation is busy: send the post again';
-        continue;
+        raise lock_not_available;
       end if;
       v_checked := yoke_private.check_post(
         v_conversation, v_post."authorParticipantId", v_post.body, v_post.type, v_post.relations, v_post."branchId", v_post."asActorId"
       );
-    exception when sqlstate 'YK000' then
-      return query select item, null::yoke.messages, sqlstate, sqlerrm;
-      continue;
+    exception
+      when sqlstate 'YK000' then
+        return query select item, null::yoke.messages, sqlstate, sqlerrm;
+        continue;
+      -- Also a blob or a mirror's source that an erasure holds.
+      when lock_not_available then
+        v_deferred := v_deferred || v_post."conversationId";
+        return query select item, null::yoke.messages, sqlstate, 'the conversation is busy: send the post again';
+        continue;
     end;
     if (v_checked.repeated).id is not null then
       return query select item, v_checked.repeated, null, null;
@@ -1899,6 +1912,7 @@ begin
       v_keys := v_keys || v_post.key;
     end if;
   end loop;
+  set local lock_timeout = '200ms';
   return query select unnest(v_items), unnest(yoke_private.append(v_drafts)), null, null;
 end $$;
 
@@ -2113,6 +2127,7 @@ end $$;
 comment on function yoke.blob_register is
   'Records a file whose bytes the caller uploads itself, at storage_key below the tenant''s prefix. Registering it again returns the same blob.';
 call yoke_private.allow('app', 'yoke.blob_register');
+call yoke_private.pin_plans('yoke.blob_register');
 
 -- blobs/blob_trash_follow.sql
 -- Keeps the trash true to yoke.blobs. A key that is registered again leaves the trash, or waits until its old bytes are gone.
@@ -2243,18 +2258,16 @@ create or replace function yoke.agent_create(tenant_id text, name text, config j
 returns setof yoke.actors rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
-declare
-  v_actor_id uuid := yoke_private.new_id();
-  v_instance_id uuid;
 begin
   config := case when config <> 'null' then yoke_private.check_object('config', config) end;
-  insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
-  values (yoke_private.check_name('tenant_id', tenant_id), v_actor_id, yoke_private.check_name('name', name), config)
-  on conflict do nothing returning i.id into v_instance_id;
-  if found then
-    insert into yoke.actors (id, tenant_id, is_agent, metadata)
-    values (v_actor_id, tenant_id, true, jsonb_build_object('name', name, 'actorInstanceId', v_instance_id));
-  elsif config is not null then
+  with instance as (
+    insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
+    values (yoke_private.check_name('tenant_id', tenant_id), yoke_private.new_id(), yoke_private.check_name('name', name), config)
+    on conflict do nothing returning i.id, i.actor_id
+  )
+  insert into yoke.actors (id, tenant_id, is_agent, metadata)
+  select i.actor_id, tenant_id, true, jsonb_build_object('name', name, 'actorInstanceId', i.id) from instance i;
+  if not found and config is not null then
     update yoke.actor_instances i set config = config, version = i.version + 1
     where i.name = name and i.tenant_id = tenant_id and i.config is distinct from config;
   end if;
@@ -2265,6 +2278,7 @@ end $$;
 comment on function yoke.agent_create is
   'Creates the tenant''s agent of this name, or returns it. A config replaces the stored one, and null keeps it.';
 call yoke_private.allow('app', 'yoke.agent_create');
+call yoke_private.pin_plans('yoke.agent_create');
 
 -- agents/agent_pause.sql
 create or replace function yoke.agent_pause(tenant_id text, conversation_id uuid, actor_id uuid) returns void
@@ -5612,20 +5626,17 @@ create or replace function yoke.conversation_delete(tenant_id text, conversation
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_mirror_ids uuid[];
+  v_ids uuid[];
 begin
   if (yoke_private.find_conversation(tenant_id, conversation_id)).join_id is not null then
     raise exception 'conversation % is a monologue: it is deleted with its forum', conversation_id using errcode = 'YK400';
   end if;
   perform yoke_private.lock_forum(tenant_id, conversation_id);
-  v_mirror_ids := array(
-    select r.message_id from yoke.messages m join yoke.message_relations r on r.target_message_id = m.id
-    where r.relation_type = 'mirror'
-      and m.conversation_id = any (conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id))
-  );
-  if v_mirror_ids <> '{}' then
-    perform yoke_private.erase(tenant_id, v_mirror_ids);
-  end if;
+  v_ids := conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id);
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
+  -- The locks wait out mirrors that are being posted. They come second, because such a post holds a forum that the first pass may need.
+  perform from yoke.messages m where m.conversation_id = any (v_ids) for update;
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
   perform yoke_private.forums_drop(array[conversation_id]);
 end $$;
 
@@ -5694,6 +5705,23 @@ begin
   )
   select array_agg(u.blob_id) into v_blob_ids from unused u;
   perform yoke_private.blobs_release(v_blob_ids);
+end $$;
+
+-- erasure/erase_mirrors.sql
+-- Erases the mirrors that other conversations hold of these conversations' messages.
+create or replace function yoke_private.erase_mirrors(p_tenant_id text, p_conversation_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_mirror_ids uuid[] := array(
+    select r.message_id from yoke.message_relations r
+    where r.target_message_id = any (array(select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)))
+      and r.relation_type = 'mirror'
+      and (select m.erased_at is null and m.conversation_id <> all (p_conversation_ids) from yoke.messages m where m.id = r.message_id)
+  );
+begin
+  if v_mirror_ids <> '{}' then
+    perform yoke_private.erase(p_tenant_id, v_mirror_ids);
+  end if;
 end $$;
 
 -- erasure/erasure_lock.sql
@@ -5768,7 +5796,8 @@ declare
     select distinct u.blob_id from yoke.messages m join yoke_private.blob_uses u on u.message_id = m.id where m.conversation_id = any (v_ids)
   );
 begin
-  delete from yoke_private.outbox o where o.join_id in (select unnest(v_join_ids));
+  -- `is true` makes it one pass with a hash, where a join would compare every row with every id.
+  delete from yoke_private.outbox o where (o.join_id in (select unnest(v_join_ids))) is true;
   delete from yoke_private.live_turns t where t.monologue_id = any (v_ids);
   delete from yoke_private.ended_turns t where t.join_id = any (v_join_ids);
   delete from yoke_private.subscriptions s where s.only_conversation_id = any (v_ids);
@@ -5789,11 +5818,11 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
   v_forum_ids uuid[] := array(
-    select c.id from yoke.conversations c
-    where c.tenant_id = yoke_private.check_name('tenant_id', tenant_id) and c.join_id is null order by c.id
+    select c.id from yoke.conversations c where c.tenant_id = tenant_id and c.join_id is null order by c.id
   );
   v_table regclass;
 begin
+  perform yoke_private.check_name('tenant_id', tenant_id);
   perform yoke_private.lock_forum(tenant_id, id) from unnest(v_forum_ids) id;
   perform yoke_private.forums_drop(v_forum_ids);
   delete from yoke_private.subscriptions s where s.only_tenant_id = tenant_id and s.kind = 'pull';
@@ -5805,6 +5834,7 @@ begin
       and not exists (
         select from pg_constraint k
         where k.conrelid = c.oid and k.confrelid in ('yoke.conversations'::regclass, 'yoke.messages'::regclass)
+          and not exists (select from pg_attribute n where n.attrelid = c.oid and n.attnum = any (k.conkey) and not n.attnotnull)
       )
   loop
     execute format('delete from %s where tenant_id = $1', v_table) using tenant_id;
@@ -5813,6 +5843,7 @@ end $$;
 
 comment on function yoke.tenant_delete is 'Deletes everything that Yoke holds for a tenant.';
 call yoke_private.allow('app', 'yoke.tenant_delete');
+call yoke_private.pin_plans('yoke.tenant_delete');
 
 
 -- Explanations

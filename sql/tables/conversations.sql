@@ -26,7 +26,8 @@ create table yoke.actor_instances (
   unique (actor_id, tenant_id),
   foreign key (actor_id, tenant_id) references yoke.actors on delete cascade
 );
-create index actor_instances_tenant on yoke.actor_instances (tenant_id, id);
+-- The condition keeps the index for paging by id. A plan made on an empty table would use it to find a name.
+create index actor_instances_tenant on yoke.actor_instances (tenant_id, id) where id is not null;
 comment on table yoke.actor_instances is 'The agent behind an actor. People have none.';
 comment on column yoke.actor_instances.config is 'Overlays the entry of this name in the worker''s configuration file.';
 comment on column yoke.actor_instances.version is 'Rises when the config is replaced.';

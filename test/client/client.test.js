@@ -2,12 +2,13 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import pg from "pg";
 import t from "tap";
-import * as records from "../../dist/core/records.js";
 import { createClient, SetupError, textOf, YokeError } from "../../dist/index.js";
 import { createRole } from "../support/database.js";
 import { nobody, relation } from "../support/sql.js";
 import { until } from "../support/until.js";
 import { call, createWorld, text } from "../support/world.js";
+
+const records = await import("../../dist/core/records.js");
 
 t.setTimeout(180_000);
 const world = await createWorld(t);

@@ -38,6 +38,8 @@ export async function populate(world, tenant_id) {
   const event = { kind: "message", id: "1", thread: "thread", at: 1, user: "U1", ...text("hello") };
   const approval = await until(() => world.db.one("select * from yoke.approvals where tenant_id = $1", [tenant_id]));
   const delivery = await world.db.one("select id from yoke.deliveries where tenant_id = $1 limit 1", [tenant_id]);
+  const timer = { conversation_id: ada.id, actor_id: agent.stint.actor_id, prompt: "hello", run_at: "2200-01-01" };
+  const schedule = await api.one("agent_schedule", timer);
 
   const samples = {
     tenant_id,
@@ -75,6 +77,9 @@ export async function populate(world, tenant_id) {
     thread: "thread",
     event,
     delivery_id: delivery.id,
+    query: "hello",
+    agent_schedule: timer,
+    schedule_id: schedule.id,
     stream_pull: { name: "audit" },
     stream_unsubscribe: { name: "audit" },
   };
