@@ -1,7 +1,8 @@
 -- Gives a worker the due deliveries that are first in their lanes. p_room says how many it can take for each bridge,
 -- and p_held which it already has.
+-- Sorting is off so that a lane's first row is read from its index, whatever the statistics say.
 create or replace function yoke_private.deliveries_claim(p_worker_id uuid, p_room jsonb, p_held uuid[], out claims jsonb, out more boolean)
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
   v_bridge record;
   v_row yoke_private.deliveries;
@@ -40,7 +41,8 @@ begin
       else
         -- Taken off the due list, or a dead destination's queue would be walked at every poll. The lock makes
         -- sure that the first has yet to finish, and so will wake the next.
-        perform from yoke_private.deliveries d where d.id = v_first and d.finished_at is null for share skip locked;
+        -- (Asking by finished_at would invite a scan of the lanes.)
+        perform from yoke_private.deliveries d where d.id = v_first and d.status in ('pending', 'sending') for share skip locked;
         continue when not found;
         update yoke_private.deliveries d set run_at = null where d.id = v_row.id;
         more := true;

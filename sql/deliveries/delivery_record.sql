@@ -1,7 +1,7 @@
 -- Stores how an attempt is going, unless the delivery is no longer that attempt's. Safe to repeat.
 -- p_progress has the new `status`, and `piecesSent` with `externalId`, or `error`, or neither; also `inDoubt` and `delayMs`.
 create or replace function yoke_private.delivery_record(p_id uuid, p_attempt integer, p_progress jsonb) returns void
-language plpgsql set lock_timeout = '200ms' as $$
+language plpgsql set lock_timeout = '200ms' set enable_sort = off as $$
 declare
   v_row yoke_private.deliveries;
 begin

@@ -21,6 +21,7 @@ t.test("Markdown becomes Slack's markup", async (t) => {
   ];
   for (const [markdown, expected] of cases) t.same(render(markdown), [expected]);
   t.same(render("**a** <b>", "plain"), ["**a** &lt;b&gt;"]);
+  t.equal(render("**a** ".repeat(20_000)).join(" "), "**a** ".repeat(20_000), "huge text is only split");
   t.match(render(`start\n\n${">".repeat(200)} deep`), [/deep/], "deep nesting loses no text");
 });
 

@@ -81,3 +81,22 @@ t.test("bad settings are named without being repeated", async (t) => {
   });
   await t.rejects(start({ taken: webhookBridge({ url, secrets }) }), { name: "SetupError", message: /share the name/ });
 });
+
+t.test("a long queue is not walked for each delivery, though its table was analysed empty", async (t) => {
+  const world = await createWorld(t);
+  const { id } = await world.forum({ agents: [] });
+  const db = await world.db.connect();
+  await db.query(`analyze; begin;
+    insert into yoke_private.workers values (gen_random_uuid(), 'pool', 'host', 1, 1, false);
+    select yoke_private.subscribe('crm', 'events', null, null, null, false);
+    prepare claim as select more from yoke_private.deliveries_claim((select id from yoke_private.workers), '{"crm": 32}',
+      array(select id from yoke_private.deliveries where status = 'sending'));
+    execute claim;
+    select yoke_private.emit('acme', '${id}', 'agent.turn.completed', '{}') from generate_series(1, 500)`);
+  await db.query("set enable_seqscan = off; set jit = off");
+  while ((await db.query("execute claim")).rows[0].more);
+  const { rows } = await db.query(`select yoke_private.deliveries_due() as due, idx_tup_fetch + seq_tup_read as reads
+    from pg_stat_xact_user_tables where relname = 'deliveries'`);
+  t.equal(rows[0].due, false, "those behind the first are not polled for");
+  t.ok(Number(rows[0].reads) < 500 ** 2 / 10, `${rows[0].reads} rows were read`);
+});

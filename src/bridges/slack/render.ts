@@ -1,15 +1,18 @@
-import type { Part } from "../../core/body.js";
+import { type Part, textOf } from "../../core/body.js";
 import { type Block, escapeText, markdownBlocks } from "./mrkdwn.js";
 
 /** Slack advises no more, and may split a longer text itself. */
 const pieceLength = 4000;
+/** Parsing a megabyte of the worst Markdown would hold the worker up for seconds. */
+const markdownLength = 100_000;
 const fenced = (code: string): string => `\`\`\`\n${code}\n\`\`\``;
 
 /** A message's text as Slack posts. */
 export function renderParts(parts: Part[]): string[] {
+  const isShortEnough = textOf({ parts }).length <= markdownLength;
   const blocks = parts.flatMap((part): Block[] => {
     if (part.type !== "text") return [];
-    const converted = part.format === "markdown" ? markdownBlocks(part.text) : [];
+    const converted = part.format === "markdown" && isShortEnough ? markdownBlocks(part.text) : [];
     // Some text, such as a link definition alone, is nothing at all as Markdown.
     return converted.some(({ text }) => text.trim())
       ? converted
