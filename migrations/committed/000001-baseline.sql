@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:2ebc5764c138c42e5cc909ad689d0601eb4172ee
+--! Hash: sha1:0da453a8c86a2a282a948cb2a2faa07d4579573e
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -4589,7 +4589,7 @@ end $$;
 -- subscriptions/stream_pull.sql
 -- Whoever locks a conversation's first row has the conversation: the row stays first for everyone else until that commits.
 create or replace function yoke.stream_pull(name text, max_rows integer default 100) returns setof yoke.stream rows 100
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_sort = off as $$
 declare
   v_subscription yoke_private.subscriptions := yoke_private.find_subscription(name);
   v_room integer := yoke_private.check_page(max_rows);
@@ -4600,29 +4600,28 @@ declare
       where lane.conversation_id = e.conversation_id and lane.subscription_id = e.subscription_id
     )
     order by e.position for update skip locked;
-  v_position bigint;
-  v_taken bigint[] := '{}';
+  v_row tid;
+  v_taken tid[] := '{}';
 begin
   if v_subscription.kind <> 'pull' then
     raise exception 'subscription % is a bridge''s: see yoke.deliveries', quote_literal(name) using errcode = 'YK400';
   end if;
   for v_first in v_firsts loop
-    for v_position in
-      select e.position from yoke_private.unpulled_events e
+    for v_row in
+      select e.ctid from yoke_private.unpulled_events e
       where e.conversation_id = v_first.conversation_id and e.subscription_id = v_subscription.id order by e.position limit v_room
     loop
       -- An event that committed late can be first while another consumer holds those after it.
-      perform from yoke_private.unpulled_events e
-      where e.subscription_id = v_subscription.id and e.position = v_position for update skip locked;
+      perform from yoke_private.unpulled_events e where e.ctid = v_row for update skip locked;
       exit when not found;
-      v_taken := v_taken || v_position;
+      v_taken := v_taken || v_row;
       v_room := v_room - 1;
     end loop;
     exit when v_room = 0;
   end loop;
   return query
     with taken as (
-      delete from yoke_private.unpulled_events e where e.subscription_id = v_subscription.id and e.position = any (v_taken) returning e.*
+      delete from yoke_private.unpulled_events e where e.ctid = any (v_taken) returning e.*
     )
     select (t.event).* from taken t order by t.position;
 end $$;
@@ -4709,8 +4708,9 @@ call yoke_private.pin_plans('yoke_private.subscriptions_prune');
 -- deliveries/deliveries_claim.sql
 -- Gives a worker the due deliveries that are first in their lanes. p_room says how many it can take for each bridge,
 -- and p_held which it already has.
+-- Sorting is off so that a lane's first row is read from its index, whatever the statistics say.
 create or replace function yoke_private.deliveries_claim(p_worker_id uuid, p_room jsonb, p_held uuid[], out claims jsonb, out more boolean)
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
   v_bridge record;
   v_row yoke_private.deliveries;
@@ -4749,7 +4749,8 @@ begin
       else
         -- Taken off the due list, or a dead destination's queue would be walked at every poll. The lock makes
         -- sure that the first has yet to finish, and so will wake the next.
-        perform from yoke_private.deliveries d where d.id = v_first and d.finished_at is null for share skip locked;
+        -- (Asking by finished_at would invite a scan of the lanes.)
+        perform from yoke_private.deliveries d where d.id = v_first and d.status in ('pending', 'sending') for share skip locked;
         continue when not found;
         update yoke_private.deliveries d set run_at = null where d.id = v_row.id;
         more := true;
@@ -4825,7 +4826,7 @@ end $$;
 -- Stores how an attempt is going, unless the delivery is no longer that attempt's. Safe to repeat.
 -- p_progress has the new `status`, and `piecesSent` with `externalId`, or `error`, or neither; also `inDoubt` and `delayMs`.
 create or replace function yoke_private.delivery_record(p_id uuid, p_attempt integer, p_progress jsonb) returns void
-language plpgsql set lock_timeout = '200ms' as $$
+language plpgsql set lock_timeout = '200ms' set enable_sort = off as $$
 declare
   v_row yoke_private.deliveries;
 begin

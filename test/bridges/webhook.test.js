@@ -87,7 +87,7 @@ t.test("a long queue is not walked for each delivery, though its table was analy
   const { id } = await world.forum({ agents: [] });
   const db = await world.db.connect();
   await db.query(`analyze; begin;
-    insert into yoke_private.workers values (gen_random_uuid(), 'pool', 'host', 1, 1, false);
+    insert into yoke_private.workers values (gen_random_uuid(), 'pool', 'host', 1, 1, false, false);
     select yoke_private.subscribe('crm', 'events', null, null, null, false);
     prepare claim as select more from yoke_private.deliveries_claim((select id from yoke_private.workers), '{"crm": 32}',
       array(select id from yoke_private.deliveries where status = 'sending'));
