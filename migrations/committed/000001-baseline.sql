@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:0da453a8c86a2a282a948cb2a2faa07d4579573e
+--! Hash: sha1:854c763073862d70658146f7a0cdf5bc07752143
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -468,6 +468,7 @@ create index tool_calls_message on yoke_private.tool_calls (message_id);
 create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is not null;
 create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
 create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id, id) where decision is not null;
+create index tool_calls_join_approvals on yoke_private.tool_calls (join_id, decision, id) where decision is not null;
 
 -- tables/schedules.sql
 create table yoke_private.schedules (
@@ -513,6 +514,8 @@ create table yoke_private.subscriptions (
   include_monologues boolean not null,
   created_at timestamptz not null default now()
 );
+-- By the narrowest filter, so that an event never looks at the subscriptions of other tenants and conversations.
+create index subscriptions_scope on yoke_private.subscriptions (coalesce(only_conversation_id::text, only_tenant_id, ''));
 
 -- The two queues hold copies of stream rows, so pruning the stream takes nothing from them. They have no foreign keys,
 -- so a post locks nothing that a consumer can hold.
@@ -1081,15 +1084,19 @@ comment on view yoke.tools is 'The tools that tool_define has registered. One wi
 call yoke_private.allow('app', 'yoke.tools');
 
 -- views/turns.sql
+-- The union has no join or filter inside it, so that `order by id` can merge the two tables' indexes instead of sorting.
 create or replace view yoke.turns as
 select t.id, t.tenant_id, j.forum_id as conversation_id, j.branch_id, j.actor_id, t.status, t.steps,
-  t.input_tokens, t.output_tokens, t.error, t.created_at, t.started_at, null::timestamptz as finished_at
-from yoke_private.live_turns t join yoke_private.joins j on j.monologue_id = t.monologue_id
-where not t.only_compacts
-union all
-select t.id, t.tenant_id, j.forum_id, j.branch_id, j.actor_id, t.status, t.steps,
   t.input_tokens, t.output_tokens, t.error, t.created_at, t.started_at, t.finished_at
-from yoke_private.ended_turns t join yoke_private.joins j on j.id = t.join_id;
+from (
+  select id, tenant_id, join_id, status, steps, input_tokens, output_tokens, error, created_at, started_at,
+    null::timestamptz as finished_at, only_compacts
+  from yoke_private.live_turns
+  union all
+  select id, tenant_id, join_id, status, steps, input_tokens, output_tokens, error, created_at, started_at, finished_at, false
+  from yoke_private.ended_turns
+) t join yoke_private.joins j on j.id = t.join_id
+where not t.only_compacts;
 
 comment on view yoke.turns is 'An agent''s work from new input to its last output.';
 comment on column yoke.turns.conversation_id is 'The forum.';
@@ -3470,12 +3477,25 @@ begin
 end $$;
 
 -- tools/calls_running.sql
+-- The calls that a turn's worker is to run. They all come from one step, which is read once for all their inputs.
+-- A SQL tool reads its own.
 create or replace function yoke_private.calls_running(p_turn_id uuid) returns json
 language plpgsql stable as $$
+declare
+  v_calls yoke_private.tool_calls[] := array(
+    select c from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+  );
+  v_inputs jsonb;
 begin
+  if exists (select from unnest(v_calls) c where c.kind = 'worker') then
+    -- Backwards, so that the first of two parts with one id wins, as in yoke.tool_calls.
+    select jsonb_object_agg(p.part ->> 'toolCallId', p.part -> 'input' order by p.position desc) into v_inputs
+    from yoke.messages m, jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+    where m.id = v_calls[1].message_id and p.part ->> 'type' = 'tool_call';
+  end if;
   return (
-    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', c.input) order by c.id)
-    from yoke.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id)
+    from unnest(v_calls) c
   );
 end $$;
 
@@ -4139,8 +4159,8 @@ begin
     );
   else
     v_ids := array(
-      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
-        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id and array[c.decision] <@ v_statuses
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), unnest(v_statuses) s (decision), lateral (
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.decision = s.decision and c.id < before_id
         order by c.id desc limit max_rows
       ) c
       order by c.id desc limit max_rows
@@ -4218,7 +4238,8 @@ begin
       select t.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
         select t.id from yoke_private.live_turns t where t.monologue_id = (select own.monologue_id from yoke_private.joins own where own.id = j.id)
         union all (
-          select t.id from yoke_private.ended_turns t where t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
+          select t.id from yoke_private.ended_turns t
+          where v_statuses && '{done,failed,cancelled}' and t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
           order by t.id desc limit max_rows
         )
       ) t
@@ -4508,7 +4529,9 @@ begin
   with wanted as (
     select s.id as subscription_id, s.kind, e.tenant_id, e.conversation_id, e.event
     from (select e.*, row(e.*)::yoke.stream as event, row_number() over () as ordinal from events e) e
-    join yoke_private.subscriptions s on (s.types is null or e.type = any (s.types))
+    join yoke_private.subscriptions s
+      on coalesce(s.only_conversation_id::text, s.only_tenant_id, '') = any (array[e.conversation_id::text, e.tenant_id, ''])
+      and (s.types is null or e.type = any (s.types))
       and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id) and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then

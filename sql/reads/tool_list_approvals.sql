@@ -19,8 +19,8 @@ begin
     );
   else
     v_ids := array(
-      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
-        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id and array[c.decision] <@ v_statuses
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), unnest(v_statuses) s (decision), lateral (
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.decision = s.decision and c.id < before_id
         order by c.id desc limit max_rows
       ) c
       order by c.id desc limit max_rows

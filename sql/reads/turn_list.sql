@@ -14,7 +14,8 @@ begin
       select t.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
         select t.id from yoke_private.live_turns t where t.monologue_id = (select own.monologue_id from yoke_private.joins own where own.id = j.id)
         union all (
-          select t.id from yoke_private.ended_turns t where t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
+          select t.id from yoke_private.ended_turns t
+          where v_statuses && '{done,failed,cancelled}' and t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
           order by t.id desc limit max_rows
         )
       ) t

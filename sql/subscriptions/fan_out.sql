@@ -8,7 +8,9 @@ begin
   with wanted as (
     select s.id as subscription_id, s.kind, e.tenant_id, e.conversation_id, e.event
     from (select e.*, row(e.*)::yoke.stream as event, row_number() over () as ordinal from events e) e
-    join yoke_private.subscriptions s on (s.types is null or e.type = any (s.types))
+    join yoke_private.subscriptions s
+      on coalesce(s.only_conversation_id::text, s.only_tenant_id, '') = any (array[e.conversation_id::text, e.tenant_id, ''])
+      and (s.types is null or e.type = any (s.types))
       and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id) and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then

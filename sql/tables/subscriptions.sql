@@ -9,6 +9,8 @@ create table yoke_private.subscriptions (
   include_monologues boolean not null,
   created_at timestamptz not null default now()
 );
+-- By the narrowest filter, so that an event never looks at the subscriptions of other tenants and conversations.
+create index subscriptions_scope on yoke_private.subscriptions (coalesce(only_conversation_id::text, only_tenant_id, ''));
 
 -- The two queues hold copies of stream rows, so pruning the stream takes nothing from them. They have no foreign keys,
 -- so a post locks nothing that a consumer can hold.

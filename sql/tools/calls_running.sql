@@ -1,8 +1,21 @@
+-- The calls that a turn's worker is to run. They all come from one step, which is read once for all their inputs.
+-- A SQL tool reads its own.
 create or replace function yoke_private.calls_running(p_turn_id uuid) returns json
 language plpgsql stable as $$
+declare
+  v_calls yoke_private.tool_calls[] := array(
+    select c from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+  );
+  v_inputs jsonb;
 begin
+  if exists (select from unnest(v_calls) c where c.kind = 'worker') then
+    -- Backwards, so that the first of two parts with one id wins, as in yoke.tool_calls.
+    select jsonb_object_agg(p.part ->> 'toolCallId', p.part -> 'input' order by p.position desc) into v_inputs
+    from yoke.messages m, jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+    where m.id = v_calls[1].message_id and p.part ->> 'type' = 'tool_call';
+  end if;
   return (
-    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', c.input) order by c.id)
-    from yoke.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id)
+    from unnest(v_calls) c
   );
 end $$;
