@@ -16,8 +16,10 @@ export async function openBlobStorage(env: Environment = process.env): Promise<B
     async read({ tenantId, storageKey, sizeBytes }, options) {
       const object = await store.get(blobPath(tenantId, storageKey), options);
       if (!object) throw new YokeError("YK404", "the blob is registered, but its bytes are not in storage");
+      // A stream that fails before anyone reads it, or that nobody reads, must not end the process.
+      object.body.on("error", () => {});
       if (object.sizeBytes === sizeBytes) return object.body;
-      object.body.on("error", () => {}).destroy();
+      object.body.destroy();
       throw new YokeError("YK409", `the blob is registered with ${sizeBytes} bytes, but has ${object.sizeBytes}`);
     },
   };

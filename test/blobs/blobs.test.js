@@ -68,6 +68,7 @@ async function suite(t, store) {
     t.match(await shownToModel(mislabelled, "image"), "is not shown: it is not a PNG");
     const lying = await registerOutOfBand("acme", "lying", "x".repeat(100_000), 5);
     t.match(await shownToModel(lying), "is not shown: it could not be read");
+    t.match(world.logs.at(-1), { level: "warn", blobId: lying.id });
     await t.rejects(storage.read(lying), { code: "YK409", message: /with 5 bytes, but has 100000/ });
   });
 

@@ -1,5 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { YokeError } from "../../core/errors.js";
+import { loggable } from "../../core/log.js";
 import type { ModelRequest } from "../../core/model.js";
 import type { BlobRecord } from "../../core/records.js";
 import { callFunction } from "../../db/query.js";
@@ -7,7 +8,7 @@ import type { TurnResources } from "./dependencies.js";
 
 /** Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its memory. */
 export function blobReader(
-  { db, blobs }: Pick<TurnResources, "db" | "blobs">,
+  { db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">,
   tenantId: string,
   signal: AbortSignal,
 ): ModelRequest["readBlob"] {
@@ -18,7 +19,15 @@ export function blobReader(
     });
     if (!blob) return null;
     const { mimeType, sizeBytes, filename, width, height } = blob;
-    const bytes = async () => buffer(await blobs.read(blob, { signal }));
+    const bytes = async (): Promise<Uint8Array> => {
+      try {
+        return await buffer(await blobs.read(blob, { signal }));
+      } catch (error) {
+        // The model only gets a note, so this is where an operator learns that storage is down or set up wrongly.
+        if (!signal.aborted) log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
+        throw error;
+      }
+    };
     return { mimeType, sizeBytes, filename, width, height, bytes };
   };
 }

@@ -9,7 +9,7 @@ import { rebuildSummary, summaryWasErased } from "./rebuild-summary.js";
 
 /** Has the model take the turn's next step, or summarise the monologue when that must come first. */
 export async function think(
-  { db, blobs, drafts, historyOf, onModelStep }: TurnDependencies,
+  { db, blobs, log, drafts, historyOf, onModelStep }: TurnDependencies,
   agent: Agent,
   turn: TurnState,
   signal: AbortSignal,
@@ -21,7 +21,7 @@ export async function think(
   if (turn.compactionRequested || turn.onlyCompacts)
     return swap(turn, await compact({ agent, entries, turnId, signal }));
 
-  const readBlob = blobReader({ db, blobs }, turn.tenantId, signal);
+  const readBlob = blobReader({ db, blobs, log }, turn.tenantId, signal);
   const startedAt = performance.now();
   // Under `final`, nobody can know that a step's text will be forwarded until the step has ended without a call.
   const draft = agent.definition.forward === "final" ? undefined : drafts.open(turn);
