@@ -7,12 +7,15 @@ export async function openPage(t, blocks, project) {
   const psql = openPsql(t, world.db.url);
   const unused = new Set(blocks);
 
-  /** The code of the one block that holds `words`. */
-  function code(words) {
+  /** The code of the one block that holds `words`, with made-up values such as hosts replaced by the test's own. */
+  function code(words, replacements = {}) {
     const found = blocks.filter((block) => block.code.includes(words));
     if (found.length !== 1) throw new Error(`${found.length} code blocks hold "${words}", and one should`);
     unused.delete(found[0]);
-    return found[0].code;
+    return Object.entries(replacements).reduce((code, [madeUp, own]) => {
+      if (!code.includes(madeUp)) throw new Error(`${found[0].place} no longer holds "${madeUp}"`);
+      return code.replaceAll(madeUp, () => own);
+    }, found[0].code);
   }
 
   /** Sets psql variables. */
@@ -29,7 +32,7 @@ export async function openPage(t, blocks, project) {
     psql,
     code,
     set,
-    sql: (words) => psql(code(words)),
+    sql: (words, replacements) => psql(code(words, replacements)),
     notRun(words, reason) {
       code(words);
       t.ok(reason, `not run: ${reason}`);
