@@ -1,3 +1,4 @@
+import { spawnYoke } from "../support/cli.js";
 import { createWorld } from "../support/world.js";
 import { openPsql } from "./psql.js";
 
@@ -5,6 +6,7 @@ import { openPsql } from "./psql.js";
 export async function openPage(t, blocks, project) {
   const world = await createWorld(t);
   const psql = openPsql(t, world.db.url);
+  const workspace = project.createWorkspace({ DATABASE_URL: world.db.url });
   const unused = new Set(blocks);
 
   /** The code of the one block that holds `words`, with made-up values such as hosts replaced by the test's own. */
@@ -27,7 +29,7 @@ export async function openPage(t, blocks, project) {
     );
 
   return {
-    ...project.createWorkspace({ DATABASE_URL: world.db.url }),
+    ...workspace,
     world,
     psql,
     code,
@@ -43,6 +45,21 @@ export async function openPage(t, blocks, project) {
       const { actor, stint } = forum.user;
       await set({ forum: forum.id, agent: forum.agent.actorId, person: actor.id, author: stint.id });
       return forum;
+    },
+    /** Runs TypeScript that has a client as `yoke`, and gives what it prints. */
+    withClient: (source, options) =>
+      workspace.node(
+        `import * as library from "yoke-pg";
+        const yoke = library.createClient({ databaseUrl: process.env.DATABASE_URL! });
+        ${source}
+        await yoke.close();`,
+        options,
+      ),
+    /** Starts `yoke worker` on a config file of this text. */
+    startWorker(config, env) {
+      workspace.write("config.ts", config);
+      const options = { cwd: workspace.folder, env: { DATABASE_URL: world.db.url, ...env } };
+      return spawnYoke(t, ["worker", "--config", "config.js"], options);
     },
     unused: () => [...unused].map(({ place }) => place),
   };
