@@ -4,6 +4,7 @@ import { fileTypeFromBuffer } from "file-type";
 import { imageMeta } from "image-meta";
 import type { MediaPart } from "../core/body.js";
 import { clip } from "../core/clip.js";
+import { ModelError } from "../core/errors.js";
 import type { BlobContent, ModelRequest } from "../core/model.js";
 
 type Loaded = LanguageModelV3FilePart | LanguageModelV3TextPart;
@@ -32,8 +33,12 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
       media.set(part, mediaNote(part, "it is too large", blob));
     } else {
       bytesLeft -= blob.sizeBytes;
-      // Bytes that were never uploaded, or a damaged file, must not fail this turn and every later one.
-      media.set(part, await load(part, blob, maxFileTokens).catch(() => mediaNote(part, "it could not be read", blob)));
+      const loaded = await load(part, blob, maxFileTokens).catch((error: unknown) => {
+        if (error instanceof ModelError) throw error;
+        // Bytes that were never uploaded, or a damaged file, must not fail this turn and every later one.
+        return mediaNote(part, "it could not be read", blob);
+      });
+      media.set(part, loaded);
     }
   }
   return media;

@@ -1,5 +1,5 @@
 import { buffer } from "node:stream/consumers";
-import { YokeError } from "../../core/errors.js";
+import { ModelError, YokeError } from "../../core/errors.js";
 import { loggable } from "../../core/log.js";
 import type { ModelRequest } from "../../core/model.js";
 import type { BlobRecord } from "../../core/records.js";
@@ -10,6 +10,7 @@ import type { TurnResources } from "./dependencies.js";
 export function blobReader(
   { db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">,
   tenantId: string,
+  isLastAttempt: boolean,
   signal: AbortSignal,
 ): ModelRequest["readBlob"] {
   return async (blobId) => {
@@ -23,9 +24,10 @@ export function blobReader(
       try {
         return await buffer(await blobs.read(blob, { signal }));
       } catch (error) {
-        // The model only gets a note, so this is where an operator learns that storage is down or set up wrongly.
         if (!signal.aborted) log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
-        throw error;
+        // An outage is waited out, but one that outlasts the retries must not keep the agent from answering at all.
+        if (error instanceof YokeError || isLastAttempt) throw error;
+        throw new ModelError("transient", "An attachment could not be read from storage", { cause: error });
       }
     };
     return { mimeType, sizeBytes, filename, width, height, bytes };

@@ -21,7 +21,8 @@ export async function think(
   if (turn.compactionRequested || turn.onlyCompacts)
     return swap(turn, await compact({ agent, entries, turnId, signal }));
 
-  const readBlob = blobReader({ db, blobs, log }, turn.tenantId, signal);
+  const isLastAttempt = turn.failures + 1 >= agent.definition.maxAttempts;
+  const readBlob = blobReader({ db, blobs, log }, turn.tenantId, isLastAttempt, signal);
   const startedAt = performance.now();
   // Under `final`, nobody can know that a step's text will be forwarded until the step has ended without a call.
   const draft = agent.definition.forward === "final" ? undefined : drafts.open(turn);
