@@ -215,6 +215,7 @@ create schema yoke_private;
 --!include reads/conversation_reply_progress.sql
 --!include reads/conversation_roster.sql
 --!include reads/conversation_transcript.sql
+--!include reads/delivery_list.sql
 --!include reads/forum_joins.sql
 --!include reads/page_bounds.sql
 --!include reads/set_aside_list.sql

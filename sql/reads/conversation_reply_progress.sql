@@ -26,7 +26,10 @@ begin
       select from yoke_private.awaiting_input i
       where i.id = any (v_copies) and exists (select from yoke_private.live_turns t where t.monologue_id = i.monologue_id offset 0)
     )
-    or exists (select from yoke_private.outbox o where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids)));
+    or exists (
+      select from yoke_private.outbox o
+      where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids) and o.message_id is not null)
+    );
   has_failed := exists (select from yoke_private.ended_turns t where t.id = any (turn_ids) and t.status = 'failed');
   return next;
 end $$;

@@ -50,4 +50,5 @@ create index deliveries_message on yoke_private.deliveries (conversation_id, mes
 create index deliveries_lane on yoke_private.deliveries (subscription_id, conversation_id, position) where finished_at is null;
 create index deliveries_due on yoke_private.deliveries (subscription_id, run_at) where status = 'pending' and run_at is not null;
 create index deliveries_sending on yoke_private.deliveries (run_at) where status = 'sending';
+create index deliveries_failed on yoke_private.deliveries (tenant_id, id) where status = 'failed';
 create index deliveries_finished on yoke_private.deliveries (status, finished_at) where finished_at is not null;

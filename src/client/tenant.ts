@@ -5,7 +5,7 @@ import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
-import type { OldestFirst } from "./paging.js";
+import type { NewestFirst, OldestFirst } from "./paging.js";
 import { Tools } from "./tools.js";
 import { Turns } from "./turns.js";
 import type { WatchHub } from "./watch-hub.js";
@@ -19,7 +19,11 @@ export interface TenantClient {
   blobs: Blobs;
   keys: Keys;
   bridges: Bridges;
-  deliveries: { retry(deliveryId: string): Promise<DeliveryRecord> };
+  deliveries: {
+    /** All of one conversation's, or else those that have failed. */
+    list(options?: { conversationId?: string } & NewestFirst): Promise<DeliveryRecord[]>;
+    retry(deliveryId: string): Promise<DeliveryRecord>;
+  };
   setAside: {
     list(page?: OldestFirst<number>): Promise<SetAsideRow[]>;
     retry(id: number): Promise<void>;
@@ -40,7 +44,11 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
     bridges: new Bridges(kernel),
-    deliveries: { retry: (deliveryId) => kernel.one("delivery_retry", { deliveryId }) },
+    deliveries: {
+      list: ({ conversationId, beforeId, maxRows } = {}) =>
+        kernel.many("delivery_list", { conversationId, beforeId, maxRows }),
+      retry: (deliveryId) => kernel.one("delivery_retry", { deliveryId }),
+    },
     setAside: {
       list: ({ afterId, maxRows } = {}) => kernel.many("set_aside_list", { afterId, maxRows }),
       retry: (id) => kernel.run("set_aside_retry", { id }),

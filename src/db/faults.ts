@@ -9,7 +9,8 @@ function sqlState(error: unknown): string | undefined {
 /** The connection failed or was ended, so a write may or may not have committed. */
 export function isConnectionFault(error: unknown): boolean {
   const state = sqlState(error);
-  return state === undefined || /^(08|57P|28|3D|53300)/.test(state);
+  // A FATAL error ends the session, whatever its code.
+  return state === undefined || (error as { severity?: string }).severity === "FATAL" || /^(08|57P|28|3D|53300)/.test(state);
 }
 
 /** Says nothing about the statement itself: a lost connection, a deadlock, a lock timeout, a server short of room. */

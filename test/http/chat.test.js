@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { AbstractChat, DefaultChatTransport } from "ai";
 import t from "tap";
 import { ModelError } from "../../dist/index.js";
@@ -39,6 +42,23 @@ class Chat extends AbstractChat {
   }
 }
 
+/** A way to the server whose connections the test can cut. */
+async function fragileLink(t) {
+  const sockets = [];
+  const { port } = new URL(server.url);
+  const proxy = createServer((near) => {
+    sockets.push(near);
+    pipeline(near, connect(port, "127.0.0.1"), near, () => {});
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  function cut() {
+    for (const socket of sockets) socket.destroy();
+  }
+  t.teardown(() => void proxy.close());
+  t.teardown(cut);
+  return { base: server.base.replace(`:${port}`, `:${proxy.address().port}`), cut };
+}
+
 async function chatIn(options) {
   const forum = await world.forum(options);
   const ada = await server.asActor(forum.user.actor.id);
@@ -47,8 +67,8 @@ async function chatIn(options) {
 
 t.test("the AI SDK's transport streams a turn that uses a tool, and resumes after its connection drops", async (t) => {
   const { forum, ada } = await chatIn();
-  const dropping = await serve(t, world);
-  const chat = new Chat(forum.id, ada, dropping.base);
+  const link = await fragileLink(t);
+  const chat = new Chat(forum.id, ada, link.base);
   const finish = latch();
   script = async ({ messages, onText }) => {
     if (messages.at(-1).role !== "tool") {
@@ -64,11 +84,10 @@ t.test("the AI SDK's transport streams a turn that uses a tool, and resumes afte
   const sending = chat.sendMessage({ text: "Where is my order?" });
   await chat.shows("It ships ");
   t.equal(chat.status, "streaming");
-  await dropping.stop();
+  link.cut();
   await sending;
   t.equal(chat.status, "error");
 
-  await serve(t, world, { port: Number(new URL(dropping.url).port) });
   const resuming = chat.resumeStream();
   await until(() => chat.status === "streaming");
   finish.resolve();

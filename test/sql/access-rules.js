@@ -48,6 +48,7 @@ export const levels = {
   conversation_transcript: "member",
   conversations: "member",
   deliveries: "app",
+  delivery_list: "app",
   delivery_retry: "app",
   jobs: "app",
   key_authenticate: "app",

@@ -41,6 +41,8 @@ export interface FeedSources {
 const tickMs = 50;
 /** A post notifies, but the start of the turn that answers it does not. */
 const alertMs = 1000;
+/** Viewers are woken this often even without news, to check their credentials. The hub polls once a second. */
+export const rollCallMs = 900;
 
 /** Polls one timeline for all of a server's viewers of it: quickly while a model may be writing, else when woken. */
 export class Feed {
@@ -50,6 +52,8 @@ export class Feed {
   readonly #watcher: Watcher;
   #snapshot: Snapshot = { lastSeq: -1, erasures: 0, erasedSeqs: [], turns: [], drafts: [] };
   #alertUntil = 0;
+  #rollCallAt = Date.now();
+  #version = "";
   #isFailing = false;
   #lastRead: { range: string; page: Promise<LinkedMessage[]> } | undefined;
 
@@ -125,10 +129,12 @@ export class Feed {
     }
     if (activity) this.#advance(activity);
     const gone = new Set<string | null>(activity?.viewersGone);
-    for (const viewer of viewers) {
-      if (viewer.sees !== "left")
-        viewer.sees = !activity ? "deleted" : gone.has(viewer.actorId) ? "left" : this.#snapshot;
-      viewer.wakeup.set();
+    const isRollCall = Date.now() - this.#rollCallAt >= rollCallMs;
+    if (isRollCall) this.#rollCallAt = Date.now();
+    for (const viewer of viewers.filter(({ sees }) => sees !== "left")) {
+      const sees = !activity ? "deleted" : gone.has(viewer.actorId) ? "left" : this.#snapshot;
+      if (sees !== viewer.sees || isRollCall) viewer.wakeup.set();
+      viewer.sees = sees;
     }
   }
 
@@ -137,6 +143,9 @@ export class Feed {
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
     this.#lastRead = undefined;
+    const version = JSON.stringify([lastSeq, erasures, turns, Object.values(drafts).map(({ id, chunks }) => [id, chunks])]);
+    if (version === this.#version) return;
+    this.#version = version;
     this.#snapshot = {
       ...{ lastSeq, erasures, turns },
       erasedSeqs: erasedSeqs ?? before.erasedSeqs,

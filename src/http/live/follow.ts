@@ -2,7 +2,7 @@ import type { LiveEvent } from "../../core/live.js";
 import { Wakeup } from "../../core/wakeup.js";
 import { HttpError, isOutage } from "../errors.js";
 import type { Call } from "../route.js";
-import type { Feed, Snapshot, Viewer } from "./feed.js";
+import { type Feed, rollCallMs, type Snapshot, type Viewer } from "./feed.js";
 import { Shown } from "./shown.js";
 
 export interface Position {
@@ -19,7 +19,6 @@ export interface Update {
 
 export type Follower = Pick<Call, "caller" | "services" | "checkCredential">;
 
-const recheckMs = 1000;
 const longestSilenceMs = 5000;
 
 /**
@@ -40,7 +39,7 @@ export async function* follow(call: Follower, position: Position, signal: AbortS
       viewer.wakeup.clear();
       let events: LiveEvent[] = [];
       try {
-        if (Date.now() - checkedAt >= recheckMs) {
+        if (Date.now() - checkedAt >= rollCallMs) {
           const askedAt = Date.now();
           await call.checkCredential();
           checkedAt = askedAt;

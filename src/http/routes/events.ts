@@ -33,7 +33,6 @@ export const eventRoutes = [
     summary: "Follow a timeline as server-sent events: message, draft, draft-end, turns, erased and end",
     method: "get",
     path: "/conversations/:conversation_id/events",
-    sql: ["conversation_poll_activity"],
     access: "member",
     tokenInQuery: true,
     query: z.strictObject({

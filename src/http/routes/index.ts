@@ -4,9 +4,11 @@ import { agentRoutes } from "./agents.js";
 import { blobRoutes } from "./blobs.js";
 import { chatRoutes } from "./chat.js";
 import { conversationRoutes } from "./conversations.js";
+import { deliveryRoutes } from "./deliveries.js";
 import { eventRoutes } from "./events.js";
 import { messageRoutes } from "./messages.js";
 import { operationRoutes } from "./operations.js";
+import { scheduleRoutes } from "./schedules.js";
 import { toolRoutes } from "./tools.js";
 import { turnRoutes } from "./turns.js";
 
@@ -16,9 +18,11 @@ export const routes: Route[] = [
   blobRoutes,
   chatRoutes,
   conversationRoutes,
+  deliveryRoutes,
   eventRoutes,
   messageRoutes,
   operationRoutes,
+  scheduleRoutes,
   toolRoutes,
   turnRoutes,
 ].flat();

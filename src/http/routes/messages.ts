@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { bodySchema } from "../../core/body.js";
 import { linkedMessageSchema, messageSchema, relationSchema } from "../../core/records.js";
-import { checkedInSql, id, queryInteger } from "../input.js";
-import { pageQuery, pageSchema } from "../paging.js";
+import { check, checkedInSql, id, queryInteger } from "../input.js";
+import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { type Call, route } from "../route.js";
 
 /** The stint that a caller posts as when it names none. Null is the system, which the database refuses to a member. */
@@ -62,6 +62,28 @@ export const messageRoutes = [
       if (page.afterSeq !== undefined) return { items, nextCursor: last ? `after-${last.seq}` : null };
       // Every timeline begins at seq 1.
       return { items, nextCursor: first && first.seq > 1 ? `before-${first.seq}` : null };
+    },
+  }),
+  route({
+    name: "searchMessages",
+    summary: "Find messages by their words, newest first, among those that an actor can see",
+    method: "get",
+    path: "/search",
+    sql: ["conversation_search"],
+    access: "member",
+    query: pageQuery({
+      query: z.string().describe("In web search syntax."),
+      viewerActorId: id.optional().describe("Required with a key."),
+      conversationId: id.optional(),
+      branchId: id.optional(),
+      limit: queryInteger.min(1).max(100).default(20),
+    }),
+    returns: pageSchema(messageSchema),
+    async handle({ tenant, caller, query }) {
+      const viewerActorId = check(id, query.viewerActorId ?? caller.actorId, "viewerActorId");
+      return readPage(query, (page) =>
+        tenant.conversations.search(query.query, { ...page, viewerActorId, beforeMessageId: page.beforeId }),
+      );
     },
   }),
   route({

@@ -1,4 +1,4 @@
-import { turnSchema } from "../../core/records.js";
+import { findingSchema, turnSchema } from "../../core/records.js";
 import { id } from "../input.js";
 import { onlyPage, pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
@@ -31,6 +31,15 @@ export const turnRoutes = [
     sql: ["turn_for_message"],
     returns: pageSchema(turnSchema),
     handle: ({ tenant, params }) => onlyPage(tenant.turns.forMessage(params.message_id)),
+  }),
+  route({
+    name: "explainMessage",
+    summary: "Say why a message got its answer, or got none",
+    method: "get",
+    path: "/messages/:message_id/explanation",
+    sql: ["turn_explain"],
+    returns: pageSchema(findingSchema),
+    handle: ({ tenant, params }) => onlyPage(tenant.turns.explain(params.message_id)),
   }),
   route({
     name: "cancelTurn",
