@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:854c763073862d70658146f7a0cdf5bc07752143
+--! Hash: sha1:b9e60507df23c611f1680a17fc2b35095e33d144
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -555,6 +555,7 @@ create index deliveries_message on yoke_private.deliveries (conversation_id, mes
 create index deliveries_lane on yoke_private.deliveries (subscription_id, conversation_id, position) where finished_at is null;
 create index deliveries_due on yoke_private.deliveries (subscription_id, run_at) where status = 'pending' and run_at is not null;
 create index deliveries_sending on yoke_private.deliveries (run_at) where status = 'sending';
+create index deliveries_failed on yoke_private.deliveries (tenant_id, id) where status = 'failed';
 create index deliveries_finished on yoke_private.deliveries (status, finished_at) where finished_at is not null;
 
 -- tables/bridges.sql
@@ -4006,7 +4007,10 @@ begin
       select from yoke_private.awaiting_input i
       where i.id = any (v_copies) and exists (select from yoke_private.live_turns t where t.monologue_id = i.monologue_id offset 0)
     )
-    or exists (select from yoke_private.outbox o where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids)));
+    or exists (
+      select from yoke_private.outbox o
+      where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids) and o.message_id is not null)
+    );
   has_failed := exists (select from yoke_private.ended_turns t where t.id = any (turn_ids) and t.status = 'failed');
   return next;
 end $$;
@@ -4077,6 +4081,36 @@ comment on function yoke.conversation_transcript is
   'Like conversation_list_messages, but with relations, in pages that end early once they hold 4 MiB, and with no need for a viewer.';
 call yoke_private.allow('member', 'yoke.conversation_transcript');
 call yoke_private.pin_plans('yoke.conversation_transcript');
+
+-- reads/delivery_list.sql
+create or replace function yoke.delivery_list(
+  tenant_id text, conversation_id uuid default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.deliveries
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if conversation_id is null then
+    v_ids := array(
+      select d.id from yoke_private.deliveries d where d.tenant_id = tenant_id and d.status = 'failed' and d.id < before_id
+      order by d.id desc limit max_rows
+    );
+  else
+    perform yoke_private.find_conversation(tenant_id, conversation_id);
+    v_ids := array(
+      select d.id from (select d.id from yoke_private.deliveries d where d.conversation_id = conversation_id offset 0) d
+      where d.id < before_id order by d.id desc limit max_rows
+    );
+  end if;
+  return query select * from yoke.deliveries d where d.id = any (v_ids) order by d.id desc;
+end $$;
+
+comment on function yoke.delivery_list is 'A page of deliveries, newest first: all of one conversation''s, or else those of a tenant that have failed.';
+call yoke_private.allow('app', 'yoke.delivery_list');
+call yoke_private.pin_plans('yoke.delivery_list');
 
 -- reads/forum_joins.sql
 -- Every join of a forum, which must be the tenant's.

@@ -10,7 +10,9 @@ function sqlState(error: unknown): string | undefined {
 export function isConnectionFault(error: unknown): boolean {
   const state = sqlState(error);
   // A FATAL error ends the session, whatever its code.
-  return state === undefined || (error as { severity?: string }).severity === "FATAL" || /^(08|57P|28|3D|53300)/.test(state);
+  return (
+    state === undefined || (error as { severity?: string }).severity === "FATAL" || /^(08|57P|28|3D|53300)/.test(state)
+  );
 }
 
 /** Says nothing about the statement itself: a lost connection, a deadlock, a lock timeout, a server short of room. */

@@ -44,10 +44,15 @@ export async function readBytes(context: HttpContext, maxBytes = defaultMaxBodyB
   if (Number(context.req.header("Content-Length")) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of context.env.incoming.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge();
-    chunks.push(chunk);
+  const { incoming } = context.env;
+  try {
+    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+      size += chunk.length;
+      if (size > maxBytes) throw tooLarge();
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw incoming.readableAborted ? new HttpError("YK400", "the request was cut off") : error;
   }
   return Buffer.concat(chunks);
 }

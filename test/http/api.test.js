@@ -115,6 +115,15 @@ t.test("a body that is too long is refused before it has all been sent", async (
     t.equal(response.statusCode, 413);
     sending.destroy();
   }
+});
+
+t.test("a caller that hangs up half way is no fault of the server's", async (t) => {
+  const own = await serve(t, world, { shutdownGraceMs: 30_000 });
+  const sending = request(`${own.base}/actors`, { method: "POST", headers: { ...api.headers, "content-length": 100 } });
+  await new Promise((sent) => sending.on("error", () => {}).write("{", sent));
+  await own.api.get("/me");
+  sending.destroy();
+  await own.stop();
   t.same(world.logs, []);
 });
 

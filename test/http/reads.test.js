@@ -160,3 +160,49 @@ t.test("a tenant sees its own backlog and set-aside rows, and workers without th
   t.same(await all("/backlog"), []);
   t.same((await all("/workers")).map(Object.keys), [["id", "runningTurns", "listening", "startedAt", "seenAt"]]);
 });
+
+t.test("a page costs the same beside a large tenant, on tables that were analysed while empty", async (t) => {
+  const own = await createWorld(t);
+  await own.db.query("analyze");
+  const [small, large] = [await own.forum(), await own.forum({ tenantId: "large" })];
+  for (const [forum, count] of [
+    [small, 3],
+    [large, 3000],
+  ]) {
+    await own.db.query(
+      `with j as (select j.*, $2::uuid as message_id from yoke_private.joins j, generate_series(1, $3) where forum_id = $1),
+       forums as (insert into yoke.conversations (tenant_id) select tenant_id from j),
+       turns as (
+         insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, created_at)
+         select yoke_private.new_id(), tenant_id, id, 'failed', 0, 0, 0, 0, now() from j
+       )
+       insert into yoke_private.tool_calls (tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision)
+       select tenant_id, id, id, message_id, '1', 'refund', 'worker', false, '1 s', 'done', 'denied' from j`,
+      [forum.id, (await forum.say("hi")).id, count],
+    );
+  }
+  const connection = await own.db.connect();
+  const rowsRead = async () =>
+    (
+      await connection.query(
+        "select sum(pg_stat_get_xact_tuples_returned(oid))::integer from pg_class where relnamespace::regnamespace::text like 'yoke%'",
+      )
+    ).rows[0].sum;
+  await connection.query("begin");
+  for (const { tenantId, id } of [small, large]) {
+    const inForum = ["turn_list", "tool_list_calls", "tool_list_approvals"].map(
+      (name) => `${name}('${tenantId}', '${id}'`,
+    );
+    const inTenant = [
+      `conversation_list('${tenantId}'`,
+      `tool_list_approvals('${tenantId}'`,
+      `turn_list('${tenantId}', status => 'failed'`,
+    ];
+    for (const list of [...inForum, ...inTenant]) {
+      const before = await rowsRead();
+      const { rowCount } = await connection.query(`select from yoke.${list}, max_rows => 2)`);
+      const read = (await rowsRead()) - before;
+      t.ok(rowCount === 2 && read > 0 && read < 50, `${list}) read ${read} rows`);
+    }
+  }
+});

@@ -143,7 +143,12 @@ export class Feed {
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
     this.#lastRead = undefined;
-    const version = JSON.stringify([lastSeq, erasures, turns, Object.values(drafts).map(({ id, chunks }) => [id, chunks])]);
+    const version = JSON.stringify([
+      lastSeq,
+      erasures,
+      turns,
+      Object.values(drafts).map(({ id, chunks }) => [id, chunks]),
+    ]);
     if (version === this.#version) return;
     this.#version = version;
     this.#snapshot = {
