@@ -273,23 +273,15 @@ t.test("close leaves the app's pool open, and the app's type parsers change no r
 
 t.test("close lets every call that was under way finish", async (t) => {
   const forum = await people();
-  const client = createClient({ databaseUrl: db.url });
-  const { conversations } = client.tenant("acme");
-  let finished = 0;
-  for (let count = 0; count < 100; count++) conversations.create().then(() => finished++);
-  conversations.postMessage(forum.id, text("x")).then(() => finished++);
-  await client.close();
-  t.equal(finished, 101);
-
-  const busy = createClient({ databaseUrl: db.url });
-  for (let count = 0; count < 100; count++)
-    busy
-      .tenant("acme")
-      .conversations.create()
-      .then(() => finished++);
-  await Promise.all([busy.close(), busy.close()]);
-  t.equal(finished, 201);
-  await t.rejects(conversations.postMessage(forum.id, text("x")));
+  for (const start of [(api) => api.create(), (api) => api.postMessage(forum.id, text("x"))]) {
+    const client = createClient({ databaseUrl: db.url });
+    const { conversations } = client.tenant("acme");
+    let finished = 0;
+    const calls = Array.from({ length: 100 }, () => start(conversations).then(() => finished++));
+    await Promise.all([client.close(), client.close()]);
+    t.equal(finished, calls.length);
+    await t.rejects(start(conversations));
+  }
 });
 
 t.test("a process exits by itself after close", async (t) => {

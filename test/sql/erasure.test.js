@@ -1,5 +1,5 @@
 import t from "tap";
-import { createStore, relation, rowsHolding, text } from "../support/sql.js";
+import { allTables, createStore, relation, rowsHolding, text } from "../support/sql.js";
 import { until } from "../support/until.js";
 import { call, createWorld, latch } from "../support/world.js";
 import { populate, setAside, startAgents } from "./access-fixture.js";
@@ -185,7 +185,8 @@ t.test("deleting a conversation or a tenant leaves no row of it, and every row o
   await worker.stop();
   for (const tenant of [leaving, staying, single]) await setAside(world, tenant);
   const before = await rowsHolding(world.db, "staying");
-  t.ok(Object.keys(before).length >= 20, `the tenant has rows in ${Object.keys(before).length} tables`);
+  const unfilled = (await allTables(world.db)).filter(({ name, hasTenant }) => hasTenant && !before[name]);
+  t.same(unfilled, [], "the tenant has rows in every table");
 
   const { conversations } = world.yoke.tenant("single");
   const { monologueId } = single.agent.stint.metadata;
