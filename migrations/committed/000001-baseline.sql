@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:b9e60507df23c611f1680a17fc2b35095e33d144
+--! Hash: sha1:03c766d43ae44576fc850c1d6272b4d5d5662e70
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -5754,6 +5754,9 @@ begin
   );
   -- A follow-up's prompt is the input of the call that scheduled it.
   delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
+  -- The draft of a step that is over repeats that step's text.
+  delete from yoke_private.draft_chunks d
+  where d.turn_id = any (v_turn_ids) and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
   -- A provider's error can quote the input.
   update yoke_private.live_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
   update yoke_private.ended_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;

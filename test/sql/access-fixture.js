@@ -36,7 +36,12 @@ export async function populate(world, tenant_id) {
   const key = await api.one("key_create");
   await api.one("key_mint_token", { key_id: key.id, actor_id: ada.stint.actor_id });
   const event = { kind: "message", id: "1", thread: "thread", at: 1, user: "U1", ...text("hello") };
-  const approval = await until(() => world.db.one("select * from yoke.approvals where tenant_id = $1", [tenant_id]));
+  const approvalIn = (id) => until(() => world.db.one("select * from yoke.approvals where conversation_id = $1", [id]));
+  const approval = await approvalIn(ada.id);
+  await api.one("bridge_receive", { bridge: "chat", event: { ...event, agent: "agent" } });
+  await api.one("bridge_receive", { bridge: "chat", event: { kind: "deletion", id: "2", at: 2 } });
+  const thread = await api.one("bridge_lookup", { bridge: "chat", thread: "thread" });
+  await api.one("turn_cancel", { turn_id: (await approvalIn(thread.conversation_id)).turn_id });
   const delivery = await world.db.one("select id from yoke.deliveries where tenant_id = $1 limit 1", [tenant_id]);
   const timer = { conversation_id: ada.id, actor_id: agent.stint.actor_id, prompt: "hello", run_at: "2200-01-01" };
   const schedule = await api.one("agent_schedule", timer);
@@ -86,8 +91,19 @@ export async function populate(world, tenant_id) {
   return { ada, eve, agent, first, branch, blob, secret: { id: left.id, ...secret }, samples };
 }
 
-/** Adds a copy that has failed. */
-export async function setAside(world, { samples }) {
+/** Adds the rows that a running worker would not leave alone, such as a draft and a copy that has failed. */
+export async function addWorkInProgress(world, { samples }) {
+  await world.db.query(
+    `with call as (
+       select c.*, j.forum_id from yoke_private.tool_calls c join yoke_private.joins j on j.id = c.join_id where c.id = $1
+     ), follow_up as (
+       insert into yoke_private.follow_ups (call_id, tenant_id, join_id, run_at) select id, tenant_id, join_id, now() from call
+     )
+     insert into yoke_private.draft_chunks (tenant_id, forum_id, turn_id, fence, steps, draft_id, position, text)
+     select tenant_id, forum_id, turn_id, 1, 0, id, 0, 'draft' from call`,
+    [samples.call_id],
+  );
+  await world.db.query("select yoke_private.forums_watch(array[$1::uuid])", [samples.conversation_id]);
   const row = await world.db.one(
     `insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, error, retry_at)
      select 'ingestion', tenant_id, id, $2, 'failed', 'infinity' from yoke_private.joins where forum_id = $1 returning id`,

@@ -4,7 +4,7 @@ import { migrate } from "../../dist/index.js";
 import { createRole } from "../support/database.js";
 import { namedCall, nobody, relation, sqlApi, text } from "../support/sql.js";
 import { call, createWorld } from "../support/world.js";
-import { populate, setAside, startAgents } from "./access-fixture.js";
+import { addWorkInProgress, populate, startAgents } from "./access-fixture.js";
 import { levels } from "./access-rules.js";
 
 t.setTimeout(180_000);
@@ -44,7 +44,7 @@ const worker = await startAgents(world);
 const acme = await populate(world, "acme");
 const rival = await populate(world, "rival");
 await worker.stop();
-await setAside(world, acme);
+await addWorkInProgress(world, acme);
 
 const actingAs = ({ stint }) => ({ tenant_id: stint.tenant_id, actor_id: stint.actor_id });
 const ada = actingAs(acme.ada);

@@ -2,7 +2,7 @@ import t from "tap";
 import { allTables, createStore, relation, rowsHolding, text } from "../support/sql.js";
 import { until } from "../support/until.js";
 import { call, createWorld, latch } from "../support/world.js";
-import { populate, setAside, startAgents } from "./access-fixture.js";
+import { addWorkInProgress, populate, startAgents } from "./access-fixture.js";
 
 t.setTimeout(240_000);
 const slow = { timeout: 120_000 };
@@ -183,14 +183,21 @@ t.test("deleting a conversation or a tenant leaves no row of it, and every row o
   const [leaving, staying] = [await populate(world, "leaving"), await populate(world, "staying")];
   const single = await populate(world, "single");
   await worker.stop();
-  for (const tenant of [leaving, staying, single]) await setAside(world, tenant);
+  for (const tenant of [leaving, staying, single]) await addWorkInProgress(world, tenant);
   const before = await rowsHolding(world.db, "staying");
   const unfilled = (await allTables(world.db)).filter(({ name, hasTenant }) => hasTenant && !before[name]);
-  t.same(unfilled, [], "the tenant has rows in every table");
+  t.same(unfilled, [], "access-fixture.js gives the tenant rows in every table");
 
   const { conversations } = world.yoke.tenant("single");
   const { monologueId } = single.agent.stint.metadata;
   await t.rejects(conversations.delete(monologueId), { code: "YK400", message: /with its forum/ });
+  const step = await world.db.one("select message_id from yoke.tool_calls where id = $1", [single.samples.call_id]);
+  await conversations.eraseMessage(step.message_id);
+  t.same(
+    await world.db.query("select from yoke_private.draft_chunks where tenant_id = 'single'"),
+    [],
+    "a step's draft goes with it",
+  );
   await conversations.delete(single.ada.id);
   for (const id of [single.ada.id, monologueId, single.first.id, single.blob.id, single.samples.turn_id]) {
     t.same(await rowsHolding(world.db, id), {});
