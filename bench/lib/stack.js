@@ -16,10 +16,10 @@ export function prose(characters = 200) {
 /** Yoke in an empty database: a worker and a client, with default settings except `concurrency`. */
 export async function startStack(
   databaseUrl,
-  { model = echoModel, config = { agents: { agent: { model } } }, concurrency = 1000 } = {},
+  { model = echoModel, config = { agents: { agent: { model } } }, concurrency = 1000, env } = {},
 ) {
   await migrate({ databaseUrl });
-  const worker = await startWorker({ databaseUrl, config, concurrency });
+  const worker = await startWorker({ databaseUrl, config, concurrency, env });
   const pool = new pg.Pool({ connectionString: databaseUrl, max: 8 });
   const yoke = createClient({ pool });
 
@@ -55,7 +55,8 @@ export async function startStack(
   async function stop() {
     await worker.stop();
     await yoke.close();
-    await pool.end();
+    // `end` does not wait for its sockets to close, so dropping the database can still reach them.
+    await pool.on("error", () => {}).end();
   }
 
   return { databaseUrl, pool, yoke, worker, openForum, postThroughClient, postInSql, turn, stop };
