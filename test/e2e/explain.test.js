@@ -109,3 +109,13 @@ t.test("a timer's firing is explained from the monologue", async (t) => {
   await forum.turnWith("done");
   t.match(await settle((await forum.monologue())[0]), [/A timer fired/, /step/, /reply/, /turn_done/]);
 });
+
+t.test("deliveries follow the post and the reply that they carry", async (t) => {
+  const forum = await world.forum();
+  await db.query(
+    "insert into yoke_private.subscriptions (name, kind, include_monologues) values ('hook', 'events', false)",
+  );
+  const question = await forum.say("hello");
+  await until(async () => (await events(question)) === "delivery answer step reply delivery turn_done");
+  t.equal((await explain(question))[4], "agent delivery: hook: pending. Attempts: 0.");
+});
