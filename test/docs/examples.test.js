@@ -17,9 +17,10 @@ await t.test("the examples work", { jobs: 3 }, async (t) => {
     const { blocks } = readPage(path);
     if (blocks.length === 0) continue;
     t.test(path, async (t) => {
-      const page = await openPage(t, blocks, project);
-      const script = new URL(`pages/${nameOf(path)}.js`, import.meta.url);
-      if (existsSync(script)) await (await import(script)).default(t, page);
+      const url = new URL(`pages/${nameOf(path)}.js`, import.meta.url);
+      const script = existsSync(url) ? await import(url) : {};
+      const page = await openPage(t, blocks, project, script.roleCount);
+      await script.default?.(t, page);
       t.same(page.unused(), [], `test/docs/pages/${nameOf(path)}.js runs each code block, or says why not`);
     });
   }

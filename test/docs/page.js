@@ -1,9 +1,12 @@
 import { spawnYoke } from "../support/cli.js";
+import { createRole } from "../support/database.js";
 import { createWorld } from "../support/world.js";
 import { openPsql } from "./psql.js";
 
 /** What a script in pages/ gets: a database, psql, a folder to run programs in, and its page's code blocks. */
-export async function openPage(t, blocks, project) {
+export async function openPage(t, blocks, project, roleCount = 0) {
+  // Roles come first, so that they are dropped after the database.
+  const roles = await Promise.all(Array.from({ length: roleCount }, async () => (await createRole(t)).name));
   const world = await createWorld(t);
   const psql = openPsql(t, world.db.url);
   const workspace = project.createWorkspace({ DATABASE_URL: world.db.url });
@@ -31,6 +34,7 @@ export async function openPage(t, blocks, project) {
   return {
     ...workspace,
     world,
+    roles,
     psql,
     code,
     set,
@@ -38,6 +42,11 @@ export async function openPage(t, blocks, project) {
     notRun(words, reason) {
       code(words);
       t.ok(reason, `not run: ${reason}`);
+    },
+    /** Leaves out every block of one language. */
+    noneRun(language, reason) {
+      const left = blocks.filter((block) => block.language === language && unused.delete(block));
+      t.ok(left.length, `not run: ${reason}`);
     },
     /** A forum with Ada and an agent, which psql knows by the README's names. */
     async forum(options) {

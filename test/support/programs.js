@@ -54,6 +54,7 @@ const programs = {
     apt: ["golang-github-lib-pq-dev"],
   },
   curl: { find: executable(["curl"]), apt: ["curl"], conda: ["curl"] },
+  jq: { find: executable(["jq"]), apt: ["jq"], brew: ["jq"], conda: ["jq"] },
 };
 
 export const programNames = Object.keys(programs);

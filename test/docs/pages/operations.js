@@ -20,7 +20,7 @@ export default async function (t, { world, code, sql, psql, forum: openForum }) 
   await psql("alter table yoke.messages add constraint refuse check (not in_monologue) not valid");
   await forum.say("Stuck");
   const { id } = await until(() => world.db.one("select id from yoke.set_aside"));
-  const metrics = await (await fetch(`http://127.0.0.1:${worker.metricsPort}/metrics`)).text();
+  const metrics = await (await fetch(new URL("/metrics", worker.metricsUrl))).text();
   for (const [name] of code("absent(").matchAll(/yoke_\w+/g)) {
     t.match(metrics, new RegExp(`^${name}[ {]`, "m"), `the alert's ${name} is served`);
   }

@@ -1,0 +1,3 @@
+export default async function (_, { noneRun }) {
+  noneRun("text", "they are signatures, generated from the database");
+}
