@@ -147,6 +147,11 @@ t.test("CORS is off until origins are named", async (t) => {
   t.equal(await allowed(open, "https://app.example", preflight), "https://app.example");
   t.equal(await allowed(open, "https://app.example"), "https://app.example", "a page can read an error too");
   t.equal(await allowed(open, "https://other.example", preflight), null);
+  const stream = await open.api.fetch(`/conversations/${(await world.forum()).id}/events`, {
+    headers: { origin: "https://app.example" },
+  });
+  t.equal(stream.headers.get("access-control-allow-origin"), "https://app.example", "and a stream");
+  await stream.body.cancel();
   for (const origin of ["*", "app.example", "https://*.example", "https://app.example/chat"]) {
     await t.rejects(serve(t, world, { corsOrigins: [origin] }), { name: "SetupError" }, origin);
   }

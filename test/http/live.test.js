@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import t from "tap";
+import { DraftWriter } from "../../dist/actors/turn/drafts.js";
 import { ModelError } from "../../dist/index.js";
 import { createFolder, spawnYoke } from "../support/cli.js";
 import { openEvents } from "../support/events.js";
@@ -302,4 +304,23 @@ t.test("a draft is stored only once someone watches, and never notifies", async 
     "deleting the forum deletes its draft",
   );
   finish.resolve();
+});
+
+t.test("a worker's drafts share a statement, and a quick or silent step sends none", async (t) => {
+  const statements = [];
+  const db = {
+    query(config) {
+      statements.push(JSON.parse(config.values[0]).map(({ text }) => text));
+      return world.db.pool.query(config);
+    },
+  };
+  const writer = new DraftWriter(db, console);
+  const [silent, quick, ...slow] = [1, 2, 3, 4].map(() => writer.open({ turnId: randomUUID() }));
+  quick.append("Quick");
+  for (const draft of [silent, quick]) draft.close();
+  for (const draft of slow) for (const word of ["Slow ", "words"]) draft.append(word);
+  await until(() => statements.length >= 2);
+  for (const draft of slow) draft.close();
+  t.same(statements[0], ["Slow words", "Slow words"]);
+  t.same(statements[1], ["", ""], "once nobody is known to watch, it only asks");
 });
