@@ -1,6 +1,6 @@
 import { Validator } from "@cfworker/json-schema";
 import t from "tap";
-import { populate, setAside, startAgents } from "../sql/access-fixture.js";
+import { addWorkInProgress, populate, startAgents } from "../sql/access-fixture.js";
 import { createFolder } from "../support/cli.js";
 import { createRole } from "../support/database.js";
 import { serve } from "../support/server.js";
@@ -37,7 +37,7 @@ const worker = await startAgents(world);
 const acme = await populate(world, "acme");
 await populate(world, "rival");
 await worker.stop();
-await setAside(world, acme);
+await addWorkInProgress(world, acme);
 await world.db.query("update yoke_private.outbox set retry_at = now() where retry_at is not null");
 
 const env = { YOKE_STORAGE_DIR: createFolder(t) };
@@ -52,9 +52,6 @@ await world.db.query(
 );
 const outsider = await server.asActor(acme.eve.stint.actor_id);
 const uploaded = await (await member.fetch("/blobs", { method: "POST", body: "hello" })).json();
-const timer = await world.yoke
-  .tenant("acme")
-  .agents.schedule(acme.ada.id, acme.samples.actor_id, "Report", { cron: "0 9 * * *" });
 
 const document = await (await fetch(`${server.url}/openapi.json`)).json();
 const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
@@ -66,7 +63,7 @@ const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
 
 const samples = {
   ...acme.samples,
-  ...{ blob_id: uploaded.id, schedule_id: timer.id, id: acme.samples.set_aside_retry.id },
+  ...{ blob_id: uploaded.id, id: acme.samples.set_aside_retry.id },
   ...{ names: ["refund"], prompt: "Report", query: "hello", confirm: "acme" },
 };
 /** What a request needs beyond a sample for each required name. */
