@@ -14,7 +14,8 @@ async function model(request) {
 export default async function (t, { world, sql, code, write, exec }) {
   const { db } = world;
   await sql("create table questions");
-  await world.yoke.tenant("acme").agents.create("support", {});
+  const { agents, conversations } = world.yoke.tenant("acme");
+  const agent = await agents.create("support", {});
   await world.worker({
     agents: { support: { model, tools: ["look"] } },
     tools: { look: { description: "Looks", input: { type: "object" }, execute: () => "here" } },
@@ -58,6 +59,11 @@ export default async function (t, { world, sql, code, write, exec }) {
         "the app's error undoes the post",
       );
       t.equal((await db.query("select from questions where ticket = $1", [name])).length, 3);
+
+      const forum = await conversations.create({ key: name });
+      await agents.pause(forum.id, agent.id);
+      t.equal(await ask(name, "Anyone?"), "", "a post that starts no turn ends the wait");
+      await agents.resume(forum.id, agent.id);
     });
   }
 
