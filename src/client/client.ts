@@ -1,6 +1,7 @@
 import type pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
 import { asMember } from "../db/as-member.js";
+import { keepingConnections } from "../db/borrow.js";
 import { createPool, endPool } from "../db/pool.js";
 import { PostMerger } from "../db/post-merger.js";
 import type { Queryable } from "../db/query.js";
@@ -30,13 +31,14 @@ export interface YokeClient extends InstallationClient {
 export function createClient(options: ClientOptions): YokeClient {
   if (!options.pool && !options.databaseUrl) throw new SetupError("createClient needs a databaseUrl or a pool.");
   const pool = options.pool ?? createPool({ connectionString: options.databaseUrl, max: 8 });
+  const pooled = keepingConnections(pool);
   const hub = new WatchHub(
-    pool,
+    pooled,
     // pg hides a pool's password from spreading.
     options.listenUrl ? { connectionString: options.listenUrl } : { ...pool.options, password: pool.options.password },
   );
-  const posts = new PostMerger(pool, Math.floor(pool.options.max / 4));
-  const read = mergeReads(pool);
+  const posts = new PostMerger(pooled, Math.floor(pool.options.max / 4));
+  const read = mergeReads(pooled);
   let closed: Promise<void> | undefined;
 
   function tenant(tenantId: string, { db, asActorId }: TenantOptions = {}): TenantClient {
@@ -47,7 +49,7 @@ export function createClient(options: ClientOptions): YokeClient {
     if (db && asActorId !== undefined) throw new YokeError("YK400", "pass either db or asActorId, not both");
     if (db) return tenantClient(new Kernel(db, { tenantId }), hub, undefined);
     if (asActorId === null) throw new YokeError("YK400", "asActorId must be an actor's id");
-    const confined = asActorId === undefined ? pool : asMember(pool, tenantId, asActorId);
+    const confined = asActorId === undefined ? pooled : asMember(pool, tenantId, asActorId);
     return tenantClient(new Kernel(confined, { tenantId }), hub, {
       post: (post) => posts.post({ ...post, tenantId, asActorId }),
       read: async (page) =>
@@ -60,5 +62,5 @@ export function createClient(options: ClientOptions): YokeClient {
     if (!options.pool) await endPool(pool);
   }
 
-  return { ...installationClient(new Kernel(pool)), tenant, close: () => (closed ??= close()) };
+  return { ...installationClient(new Kernel(pooled)), tenant, close: () => (closed ??= close()) };
 }

@@ -248,6 +248,19 @@ t.test("with asActorId, a connection lost from the app's pool fails the call and
   t.equal((await conversations.listParticipants(forum.id)).length, 1);
 });
 
+t.test("a refusal does not cost a connection", async (t) => {
+  const pool = new pg.Pool({ connectionString: db.url });
+  t.teardown(() => pool.end());
+  let opened = 0;
+  pool.on("connect", () => opened++);
+  for (const options of [{}, { asActorId: nobody }, {}]) {
+    const { conversations } = createClient({ pool }).tenant("acme", options);
+    await t.rejects(conversations.listParticipants(nobody), { code: "YK404" });
+    await t.rejects(conversations.postMessage("not a uuid", text("x")), { code: "YK400" });
+  }
+  t.equal(opened, 1);
+});
+
 t.test("a client works with the app level alone, until that is revoked", async (t) => {
   const role = await createRole(t);
   const world = await createWorld(t);

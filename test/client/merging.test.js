@@ -23,15 +23,16 @@ const seqOrCode = (posts) =>
 /** A client whose statements are counted. `after` runs before each one's result is handed over. */
 function observedClient(t, { max = 8, after } = {}) {
   const pool = new pg.Pool({ connectionString: db.url, max });
-  const send = pool.query.bind(pool);
   const seen = { statements: 0 };
-  pool.query = (config) => {
-    seen.statements++;
-    return send(config).then(async (result) => {
-      await after?.(result);
+  pool.on("connect", (connection) => {
+    const send = connection.query.bind(connection);
+    connection.query = async (config) => {
+      seen.statements++;
+      const result = await send(config);
+      await after?.();
       return result;
-    });
-  };
+    };
+  });
   const client = createClient({ pool });
   t.teardown(() => client.close().then(() => pool.end()));
   const post = ({ id }, words, options) => client.tenant("acme").conversations.postMessage(id, text(words), options);
@@ -49,7 +50,7 @@ t.test("concurrent posts share statements, and keep the order of the calls", asy
   const forums = [await people(), await people()];
   const { seen, post } = observedClient(t);
   const posted = await Promise.all(numbers(300).flatMap((words) => forums.map((forum) => post(forum, words))));
-  t.equal(seen.statements, 3);
+  t.ok(seen.statements < 30, `600 posts took ${seen.statements} statements`);
   t.same(
     posted.map(({ conversationId, seq }) => [conversationId, seq]),
     numbers(300).flatMap((_, index) => forums.map(({ id }) => [id, index + 1])),

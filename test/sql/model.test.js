@@ -1,11 +1,12 @@
 import { deepStrictEqual } from "node:assert";
 import fc from "fast-check";
 import t from "tap";
-import { createStore, relation, text } from "../support/sql.js";
+import { createStore, relation, sqlApi, text } from "../support/sql.js";
 
 t.setTimeout(180_000);
-const store = await createStore(t);
-const actors = await Promise.all([0, 1, 2].map(() => store.one("conversation_create_actor")));
+const { db } = await createStore(t);
+const store = sqlApi(await db.connect());
+const actors = await db.query("select (yoke.conversation_create_actor('acme')).* from generate_series(1, 3)");
 const pick = (list, index) => list[index % list.length];
 const codeOr = (promise) => promise.catch(({ code }) => code);
 const outcomes = new Set();
@@ -101,10 +102,9 @@ async function agrees(script) {
     stints.map(({ id, left_at }) => [id, left_at === null]),
     model.stints.map(({ id, isActive }) => [id, isActive]),
   );
-  const announced = await store.db.query(
-    "select payload from yoke.stream where conversation_id = $1 order by created_at",
-    [model.id],
-  );
+  const announced = await db.query("select payload from yoke.stream where conversation_id = $1 order by created_at", [
+    model.id,
+  ]);
   deepStrictEqual(
     announced.map(({ payload }) => payload),
     model.messages.map(({ id, seq }) => ({ messageId: id, seq })),
@@ -129,7 +129,7 @@ t.test(
     });
     await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 70, size: "max" }), agrees), {
       seed: 11,
-      numRuns: 30,
+      numRuns: 60,
     });
     t.equal(outcomes.size, 13, `every kind of outcome came up: ${[...outcomes].join(", ")}`);
   },
