@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:03c766d43ae44576fc850c1d6272b4d5d5662e70
+--! Hash: sha1:da5a2706615707a815cbb662dce7014613a96a3b
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -288,6 +288,7 @@ create table yoke.stream (
 );
 create index stream_conversation on yoke.stream (conversation_id);
 comment on table yoke.stream is 'What happened, as ids without content. Rows are pruned after a retention period.';
+comment on column yoke.stream.id is 'For conversation.message.posted, this is also the message''s id.';
 
 create table yoke_private.settings (
   singleton boolean primary key default true check (singleton),
@@ -1627,8 +1628,7 @@ begin
     insert into yoke.messages select * from unnest(v_messages)
   )
   insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted',
-    jsonb_build_object('messageId', m.id, 'seq', m.seq), m.created_at
+  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted', jsonb_build_object('seq', m.seq), m.created_at
   from unnest(v_messages) m;
 
   if v_has_links then
@@ -4582,7 +4582,10 @@ begin
   )
   insert into yoke_private.deliveries (subscription_id, tenant_id, conversation_id, message_id, event)
   select w.subscription_id, w.tenant_id, w.conversation_id,
-    case when (w.event).type ^@ 'conversation.message.' then ((w.event).payload ->> 'messageId')::uuid end, w.event
+    case (w.event).type
+      when 'conversation.message.posted' then (w.event).id
+      when 'conversation.message.erased' then ((w.event).payload ->> 'messageId')::uuid
+    end, w.event
   from wanted w where w.kind <> 'pull';
   if found then
     perform yoke_private.wake('delivery');

@@ -71,8 +71,7 @@ begin
     insert into yoke.messages select * from unnest(v_messages)
   )
   insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted',
-    jsonb_build_object('messageId', m.id, 'seq', m.seq), m.created_at
+  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted', jsonb_build_object('seq', m.seq), m.created_at
   from unnest(v_messages) m;
 
   if v_has_links then

@@ -27,7 +27,10 @@ begin
   )
   insert into yoke_private.deliveries (subscription_id, tenant_id, conversation_id, message_id, event)
   select w.subscription_id, w.tenant_id, w.conversation_id,
-    case when (w.event).type ^@ 'conversation.message.' then ((w.event).payload ->> 'messageId')::uuid end, w.event
+    case (w.event).type
+      when 'conversation.message.posted' then (w.event).id
+      when 'conversation.message.erased' then ((w.event).payload ->> 'messageId')::uuid
+    end, w.event
   from wanted w where w.kind <> 'pull';
   if found then
     perform yoke_private.wake('delivery');

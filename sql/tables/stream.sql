@@ -9,6 +9,7 @@ create table yoke.stream (
 );
 create index stream_conversation on yoke.stream (conversation_id);
 comment on table yoke.stream is 'What happened, as ids without content. Rows are pruned after a retention period.';
+comment on column yoke.stream.id is 'For conversation.message.posted, this is also the message''s id.';
 
 create table yoke_private.settings (
   singleton boolean primary key default true check (singleton),

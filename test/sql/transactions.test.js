@@ -42,7 +42,8 @@ t.test("a committed post notifies with its type, conversation and seq, and nothi
   ]);
   t.match(await db.one("select * from yoke.stream where conversation_id = $1 order by id", [ada.id]), {
     tenant_id: "acme",
-    payload: { messageId: posted.id, seq: 1 },
+    id: posted.id,
+    payload: { seq: 1 },
   });
 });
 

@@ -39,7 +39,13 @@ export function webhookBridge(options: WebhookOptions): Bridge {
       JSON.stringify({
         type: event.type,
         timestamp: event.createdAt,
-        data: { ...event.payload, eventId: event.id, tenantId, conversationId, ...(message && { message }) },
+        data: {
+          ...event.payload,
+          eventId: event.id,
+          tenantId,
+          conversationId,
+          ...(message && { messageId: message.id, message }),
+        },
       }),
     ],
     send: (piece) => post(url, secrets, piece),
