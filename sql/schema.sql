@@ -189,6 +189,7 @@ create schema yoke_private;
 --!include tools/sql_tool_finish.sql
 --!include tools/sql_tool_run.sql
 --!include tools/tool_approve.sql
+--!include tools/is_on_offer.sql
 --!include tools/tool_claim.sql
 --!include tools/tool_complete.sql
 --!include tools/tool_define.sql

@@ -2,7 +2,7 @@
 create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
 language sql stable as $$
   select f.at, f.event, f.detail, c.turn_id, c.message_id
-  from yoke_private.tool_calls c, lateral (
+  from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
     select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
       when 'pending' then format(' is waiting for approval, as call %s.', c.id)
       when 'expired' then ' was not approved in time.'
@@ -19,6 +19,5 @@ language sql stable as $$
     end
     where c.decision is null or c.decision = 'approved'
   ) f (at, event, detail)
-  where c.message_id = p_step_id
   order by c.id
 $$;

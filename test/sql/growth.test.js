@@ -13,24 +13,34 @@ async function pagesRead(db, statement, values) {
   return Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
 }
 
-t.test("a forum with 20,000 ended turns and tool calls", async (t) => {
-  const { db, forum: openForum } = await createWorld(t);
-  const forum = await openForum();
-  const { id: messageId } = await forum.say("hello");
-  await db.query(
+/** Gives the only agent 20,000 ended turns, each with a call that is done. */
+const addHistory = (db, messageId) =>
+  db.query(
     `with turns as (
        insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, created_at)
        select yoke_private.new_id(), tenant_id, id, 'done', 1, 1, 0, 0, now() from yoke_private.joins, generate_series(1, 20000)
        returning *
      )
      insert into yoke_private.tool_calls (tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status)
-     select tenant_id, join_id, id, $1, 'c', 'look', 'worker', false, '1 minute', 'done' from turns`,
+     select tenant_id, join_id, id, $1, 'c', 'post', 'external', false, '1 minute', 'done' from turns`,
     [messageId],
+  );
+
+t.test("a forum with 20,000 ended turns, and a queue of 10,000 external calls", async (t) => {
+  const { db, forum: openForum } = await createWorld(t);
+  const forum = await openForum();
+  await addHistory(db, (await forum.say("hello")).id);
+  await db.query(
+    `insert into yoke_private.tool_calls (tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, due_at)
+     select tenant_id, join_id, turn_id, message_id, 'c', ('{post,pack}'::text[])[1 + row_number() over () % 2], kind, false, timeout,
+       'ready', now() + '1 hour'
+     from yoke_private.tool_calls limit 10000`,
   );
   const reads = {
     "the latest turns": "yoke.turns order by id desc limit 10",
     "its running turns": `yoke.turn_list('acme', '${forum.id}', 'running')`,
     "its approvals": `yoke.tool_list_approvals('acme', '${forum.id}')`,
+    "claims of a call": "yoke.tool_claim('{post,pack}')",
   };
   for (const when of ["before", "after"]) {
     for (const [name, source] of Object.entries(reads)) {
@@ -39,6 +49,16 @@ t.test("a forum with 20,000 ended turns and tool calls", async (t) => {
     }
     await db.query("analyze");
   }
+
+  await t.test("a claim takes the oldest calls of any of its tools, past those that another holds", async (t) => {
+    const queue = await db.query("select id from yoke.tool_calls where status = 'ready' order by id limit 8");
+    const claim = "select id from yoke.tool_claim('{pack,post,pack}', $1)";
+    const other = await db.connect();
+    await other.query("begin");
+    t.strictSame((await other.query(claim, [5])).rows, queue.slice(0, 5));
+    t.strictSame(await db.query(claim, [3]), queue.slice(5));
+    await other.end();
+  });
 });
 
 t.test("a post does not read other tenants' subscriptions", async (t) => {
