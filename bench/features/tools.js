@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { textOf } from "../../dist/index.js";
-import { medianMs } from "../lib/measure.js";
+import { inParallel, medianMs } from "../lib/measure.js";
 import { eventually, toolCalls } from "../lib/scene.js";
 import { prose, textBody } from "../lib/stack.js";
 
@@ -59,4 +59,12 @@ export async function run({ start, compare }) {
     await compare(`one step, ${name}`, "calls", [10, 200], (calls) => timeTurn(name, calls, 1));
   }
   await compare("one call a step, typescript", "steps", [10, 100], (steps) => timeTurn("typescript", 1, steps));
+
+  await compare("tool_claim", "calls waiting", [200, 4000], async (size) => {
+    const forums = await inParallel(size / 200, () => scene.openForum());
+    const request = JSON.stringify({ name: "external", calls: 200, steps: 1 });
+    await Promise.all(forums.map((forum) => scene.postThroughClient(forum, request)));
+    await scene.settled();
+    return medianMs(async () => assert.equal((await app.claim(["external"])).length, 1), 50);
+  });
 }

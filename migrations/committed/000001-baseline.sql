@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:da5a2706615707a815cbb662dce7014613a96a3b
+--! Hash: sha1:1335cc6d3f52d62c4a5a925c9542261d6018fab5
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -3587,27 +3587,44 @@ $$;
 comment on function yoke.tool_approve is 'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why.';
 call yoke_private.allow('app', 'yoke.tool_approve');
 
+-- tools/is_on_offer.sql
+-- Whether an external call is within its deadline, which ends with its result, and under nobody's lease.
+create or replace function yoke_private.is_on_offer(p_call yoke_private.tool_calls) returns boolean
+language sql volatile
+return p_call.due_at > clock_timestamp() and coalesce(p_call.claimed_until, '-infinity') <= clock_timestamp();
+
 -- tools/tool_claim.sql
 create or replace function yoke.tool_claim(names text[], max_rows integer default 1, lease interval default '30 seconds', tenant_id text default null)
 returns setof yoke.tool_calls
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-  v_ids uuid[];
+  v_ids uuid[] := '{}';
+  v_next uuid[];
 begin
   if coalesce(cardinality(names), 0) = 0 then
     raise exception 'names must list at least one tool' using errcode = 'YK400';
   elsif lease is null or lease <= '0' then
     raise exception 'lease must be longer than zero' using errcode = 'YK400';
   end if;
-  v_ids := array(
-    select c.id from yoke_private.tool_calls c
-    where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (names)
-      and (tenant_id is null or c.tenant_id = tenant_id)
-      and c.due_at > clock_timestamp() and coalesce(c.claimed_until, '-infinity') <= clock_timestamp()
-    order by c.id limit yoke_private.check_page(max_rows)
-    for no key update skip locked
-  );
+  max_rows := yoke_private.check_page(max_rows);
+  -- Each tool's queue is read in the order of its own index. One search by id would walk every call that was ever made.
+  while cardinality(v_ids) < max_rows loop
+    v_next := array(
+      select distinct c.id from unnest(names) n (name), lateral (
+        select c.id from yoke_private.tool_calls c
+        where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
+          and c.id > yoke_private.page_after(v_next[cardinality(v_next)]) and (tenant_id is null or c.tenant_id = tenant_id)
+          and yoke_private.is_on_offer(c)
+        order by c.name, c.id limit max_rows
+      ) c
+      order by c.id limit max_rows - cardinality(v_ids)
+    );
+    exit when v_next = '{}';
+    v_ids := v_ids || array(
+      select c.id from yoke_private.tool_calls c where c.id = any (v_next) and yoke_private.is_on_offer(c) for no key update skip locked
+    );
+  end loop;
   update yoke_private.tool_calls c set
     status = 'running', attempts = c.attempts + 1, claimed_until = clock_timestamp() + lease, started_at = clock_timestamp()
   where c.id = any (v_ids);
@@ -3617,6 +3634,7 @@ end $$;
 comment on function yoke.tool_claim is
   'Takes waiting calls of these external tools, oldest first, in every tenant unless one is named. A call that is not completed comes back when its lease ends. Channel yoke_tools announces new ones.';
 call yoke_private.allow('app', 'yoke.tool_claim');
+call yoke_private.pin_plans('yoke.tool_claim');
 
 -- tools/tool_complete.sql
 create or replace function yoke.tool_complete(tenant_id text, call_id uuid, output jsonb, is_error boolean default false)
@@ -5974,7 +5992,7 @@ end $$;
 create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
 language sql stable as $$
   select f.at, f.event, f.detail, c.turn_id, c.message_id
-  from yoke_private.tool_calls c, lateral (
+  from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
     select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
       when 'pending' then format(' is waiting for approval, as call %s.', c.id)
       when 'expired' then ' was not approved in time.'
@@ -5991,7 +6009,6 @@ language sql stable as $$
     end
     where c.decision is null or c.decision = 'approved'
   ) f (at, event, detail)
-  where c.message_id = p_step_id
   order by c.id
 $$;
 
