@@ -162,6 +162,7 @@ create schema yoke_private;
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql
 --!include turns/turn_for_message.sql
+--!include turns/turn_has_input.sql
 --!include turns/turn_release.sql
 --!include turns/turn_resume.sql
 --!include turns/turn_retry.sql

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:1335cc6d3f52d62c4a5a925c9542261d6018fab5
+--! Hash: sha1:a9370a77177ce5b658e19d05798b1653cdc243b7
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -2487,7 +2487,8 @@ begin
       end
       from yoke.messages input
       where m.turn_id is not null and input.conversation_id = m.conversation_id and input.seq < m.seq
-        and input.turn_id = m.turn_id and input.gate = 'answer' and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
+        and input.turn_id = m.turn_id and input.gate = 'answer' and input.erased_at is null
+        and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
       order by input.seq desc limit 1
     )
   )))
@@ -2935,6 +2936,16 @@ comment on function yoke.turn_for_message is
 call yoke_private.allow('app', 'yoke.turn_for_message');
 call yoke_private.pin_plans('yoke.turn_for_message');
 
+-- turns/turn_has_input.sql
+-- Whether a monologue still holds something that this turn is to answer.
+create or replace function yoke_private.turn_has_input(p_turn_id uuid, p_monologue_id uuid) returns boolean
+language sql stable as $$
+  select exists (
+    select from yoke.messages m
+    where m.conversation_id = p_monologue_id and m.turn_id = p_turn_id and m.gate = 'answer' and m.erased_at is null
+  )
+$$;
+
 -- turns/turn_release.sql
 -- Takes a turn from its worker, whose writes are refused from now on.
 create or replace function yoke_private.turn_release(
@@ -2982,6 +2993,9 @@ begin
       using errcode = 'YK409';
   elsif exists (select from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id) then
     raise exception 'the agent of turn % is busy with another turn in this forum: retry when that has ended', turn_id
+      using errcode = 'YK409';
+  elsif not yoke_private.turn_has_input(turn_id, v_join.monologue_id) then
+    raise exception 'turn % has nothing to answer: it was only a compaction, or its input has been erased or summarised', turn_id
       using errcode = 'YK409';
   end if;
 
@@ -3220,7 +3234,9 @@ begin
   )
   select
     array_agg(t.monologue_id) filter (where exists (select from yoke_private.awaiting_input i where i.monologue_id = t.monologue_id offset 0)),
-    array_agg(t.monologue_id) filter (where t.compaction_requested and not t.only_compacts and p_status = 'done')
+    array_agg(t.monologue_id) filter (
+      where t.compaction_requested and not t.only_compacts and (select j.state from yoke_private.joins j where j.id = t.join_id) <> 'left'
+    )
   into v_waiting, v_to_compact
   from ended t;
   perform yoke_private.wake('egress');
@@ -5768,10 +5784,7 @@ begin
   perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t
   where t.id = any (v_turn_ids) and (
     exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.status <> 'done' and c.message_id = any (v_ids))
-    or not exists (
-      select from yoke.messages m
-      where m.conversation_id = t.monologue_id and m.turn_id = t.id and m.gate = 'answer' and m.erased_at is null
-    )
+    or not yoke_private.turn_has_input(t.id, t.monologue_id)
   );
   -- A follow-up's prompt is the input of the call that scheduled it.
   delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));

@@ -28,10 +28,7 @@ begin
   perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t
   where t.id = any (v_turn_ids) and (
     exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.status <> 'done' and c.message_id = any (v_ids))
-    or not exists (
-      select from yoke.messages m
-      where m.conversation_id = t.monologue_id and m.turn_id = t.id and m.gate = 'answer' and m.erased_at is null
-    )
+    or not yoke_private.turn_has_input(t.id, t.monologue_id)
   );
   -- A follow-up's prompt is the input of the call that scheduled it.
   delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));

@@ -13,7 +13,8 @@ begin
       end
       from yoke.messages input
       where m.turn_id is not null and input.conversation_id = m.conversation_id and input.seq < m.seq
-        and input.turn_id = m.turn_id and input.gate = 'answer' and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
+        and input.turn_id = m.turn_id and input.gate = 'answer' and input.erased_at is null
+        and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
       order by input.seq desc limit 1
     )
   )))

@@ -15,6 +15,9 @@ begin
   elsif exists (select from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id) then
     raise exception 'the agent of turn % is busy with another turn in this forum: retry when that has ended', turn_id
       using errcode = 'YK409';
+  elsif not yoke_private.turn_has_input(turn_id, v_join.monologue_id) then
+    raise exception 'turn % has nothing to answer: it was only a compaction, or its input has been erased or summarised', turn_id
+      using errcode = 'YK409';
   end if;
 
   with revived as (

@@ -20,7 +20,9 @@ begin
   )
   select
     array_agg(t.monologue_id) filter (where exists (select from yoke_private.awaiting_input i where i.monologue_id = t.monologue_id offset 0)),
-    array_agg(t.monologue_id) filter (where t.compaction_requested and not t.only_compacts and p_status = 'done')
+    array_agg(t.monologue_id) filter (
+      where t.compaction_requested and not t.only_compacts and (select j.state from yoke_private.joins j where j.id = t.join_id) <> 'left'
+    )
   into v_waiting, v_to_compact
   from ended t;
   perform yoke_private.wake('egress');

@@ -32,7 +32,8 @@ export function chooseCut(passages: Passage[], turnId: string | null, room: numb
   const summarised = passages.slice(0, at);
   const kept = passages.slice(at);
   // The agent should still read, word for word, the request that it is working on.
-  const request = kept.some(isInput) ? undefined : summarised.findLast(isInput);
+  const latest = passages.findLast(isRequest) ?? passages.findLast(isInput);
+  const request = summarised.find((passage) => passage === latest);
   if (at <= (request ? 1 : 0)) return null;
   return { summarised, kept: request ? [request, ...kept] : kept };
 }
@@ -55,4 +56,9 @@ function turnStarts(passages: Passage[], turnId: string | null): number[] {
 
 function isInput({ message }: Passage): boolean {
   return message.role === "user";
+}
+
+/** Context belongs to no turn. A follow-up may have been read before it had one. */
+function isRequest(passage: Passage): boolean {
+  return isInput(passage) && Boolean(passage.entry?.turnId ?? passage.entry?.trace.heldBy);
 }

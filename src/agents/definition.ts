@@ -2,7 +2,7 @@ import { estimateTokens } from "../core/clip.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { ModelFunction, ModelResolver, ToolDescription } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
-import { type AgentDefinition, type Config, definitionSchema } from "./config.js";
+import { type AgentConfig, type AgentDefinition, type Config, definitionSchema } from "./config.js";
 import { type AgentTool, compileInput } from "./tool.js";
 
 export type { AgentDefinition } from "./config.js";
@@ -28,14 +28,32 @@ export interface AgentSources<Context> {
   resolveModel: ModelResolver;
 }
 
+/** An agent cannot run. Its own `failureNotice` still holds, unless that is what is wrong. */
+export class DefinitionError extends SetupError {
+  readonly failureNotice: string | null | undefined;
+
+  constructor(cause: SetupError, settings: AgentConfig) {
+    super(cause.message);
+    this.failureNotice = definitionSchema.shape.failureNotice.safeParse(settings.failureNotice).data;
+  }
+}
+
 /** Overlays the file's entry with the stored config. Keep the result for as long as its sources stay the same. */
 export function resolveAgent<Context>(sources: AgentSources<Context>): Agent<Context> {
+  const settings = { ...own(sources.config.agents, sources.name), ...(sources.stored as object | null) };
+  try {
+    return buildAgent(sources, settings);
+  } catch (error) {
+    throw error instanceof SetupError ? new DefinitionError(error, settings) : error;
+  }
+}
+
+function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConfig): Agent<Context> {
   const { name, config, stored, extraTools, resolveModel } = sources;
   const subject = `Agent ${JSON.stringify(name)}`;
   if (typeof (stored ?? {}) !== "object" || Array.isArray(stored)) {
     throw new SetupError(`${subject}: the config given to agent_create must be a JSON object`);
   }
-  const settings = { ...own(config.agents, name), ...(stored as object | null) };
   if (Object.keys(settings).every((key) => key !== "model" && key in definitionSchema.shape) && !settings.model) {
     throw new SetupError(
       `${subject} has no model: set one in the config file's agents, or in the config given to agent_create`,

@@ -10,7 +10,7 @@ export interface Speaker {
 
 const reservedNames = ["system", "supervisor", "summary", "timer", "yoke", "you", "assistant", "developer", "tool"];
 
-const kindLabels: Record<string, string> = { edit: " [edit]", reaction: " [reaction]", system: " [notice]" };
+const kindLabels = new Map(Object.entries({ edit: " [edit]", reaction: " [reaction]", system: " [notice]" }));
 
 export function speakerOf({ trace, body, type }: MonologueEntry): Speaker {
   if (trace.note) return { author: `[${trace.note}]` };
@@ -21,7 +21,7 @@ export function speakerOf({ trace, body, type }: MonologueEntry): Speaker {
 
   const name = displayName(trace.author ?? "") || "user";
   const agentLabel = trace.authorKind === "agent" ? " [agent]" : "";
-  const kindLabel = type === "reply" ? " [aside]" : (kindLabels[trace.sourceType ?? type] ?? "");
+  const kindLabel = type === "reply" ? " [aside]" : (kindLabels.get(trace.sourceType ?? type) ?? "");
   // The end of a time-ordered id is its random part.
   return { author: name + agentLabel + kindLabel, authorId: actorId?.slice(-8), likeness: likenessOf(name) };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent } from "../../agents/definition.js";
 import { runTool } from "../../agents/run-tool.js";
 import { toStorable } from "../../agents/storable.js";
-import { toolDefaults } from "../../agents/tool.js";
+import { type AgentTool, toolDefaults } from "../../agents/tool.js";
 import { messageOf } from "../../core/errors.js";
 import { Wakeup } from "../../core/wakeup.js";
 import { isTransient } from "../../db/faults.js";
@@ -48,8 +48,10 @@ export class CallRunner {
     this.#started.add(call.id);
     this.#running++;
     try {
-      if (call.kind === "sql") await this.#runInDatabase(agent, turn, call);
-      else this.#results.push(await this.#runHere(agent, turn, call));
+      const tool = agent.tools.get(call.name);
+      if (!tool) throw new Error(`The tool ${call.name} is no longer available, so it did not run.`);
+      if (call.kind === "sql") await this.#runInDatabase(tool, turn, call);
+      else this.#results.push(await this.#runHere(tool, agent, turn, call));
     } catch (error) {
       // An aborted call has no result: whoever holds the turn next decides what it means.
       if (!this.#signal.aborted)
@@ -61,12 +63,11 @@ export class CallRunner {
   }
 
   async #runHere(
+    tool: AgentTool<ToolContext>,
     agent: Agent<ToolContext>,
     turn: TurnState,
-    { id: callId, name, input }: RunningCall,
+    { id: callId, input }: RunningCall,
   ): Promise<CallResult> {
-    const tool = agent.tools.get(name);
-    if (!tool) throw new Error(`The tool ${name} is no longer available, so it did not run.`);
     const effects: ToolEffects = {};
     const source = { client: this.#dependencies.client, agent, turn, callId, effects };
     const outcome = await runTool({
@@ -79,8 +80,8 @@ export class CallRunner {
   }
 
   /** Success stores its own result. A repeat, or an error reported after it, finds the call done and changes nothing. */
-  async #runInDatabase(agent: Agent, turn: TurnState, { id, name }: RunningCall): Promise<void> {
-    const timeoutMs = agent.tools.get(name)?.timeoutMs ?? toolDefaults.timeoutMs;
+  async #runInDatabase(tool: AgentTool, turn: TurnState, { id }: RunningCall): Promise<void> {
+    const timeoutMs = tool.timeoutMs ?? toolDefaults.timeoutMs;
     const giveUpAt = Date.now() + timeoutMs;
     for (;;) {
       try {

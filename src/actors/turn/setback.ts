@@ -1,10 +1,11 @@
 import { type AgentDefinition, definitionSchema } from "../../agents/config.js";
+import { DefinitionError } from "../../agents/definition.js";
 import { ModelError, messageOf, SetupError, YokeError } from "../../core/errors.js";
 import type { TurnChange, TurnState } from "../../db/turns.js";
 
 type Policy = Pick<AgentDefinition, "failureNotice" | "maxAttempts">;
 
-/** For a turn whose agent's own definition is what is wrong. */
+/** For a turn whose agent could not be loaded. */
 const defaultPolicy: Policy = definitionSchema.pick({ failureNotice: true, maxAttempts: true }).parse({});
 
 const longestDelayMs = 3_600_000;
@@ -18,7 +19,8 @@ export function setback(error: unknown, turn: TurnState, policy: Policy = defaul
   const attempts = turn.failures + 1;
   if (isPermanent || attempts >= policy.maxAttempts) {
     const reason = isPermanent ? messageOf(error) : `${messageOf(error)} (tried ${attempts} times)`;
-    return { failure: { error: reason, notice: policy.failureNotice } };
+    const { failureNotice: notice = policy.failureNotice } = error instanceof DefinitionError ? error : policy;
+    return { failure: { error: reason, notice } };
   }
   const backOffMs = Math.min(1000 * 2 ** turn.failures, 60_000) * (0.5 + Math.random() / 2);
   const askedMs = (error instanceof ModelError && error.retryAfterMs) || 0;

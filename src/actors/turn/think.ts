@@ -18,8 +18,14 @@ export async function think(
   const { turnId } = turn;
   const entries = await historyOf(turn, signal);
   if (summaryWasErased(entries)) return swap(turn, await rebuildSummary(db, agent, turn, entries, signal));
-  if (turn.compactionRequested || turn.onlyCompacts)
-    return swap(turn, await compact({ agent, entries, turnId, signal }));
+  if (turn.compactionRequested || turn.onlyCompacts) {
+    try {
+      return swap(turn, await compact({ agent, entries, turnId, signal }));
+    } catch (error) {
+      // The answer does not need this summary. The request stays, and gets a turn of its own afterwards.
+      if (turn.onlyCompacts || !(error instanceof ModelError)) throw error;
+    }
+  }
 
   const isLastAttempt = turn.failures + 1 >= agent.definition.maxAttempts;
   const readBlob = blobReader({ db, blobs, log }, turn.tenantId, isLastAttempt, signal);

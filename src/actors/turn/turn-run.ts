@@ -95,6 +95,10 @@ export class TurnRun {
       this.#dependencies.workerGone.throwIfAborted();
       if (failure) return this.#commit({ failure: { ...failure, notice: null } });
       if (!results?.length) return this.#commit(this.#setback(error));
+      if (results.length > 1) {
+        for (const result of results.slice(0, -1)) await this.#store({ results: [result] });
+        return this.#store({ ...change, results: results.slice(-1) });
+      }
       const output = `The call ran, but its result could not be stored: ${messageOf(error).slice(0, 500)}`;
       return this.#commit({ ...change, results: results.map(({ callId }) => ({ callId, output, isError: true })) });
     }
