@@ -18,7 +18,8 @@ begin
     -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
     -- nothing would fill the server's queue of notifications.
     perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    where a.usename = current_user and (
+    -- A restored copy of the database still lists the workers of the original.
+    where a.datname = current_database() and a.usename = current_user and (
       (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
       or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
     );

@@ -18,6 +18,7 @@ export interface ListenerOptions {
   onState(state: "listening" | "disconnected" | "deaf"): void;
 }
 
+const firstDelayMs = 250;
 const probeTimeoutMs = 3000;
 const probeIntervalMs = 5000;
 
@@ -47,14 +48,15 @@ export class Listener {
   }
 
   async #run(): Promise<void> {
-    for (let deafDelayMs = 1000; !this.#closed; ) {
+    for (let delayMs = firstDelayMs; !this.#closed; ) {
       const state = await this.#listenUntilLost();
+      // A pooler will not start passing notifications soon, but a server that is down may be back at any moment.
+      delayMs = this.#isListening ? firstDelayMs : Math.min(2 * delayMs, state === "deaf" ? 300_000 : 2000);
       this.#isListening = false;
       if (this.#closed) return;
       this.#options.onState(state);
-      deafDelayMs = state === "deaf" ? Math.min(4 * deafDelayMs, 300_000) : 1000;
       this.#interrupted.clear();
-      await this.#interrupted.wait(state === "deaf" ? deafDelayMs : 250);
+      await this.#interrupted.wait(delayMs);
     }
   }
 
@@ -90,7 +92,10 @@ export class Listener {
       await subscriber.connect();
       // The probe alone comes first: behind a pooler, each LISTEN is left on a connection that others will use.
       await subscriber.listenTo(probe);
-      if (!(await hears(db.query({ text: "select pg_notify($1, '')", values: [probe] })))) return "deaf";
+      if (!(await hears(db.query({ text: "select pg_notify($1, '')", values: [probe] })))) {
+        await subscriber.unlisten(probe);
+        return "deaf";
+      }
       for (const [channel, handle] of Object.entries(channels)) {
         subscriber.notifications.on(channel, (payload) => handle(String(payload ?? "")));
         await subscriber.listenTo(channel);

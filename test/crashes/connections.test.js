@@ -20,6 +20,12 @@ async function busyPair(scene) {
   return { forums, workers, ids };
 }
 
+const bookTool = (timeout) => `
+  create table ledger (entry serial);
+  create function book(jsonb, jsonb) returns text language sql security definer
+    as $$ insert into public.ledger default values returning 'booked' $$;
+  select yoke.tool_define('book', 'Books', handler => 'book', timeout => '${timeout}')`;
+
 const holds = (scene) => scene.db.query("select id, worker_id, fence from yoke_private.live_turns order by id");
 
 t.test("workers outlive a long crash of PostgreSQL, keep their turns, and log no text", async (t) => {
@@ -146,11 +152,7 @@ t.test("a lost answer to any statement neither drops nor repeats work", async (t
 
 t.test("a SQL tool whose answer is lost, or whose connection goes silent, writes once", async (t) => {
   const scene = await createScene(t);
-  await scene.db.query(`
-    create table ledger (entry serial);
-    create function book(jsonb, jsonb) returns text language sql security definer
-      as $$ insert into public.ledger default values returning 'booked' $$;
-    select yoke.tool_define('book', 'Books', handler => 'book', timeout => '3 seconds')`);
+  await scene.db.query(bookTool("3 seconds"));
   const forum = await scene.newForum({ config: { tools: ["book"] } });
   const proxy = await startProxy(t, scene.db.url);
   await scene.embed("w", { databaseUrl: proxy.url });
@@ -178,4 +180,23 @@ t.test("an idle worker makes fewer than 5 queries a second", async (t) => {
   await scene.beatsFor(workerId, "6 seconds");
   const rate = (1000 * queries) / (Date.now() - startedAt);
   t.ok(rate > 1 && rate < 5, `${rate.toFixed(1)} a second`);
+});
+
+t.test("a SQL tool whose new connection is accepted but never answered gets another", async (t) => {
+  const scene = await createScene(t);
+  await scene.db.query(bookTool("1 minute"));
+  const forum = await scene.newForum({ config: { tools: ["book"] } });
+  const proxy = await startProxy(t, scene.db.url);
+  const worker = await scene.embed("w", { databaseUrl: proxy.url, hold: ["model"] });
+  await forum.say("call book");
+  await until(() => worker.visits.length > 0);
+  let isSilenced = false;
+  proxy.onRequest((bytes, link) => {
+    if (isSilenced || !bytes.includes("yoke worker")) return;
+    isSilenced = true;
+    link.silence();
+  });
+  worker.release();
+  t.same(await scene.transcript(2, forum), ["call book", "w: booked"]);
+  t.ok(isSilenced);
 });

@@ -1,7 +1,13 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import t from "tap";
+import { createFolder } from "../support/cli.js";
+import { postgresBin } from "../support/programs.js";
 import { until } from "../support/until.js";
-import { text } from "../support/world.js";
+import { createWorld, text } from "../support/world.js";
 import { createScene } from "./scene.js";
+import { scriptedConfig } from "./script.js";
 
 t.jobs = 6;
 
@@ -117,4 +123,29 @@ t.test("a worker stops when a later schema has changed even its heartbeat", asyn
     drop function yoke_private.worker_heartbeat`);
   t.match(await worker.exited, { code: 1, stderr: /\nerror: [^\n]*999999-next[^\n]*\n$/ });
   t.match(await scene.forum.turns(), [{ status: "queued" }], "its turn is handed back");
+});
+
+t.test("a restored backup finishes the turns that were running, and leaves the original's workers alone", async (t) => {
+  const scene = await createScene(t);
+  const original = await scene.embed("original", { hold: ["model"] });
+  await scene.forum.say("hello");
+  await until(() => original.visits.length > 0 && scene.listening(original.id));
+  const listener = () =>
+    scene.db.one("select pid from pg_stat_activity where application_name = $1", [`yoke listener ${original.id}`]);
+  const before = await listener();
+
+  const copy = await createWorld(t, { migrated: false });
+  const dump = join(createFolder(t), "backup");
+  const run = (program, ...args) => promisify(execFile)(join(postgresBin(), program), args);
+  await run("pg_dump", "--format=custom", "--file", dump, scene.db.url);
+  await run("pg_restore", "--exit-on-error", "--dbname", copy.db.url, dump);
+  await copy.worker(scriptedConfig("copy", () => {}));
+  await copy.settled();
+  const { conversations } = copy.yoke.tenant("acme");
+  const messages = await conversations.listMessages(scene.forum.id, { viewerActorId: scene.forum.user.actor.id });
+  t.same(
+    messages.map(({ body }) => body.parts[0].text),
+    ["hello", "copy: hello"],
+  );
+  t.same(await listener(), before);
 });
