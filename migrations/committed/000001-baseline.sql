@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:a9370a77177ce5b658e19d05798b1653cdc243b7
+--! Hash: sha1:238a09d7e184ed08a4d2385f7074280c7313f878
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -2839,6 +2839,10 @@ begin
   with counted as (
     update yoke_private.live_turns t set
       steps = t.steps + 1, failures = 0, error = null,
+      -- Getting this far clears a turn of its crashes, unless it got here by leaving an interrupted call behind.
+      crashes = case when t.crashes > 0 then t.crashes * (
+        exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.is_error and not c.repeatable offset 0)
+      )::integer else 0 end,
       (open_calls, input_tokens, output_tokens) = (
         select jsonb_array_length(step -> 'calls'),
           t.input_tokens + coalesce((step #> '{trace,inputTokens}')::bigint, 0),
@@ -3120,11 +3124,15 @@ begin
     return;
   end if;
   select array_agg(picked.id), array_agg(picked.monologue_id) into v_ids, v_locked from (
-    -- A turn that was there at several crashes may be their cause, so no worker runs two such turns at once.
+    -- A turn that was there at several crashes may be their cause, so a worker runs at most ten such turns
+    -- at once, and after a fourth crash only one.
     (
       select t.id, t.monologue_id from yoke_private.live_turns t
       where t.crashes >= 3 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
-        and p_worker_id <> all (array(select s.worker_id from yoke_private.live_turns s where s.crashes >= 3 and s.worker_id is not null))
+        and (
+          select count(*) = 0 or (count(*) < 10 and greatest(t.crashes, max(s.crashes)) = 3) from yoke_private.live_turns s
+          where s.crashes >= 3 and s.worker_id = p_worker_id
+        )
         and exists (select from yoke.conversations c where c.id = t.monologue_id for no key update skip locked)
       limit 1
     )
@@ -6366,7 +6374,8 @@ begin
     -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
     -- nothing would fill the server's queue of notifications.
     perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    where a.usename = current_user and (
+    -- A restored copy of the database still lists the workers of the original.
+    where a.datname = current_database() and a.usename = current_user and (
       (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
       or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
     );

@@ -14,11 +14,15 @@ begin
     return;
   end if;
   select array_agg(picked.id), array_agg(picked.monologue_id) into v_ids, v_locked from (
-    -- A turn that was there at several crashes may be their cause, so no worker runs two such turns at once.
+    -- A turn that was there at several crashes may be their cause, so a worker runs at most ten such turns
+    -- at once, and after a fourth crash only one.
     (
       select t.id, t.monologue_id from yoke_private.live_turns t
       where t.crashes >= 3 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
-        and p_worker_id <> all (array(select s.worker_id from yoke_private.live_turns s where s.crashes >= 3 and s.worker_id is not null))
+        and (
+          select count(*) = 0 or (count(*) < 10 and greatest(t.crashes, max(s.crashes)) = 3) from yoke_private.live_turns s
+          where s.crashes >= 3 and s.worker_id = p_worker_id
+        )
         and exists (select from yoke.conversations c where c.id = t.monologue_id for no key update skip locked)
       limit 1
     )

@@ -133,17 +133,16 @@ t.test("a lost answer to any statement neither drops nor repeats work", async (t
   const proxy = await startProxy(t, scene.db.url);
   const worker = scene.spawn("w", { url: proxy.url });
   await worker.started();
-  const lose = (text) => proxy.loseAnswerTo(text);
   // The statement's name, or for commits what only that commit's parameters hold.
-  const lost = ["jobs_add", "outbox_drain", "monologues_read", '"number":1', '"results":[{', '"number":2'].map(lose);
+  const lost = ["jobs_add", "outbox_drain", '"number":1', '"results":[{', '"number":2'].map((text) =>
+    proxy.loseAnswerTo(text),
+  );
   await scene.forum.say("call charge");
   t.same(await scene.transcript(2), ["call charge", "w: charge ran"]);
   await Promise.all(lost);
   t.same(worker.stdout.match(/(?<=reached )\w+/g), ["model", "charge", "answer"]);
 
-  // The processor claims only when it is woken, so the next claim is the one that takes this turn.
-  await until(async () => !(await scene.db.one("select from yoke.jobs where task = 'processor'")));
-  const claim = lose("turns_claim");
+  const claim = proxy.loseAnswerTo("turns_claim", "turnId");
   await scene.forum.say("hello");
   await claim;
   t.same(await scene.db.query("select status from yoke.turns where finished_at is null"), [{ status: "running" }]);

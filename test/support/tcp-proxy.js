@@ -89,14 +89,17 @@ export async function startProxy(t, databaseUrl) {
     },
     /** Calls `watch(bytes, link)` with everything that clients send. */
     onRequest: (watch) => watchers.add(watch),
-    /** Lets the next statement that holds `text` commit, then closes its connection in place of the answer. */
-    loseAnswerTo: (text) =>
+    /** Lets a statement that holds `text` commit, then closes its connection in place of an answer that holds `answerText`. */
+    loseAnswerTo: (text, answerText = "") =>
       new Promise((lost) => {
         watchers.add(function watch(request, link) {
           if (!request.includes(text)) return;
-          watchers.delete(watch);
-          link.onAnswer = (answer) => {
+          let answer = Buffer.alloc(0);
+          link.onAnswer = (bytes) => {
+            answer = Buffer.concat([answer, bytes]);
             if (!answer.includes(readyForQuery)) return;
+            link.onAnswer = undefined;
+            if (!answer.includes(answerText) || !watchers.delete(watch)) return link.sockets[0].write(answer);
             link.close();
             lost();
           };
