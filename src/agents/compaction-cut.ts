@@ -7,8 +7,8 @@ export interface Cut {
 
 /**
  * Chooses what to summarise: everything but the recent whole turns that fit in a quarter of the room. A turn that is
- * still open stays whole, unless nothing comes before it and `mustShrink`. Null when no passage can go; otherwise at
- * least one does, so compacting again and again always comes to an end.
+ * still open stays whole, unless it outgrows the room by itself, or nothing comes before it and `mustShrink`. Null when
+ * no passage can go; otherwise at least one does, so compacting again and again always comes to an end.
  */
 export function chooseCut(passages: Passage[], turnId: string | null, room: number, mustShrink: boolean): Cut | null {
   const tokensFrom = new Array<number>(passages.length + 1).fill(0);
@@ -20,11 +20,11 @@ export function chooseCut(passages: Passage[], turnId: string | null, room: numb
   const starts = turnStarts(passages, turnId);
   const openStart = starts.at(-1) as number;
 
-  if (openStart > 0) {
+  if ((tokensFrom[openStart] as number) <= room) {
     const at = starts.find(fits) ?? openStart;
-    return { summarised: passages.slice(0, at), kept: passages.slice(at) };
+    if (openStart > 0) return { summarised: passages.slice(0, at), kept: passages.slice(at) };
+    if (!mustShrink) return null;
   }
-  if (!mustShrink) return null;
 
   // Inside the open turn, any place will do but the one between a call and its results.
   const places = [...passages.keys()].filter((index) => passages[index]?.message.role !== "tool");
@@ -32,7 +32,8 @@ export function chooseCut(passages: Passage[], turnId: string | null, room: numb
   const summarised = passages.slice(0, at);
   const kept = passages.slice(at);
   // The agent should still read, word for word, the request that it is working on.
-  const latest = passages.findLast(isRequest) ?? passages.findLast(isInput);
+  const open = passages.slice(openStart);
+  const latest = open.findLast(isRequest) ?? open.findLast(isInput);
   const request = summarised.find((passage) => passage === latest);
   if (at <= (request ? 1 : 0)) return null;
   return { summarised, kept: request ? [request, ...kept] : kept };

@@ -165,3 +165,56 @@ t.test("a message's type cannot write into the speaker's label", async (t) => {
   await forum.ask("hello");
   t.same(new Set(model.requests[0].messages.map(({ author }) => author)), new Set(["Ada"]));
 });
+
+t.test("what an agent only read along is summarised in one swap, and not copied first", async (t) => {
+  for (const wake of [(forum) => forum.say("@agent well?"), (forum) => forum.compact()]) {
+    const forum = await forumWith(strictModel(), { respond: "mention", contextTokens: 2000 });
+    await forum.ask("@agent hello");
+    await Promise.all(Array.from({ length: 200 }, (_, n) => forum.say(`chatter ${n}`)));
+    await world.settled();
+    await wake(forum);
+    await world.settled();
+    t.equal(await forum.swaps(), 1);
+    t.ok((await forum.monologue()).length < 30);
+  }
+});
+
+t.test("a step with every kind of call survives a compaction and a follow-up while it waits", async (t) => {
+  await db.query(`
+    create function total(input jsonb, context jsonb) returns int language sql security definer as 'select 7';
+    select yoke.tool_define('total', 'Adds up', handler => 'total'), yoke.tool_define('ship', 'Ships')`);
+  const names = ["fine", "total", "ship", "gated"];
+  const model = strictModel((request) =>
+    lastOf(request) === "work" ? names.map((name) => call(name)) : echo(request),
+  );
+  const forum = await forumWith(model, { tools: names });
+  await forum.ask("hello");
+  await forum.say("work");
+  await forum.turnWith("waiting");
+  await forum.say(text("later", { followUp: true }));
+  await forum.compact();
+  await approve(await forum.approval());
+  await world.settled();
+  await db.query(`select yoke.tool_complete('acme', id, '"sent"') from yoke.tool_claim('{ship}')`);
+  await world.settled();
+
+  t.equal(await forum.swaps(), 1);
+  t.same(model.requests.at(-1).messages.slice(-6).map(messageText), ["ok", "7", "sent", "ran", "re: ran", "later"]);
+  t.same((await forum.texts()).slice(2), ["work", "later", "re: ran", "re: later"]);
+});
+
+t.test("the largest body passes through ingestion, a swap, a branch and an answer", async (t) => {
+  const forum = await forumWith(strictModel(() => "read"));
+  const largest = text("x".repeat(2 ** 20 - '{"parts": [{"text": "", "type": "text"}]}'.length));
+  await forum.ask("hello");
+  await forum.ask(largest);
+  await forum.tenant.agents.pause(forum.id, forum.agent.actorId);
+  const { id } = await forum.say(largest);
+  await world.settled();
+  await forum.compact();
+  await forum.tenant.agents.resume(forum.id, forum.agent.actorId);
+  t.equal(await forum.ask("and?"), "read");
+  t.ok((await forum.monologue()).some(({ body }) => body.parts[0].text === largest.parts[0].text));
+  const branch = await forum.conversations.createBranch(forum.id, id);
+  t.equal(await forum.ask(largest, { branchId: branch.id }), "read");
+});
