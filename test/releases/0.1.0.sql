@@ -1917,7 +1917,10 @@ begin
       select from yoke_private.awaiting_input i
       where i.id = any (v_copies) and exists (select from yoke_private.live_turns t where t.monologue_id = i.monologue_id offset 0)
     )
-    or exists (select from yoke_private.outbox o where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids)));
+    or exists (
+      select from yoke_private.outbox o
+      where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids) and o.message_id is not null)
+    );
   has_failed := exists (select from yoke_private.ended_turns t where t.id = any (turn_ids) and t.status = 'failed');
   return next;
 end $$;
@@ -2133,6 +2136,13 @@ COMMENT ON TABLE yoke.stream IS 'What happened, as ids without content. Rows are
 
 
 --
+-- Name: COLUMN stream.id; Type: COMMENT; Schema: yoke; Owner: -
+--
+
+COMMENT ON COLUMN yoke.stream.id IS 'For conversation.message.posted, this is also the message''s id.';
+
+
+--
 -- Name: deliveries; Type: TABLE; Schema: yoke_private; Owner: -
 --
 
@@ -2221,6 +2231,50 @@ COMMENT ON COLUMN yoke.deliveries.status IS 'pending, sending, sent, skipped (th
 --
 
 COMMENT ON COLUMN yoke.deliveries.in_doubt IS 'The current piece may have arrived, though no answer said so.';
+
+
+--
+-- Name: delivery_list(text, uuid, uuid, integer); Type: FUNCTION; Schema: yoke; Owner: -
+--
+
+CREATE FUNCTION yoke.delivery_list(tenant_id text, conversation_id uuid DEFAULT NULL::uuid, before_id uuid DEFAULT NULL::uuid, max_rows integer DEFAULT 100) RETURNS SETOF yoke.deliveries
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if conversation_id is null then
+    v_ids := array(
+      select d.id from yoke_private.deliveries d where d.tenant_id = tenant_id and d.status = 'failed' and d.id < before_id
+      order by d.id desc limit max_rows
+    );
+  else
+    perform yoke_private.find_conversation(tenant_id, conversation_id);
+    v_ids := array(
+      select d.id from (select d.id from yoke_private.deliveries d where d.conversation_id = conversation_id offset 0) d
+      where d.id < before_id order by d.id desc limit max_rows
+    );
+  end if;
+  return query select * from yoke.deliveries d where d.id = any (v_ids) order by d.id desc;
+end $$;
+
+
+--
+-- Name: FUNCTION delivery_list(tenant_id text, conversation_id uuid, before_id uuid, max_rows integer); Type: COMMENT; Schema: yoke; Owner: -
+--
+
+COMMENT ON FUNCTION yoke.delivery_list(tenant_id text, conversation_id uuid, before_id uuid, max_rows integer) IS 'A page of deliveries, newest first: all of one conversation''s, or else those of a tenant that have failed.';
 
 
 --
@@ -2597,6 +2651,7 @@ COMMENT ON FUNCTION yoke.set_aside_retry(tenant_id text, id bigint) IS 'Tries a 
 CREATE FUNCTION yoke.stream_pull(name text, max_rows integer DEFAULT 100) RETURNS SETOF yoke.stream
     LANGUAGE plpgsql SECURITY DEFINER ROWS 100
     SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_sort TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -2615,29 +2670,28 @@ declare
       where lane.conversation_id = e.conversation_id and lane.subscription_id = e.subscription_id
     )
     order by e.position for update skip locked;
-  v_position bigint;
-  v_taken bigint[] := '{}';
+  v_row tid;
+  v_taken tid[] := '{}';
 begin
   if v_subscription.kind <> 'pull' then
     raise exception 'subscription % is a bridge''s: see yoke.deliveries', quote_literal(name) using errcode = 'YK400';
   end if;
   for v_first in v_firsts loop
-    for v_position in
-      select e.position from yoke_private.unpulled_events e
+    for v_row in
+      select e.ctid from yoke_private.unpulled_events e
       where e.conversation_id = v_first.conversation_id and e.subscription_id = v_subscription.id order by e.position limit v_room
     loop
       -- An event that committed late can be first while another consumer holds those after it.
-      perform from yoke_private.unpulled_events e
-      where e.subscription_id = v_subscription.id and e.position = v_position for update skip locked;
+      perform from yoke_private.unpulled_events e where e.ctid = v_row for update skip locked;
       exit when not found;
-      v_taken := v_taken || v_position;
+      v_taken := v_taken || v_row;
       v_room := v_room - 1;
     end loop;
     exit when v_room = 0;
   end loop;
   return query
     with taken as (
-      delete from yoke_private.unpulled_events e where e.subscription_id = v_subscription.id and e.position = any (v_taken) returning e.*
+      delete from yoke_private.unpulled_events e where e.ctid = any (v_taken) returning e.*
     )
     select (t.event).* from taken t order by t.position;
 end $$;
@@ -3031,24 +3085,42 @@ COMMENT ON FUNCTION yoke.tool_approve(tenant_id text, call_id uuid, decided_by t
 CREATE FUNCTION yoke.tool_claim(names text[], max_rows integer DEFAULT 1, lease interval DEFAULT '00:00:30'::interval, tenant_id text DEFAULT NULL::text) RETURNS SETOF yoke.tool_calls
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    SET jit TO 'off'
     AS $$
 #variable_conflict use_variable
 declare
-  v_ids uuid[];
+  v_ids uuid[] := '{}';
+  v_next uuid[];
 begin
   if coalesce(cardinality(names), 0) = 0 then
     raise exception 'names must list at least one tool' using errcode = 'YK400';
   elsif lease is null or lease <= '0' then
     raise exception 'lease must be longer than zero' using errcode = 'YK400';
   end if;
-  v_ids := array(
-    select c.id from yoke_private.tool_calls c
-    where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (names)
-      and (tenant_id is null or c.tenant_id = tenant_id)
-      and c.due_at > clock_timestamp() and coalesce(c.claimed_until, '-infinity') <= clock_timestamp()
-    order by c.id limit yoke_private.check_page(max_rows)
-    for no key update skip locked
-  );
+  max_rows := yoke_private.check_page(max_rows);
+  -- Each tool's queue is read in the order of its own index. One search by id would walk every call that was ever made.
+  while cardinality(v_ids) < max_rows loop
+    v_next := array(
+      select distinct c.id from unnest(names) n (name), lateral (
+        select c.id from yoke_private.tool_calls c
+        where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
+          and c.id > yoke_private.page_after(v_next[cardinality(v_next)]) and (tenant_id is null or c.tenant_id = tenant_id)
+          and yoke_private.is_on_offer(c)
+        order by c.name, c.id limit max_rows
+      ) c
+      order by c.id limit max_rows - cardinality(v_ids)
+    );
+    exit when v_next = '{}';
+    v_ids := v_ids || array(
+      select c.id from yoke_private.tool_calls c where c.id = any (v_next) and yoke_private.is_on_offer(c) for no key update skip locked
+    );
+  end loop;
   update yoke_private.tool_calls c set
     status = 'running', attempts = c.attempts + 1, claimed_until = clock_timestamp() + lease, started_at = clock_timestamp()
   where c.id = any (v_ids);
@@ -3248,8 +3320,8 @@ begin
     );
   else
     v_ids := array(
-      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
-        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id and array[c.decision] <@ v_statuses
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), unnest(v_statuses) s (decision), lateral (
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.decision = s.decision and c.id < before_id
         order by c.id desc limit max_rows
       ) c
       order by c.id desc limit max_rows
@@ -3381,26 +3453,36 @@ CREATE VIEW yoke.turns AS
     t.error,
     t.created_at,
     t.started_at,
-    NULL::timestamp with time zone AS finished_at
-   FROM (yoke_private.live_turns t
-     JOIN yoke_private.joins j ON ((j.monologue_id = t.monologue_id)))
-  WHERE (NOT t.only_compacts)
-UNION ALL
- SELECT t.id,
-    t.tenant_id,
-    j.forum_id AS conversation_id,
-    j.branch_id,
-    j.actor_id,
-    t.status,
-    t.steps,
-    t.input_tokens,
-    t.output_tokens,
-    t.error,
-    t.created_at,
-    t.started_at,
     t.finished_at
-   FROM (yoke_private.ended_turns t
-     JOIN yoke_private.joins j ON ((j.id = t.join_id)));
+   FROM (( SELECT live_turns.id,
+            live_turns.tenant_id,
+            live_turns.join_id,
+            live_turns.status,
+            live_turns.steps,
+            live_turns.input_tokens,
+            live_turns.output_tokens,
+            live_turns.error,
+            live_turns.created_at,
+            live_turns.started_at,
+            NULL::timestamp with time zone AS finished_at,
+            live_turns.only_compacts
+           FROM yoke_private.live_turns
+        UNION ALL
+         SELECT ended_turns.id,
+            ended_turns.tenant_id,
+            ended_turns.join_id,
+            ended_turns.status,
+            ended_turns.steps,
+            ended_turns.input_tokens,
+            ended_turns.output_tokens,
+            ended_turns.error,
+            ended_turns.created_at,
+            ended_turns.started_at,
+            ended_turns.finished_at,
+            false
+           FROM yoke_private.ended_turns) t
+     JOIN yoke_private.joins j ON ((j.id = t.join_id)))
+  WHERE (NOT t.only_compacts);
 
 
 --
@@ -3591,7 +3673,8 @@ begin
       select t.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
         select t.id from yoke_private.live_turns t where t.monologue_id = (select own.monologue_id from yoke_private.joins own where own.id = j.id)
         union all (
-          select t.id from yoke_private.ended_turns t where t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
+          select t.id from yoke_private.ended_turns t
+          where v_statuses && '{done,failed,cancelled}' and t.join_id = j.id and t.id < before_id and t.status = any (v_statuses)
           order by t.id desc limit max_rows
         )
       ) t
@@ -3644,6 +3727,9 @@ begin
       using errcode = 'YK409';
   elsif exists (select from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id) then
     raise exception 'the agent of turn % is busy with another turn in this forum: retry when that has ended', turn_id
+      using errcode = 'YK409';
+  elsif not yoke_private.turn_has_input(turn_id, v_join.monologue_id) then
+    raise exception 'turn % has nothing to answer: it was only a compaction, or its input has been erased or summarised', turn_id
       using errcode = 'YK409';
   end if;
 
@@ -3863,8 +3949,7 @@ begin
     insert into yoke.messages select * from unnest(v_messages)
   )
   insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted',
-    jsonb_build_object('messageId', m.id, 'seq', m.seq), m.created_at
+  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted', jsonb_build_object('seq', m.seq), m.created_at
   from unnest(v_messages) m;
 
   if v_has_links then
@@ -4318,10 +4403,21 @@ end $$;
 CREATE FUNCTION yoke_private.calls_running(p_turn_id uuid) RETURNS json
     LANGUAGE plpgsql STABLE
     AS $$
+declare
+  v_calls yoke_private.tool_calls[] := array(
+    select c from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+  );
+  v_inputs jsonb;
 begin
+  if exists (select from unnest(v_calls) c where c.kind = 'worker') then
+    -- Backwards, so that the first of two parts with one id wins, as in yoke.tool_calls.
+    select jsonb_object_agg(p.part ->> 'toolCallId', p.part -> 'input' order by p.position desc) into v_inputs
+    from yoke.messages m, jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+    where m.id = v_calls[1].message_id and p.part ->> 'type' = 'tool_call';
+  end if;
   return (
-    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', c.input) order by c.id)
-    from yoke.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id)
+    from unnest(v_calls) c
   );
 end $$;
 
@@ -4900,6 +4996,7 @@ $_$;
 
 CREATE FUNCTION yoke_private.deliveries_claim(p_worker_id uuid, p_room jsonb, p_held uuid[], OUT claims jsonb, OUT more boolean) RETURNS record
     LANGUAGE plpgsql
+    SET enable_sort TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -4946,7 +5043,8 @@ begin
       else
         -- Taken off the due list, or a dead destination's queue would be walked at every poll. The lock makes
         -- sure that the first has yet to finish, and so will wake the next.
-        perform from yoke_private.deliveries d where d.id = v_first and d.finished_at is null for share skip locked;
+        -- (Asking by finished_at would invite a scan of the lanes.)
+        perform from yoke_private.deliveries d where d.id = v_first and d.status in ('pending', 'sending') for share skip locked;
         continue when not found;
         update yoke_private.deliveries d set run_at = null where d.id = v_row.id;
         more := true;
@@ -5041,6 +5139,7 @@ end $$;
 CREATE FUNCTION yoke_private.delivery_record(p_id uuid, p_attempt integer, p_progress jsonb) RETURNS void
     LANGUAGE plpgsql
     SET lock_timeout TO '200ms'
+    SET enable_sort TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -5246,13 +5345,13 @@ begin
   perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t
   where t.id = any (v_turn_ids) and (
     exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.status <> 'done' and c.message_id = any (v_ids))
-    or not exists (
-      select from yoke.messages m
-      where m.conversation_id = t.monologue_id and m.turn_id = t.id and m.gate = 'answer' and m.erased_at is null
-    )
+    or not yoke_private.turn_has_input(t.id, t.monologue_id)
   );
   -- A follow-up's prompt is the input of the call that scheduled it.
   delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
+  -- The draft of a step that is over repeats that step's text.
+  delete from yoke_private.draft_chunks d
+  where d.turn_id = any (v_turn_ids) and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
   -- A provider's error can quote the input.
   update yoke_private.live_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
   update yoke_private.ended_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
@@ -5387,7 +5486,7 @@ CREATE FUNCTION yoke_private.explain_calls(p_step_id uuid) RETURNS SETOF yoke_pr
     LANGUAGE sql STABLE
     AS $$
   select f.at, f.event, f.detail, c.turn_id, c.message_id
-  from yoke_private.tool_calls c, lateral (
+  from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
     select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
       when 'pending' then format(' is waiting for approval, as call %s.', c.id)
       when 'expired' then ' was not approved in time.'
@@ -5404,7 +5503,6 @@ CREATE FUNCTION yoke_private.explain_calls(p_step_id uuid) RETURNS SETOF yoke_pr
     end
     where c.decision is null or c.decision = 'approved'
   ) f (at, event, detail)
-  where c.message_id = p_step_id
   order by c.id
 $$;
 
@@ -5600,7 +5698,9 @@ begin
   with wanted as (
     select s.id as subscription_id, s.kind, e.tenant_id, e.conversation_id, e.event
     from (select e.*, row(e.*)::yoke.stream as event, row_number() over () as ordinal from events e) e
-    join yoke_private.subscriptions s on (s.types is null or e.type = any (s.types))
+    join yoke_private.subscriptions s
+      on coalesce(s.only_conversation_id::text, s.only_tenant_id, '') = any (array[e.conversation_id::text, e.tenant_id, ''])
+      and (s.types is null or e.type = any (s.types))
       and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id) and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then
@@ -5617,7 +5717,10 @@ begin
   )
   insert into yoke_private.deliveries (subscription_id, tenant_id, conversation_id, message_id, event)
   select w.subscription_id, w.tenant_id, w.conversation_id,
-    case when (w.event).type ^@ 'conversation.message.' then ((w.event).payload ->> 'messageId')::uuid end, w.event
+    case (w.event).type
+      when 'conversation.message.posted' then (w.event).id
+      when 'conversation.message.erased' then ((w.event).payload ->> 'messageId')::uuid
+    end, w.event
   from wanted w where w.kind <> 'pull';
   if found then
     perform yoke_private.wake('delivery');
@@ -5892,7 +5995,8 @@ begin
       end
       from yoke.messages input
       where m.turn_id is not null and input.conversation_id = m.conversation_id and input.seq < m.seq
-        and input.turn_id = m.turn_id and input.gate = 'answer' and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
+        and input.turn_id = m.turn_id and input.gate = 'answer' and input.erased_at is null
+        and input.seq <= coalesce((m.trace ->> 'sawSeq')::integer, m.seq)
       order by input.seq desc limit 1
     )
   )))
@@ -6030,6 +6134,15 @@ begin
     where p.actor_id = p_actor_id and p.conversation_id = p_conversation_id and p.tenant_id = p_tenant_id and p.left_at is null
   );
 end $$;
+
+
+--
+-- Name: is_on_offer(yoke_private.tool_calls); Type: FUNCTION; Schema: yoke_private; Owner: -
+--
+
+CREATE FUNCTION yoke_private.is_on_offer(p_call yoke_private.tool_calls) RETURNS boolean
+    LANGUAGE sql
+    RETURN (((p_call).due_at > clock_timestamp()) AND (COALESCE((p_call).claimed_until, '-infinity'::timestamp with time zone) <= clock_timestamp()));
 
 
 --
@@ -7259,6 +7372,10 @@ begin
   with counted as (
     update yoke_private.live_turns t set
       steps = t.steps + 1, failures = 0, error = null,
+      -- Getting this far clears a turn of its crashes, unless it got here by leaving an interrupted call behind.
+      crashes = case when t.crashes > 0 then t.crashes * (
+        exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.is_error and not c.repeatable offset 0)
+      )::integer else 0 end,
       (open_calls, input_tokens, output_tokens) = (
         select jsonb_array_length(step -> 'calls'),
           t.input_tokens + coalesce((step #> '{trace,inputTokens}')::bigint, 0),
@@ -7574,6 +7691,20 @@ end $$;
 
 
 --
+-- Name: turn_has_input(uuid, uuid); Type: FUNCTION; Schema: yoke_private; Owner: -
+--
+
+CREATE FUNCTION yoke_private.turn_has_input(p_turn_id uuid, p_monologue_id uuid) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+  select exists (
+    select from yoke.messages m
+    where m.conversation_id = p_monologue_id and m.turn_id = p_turn_id and m.gate = 'answer' and m.erased_at is null
+  )
+$$;
+
+
+--
 -- Name: turn_release(uuid, text, interval, text, boolean); Type: FUNCTION; Schema: yoke_private; Owner: -
 --
 
@@ -7734,11 +7865,15 @@ begin
     return;
   end if;
   select array_agg(picked.id), array_agg(picked.monologue_id) into v_ids, v_locked from (
-    -- A turn that was there at several crashes may be their cause, so no worker runs two such turns at once.
+    -- A turn that was there at several crashes may be their cause, so a worker runs at most ten such turns
+    -- at once, and after a fourth crash only one.
     (
       select t.id, t.monologue_id from yoke_private.live_turns t
       where t.crashes >= 3 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
-        and p_worker_id <> all (array(select s.worker_id from yoke_private.live_turns s where s.crashes >= 3 and s.worker_id is not null))
+        and (
+          select count(*) = 0 or (count(*) < 10 and greatest(t.crashes, max(s.crashes)) = 3) from yoke_private.live_turns s
+          where s.crashes >= 3 and s.worker_id = p_worker_id
+        )
         and exists (select from yoke.conversations c where c.id = t.monologue_id for no key update skip locked)
       limit 1
     )
@@ -7858,7 +7993,9 @@ begin
   )
   select
     array_agg(t.monologue_id) filter (where exists (select from yoke_private.awaiting_input i where i.monologue_id = t.monologue_id offset 0)),
-    array_agg(t.monologue_id) filter (where t.compaction_requested and not t.only_compacts and p_status = 'done')
+    array_agg(t.monologue_id) filter (
+      where t.compaction_requested and not t.only_compacts and (select j.state from yoke_private.joins j where j.id = t.join_id) <> 'left'
+    )
   into v_waiting, v_to_compact
   from ended t;
   perform yoke_private.wake('egress');
@@ -8062,7 +8199,8 @@ begin
     -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
     -- nothing would fill the server's queue of notifications.
     perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    where a.usename = current_user and (
+    -- A restored copy of the database still lists the workers of the original.
+    where a.datname = current_database() and a.usename = current_user and (
       (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
       or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
     );
@@ -9020,7 +9158,7 @@ ALTER TABLE yoke_worker._private_tasks ALTER COLUMN id ADD GENERATED ALWAYS AS I
 --
 
 COPY public.expected (contents) FROM stdin;
-{"acme": {"agents": [{"id": "01a2d575-c9aa-7bf4-ab00-bc1a98b51148", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "version": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.074Z"}], "forums": {"order": {"id": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "key": "order", "turns": [{"id": "01a2d575-cb9b-7ab0-b357-616d8c9a234c", "error": null, "steps": 1, "status": "waiting", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.571Z", "startedAt": "2027-01-02T08:13:16.582Z", "finishedAt": null, "inputTokens": 78, "outputTokens": 1, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, {"id": "01a2d575-cb33-754f-badf-6eb8a86e036e", "error": null, "steps": 1, "status": "done", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": "01a2d575-cb29-7ca8-861d-92a7919ef70d", "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.467Z", "startedAt": "2027-01-02T08:13:16.484Z", "finishedAt": "2027-01-02T08:13:16.493Z", "inputTokens": 11, "outputTokens": 24, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, {"id": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "error": null, "steps": 1, "status": "done", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.335Z", "startedAt": "2027-01-02T08:13:16.340Z", "finishedAt": "2027-01-02T08:13:16.375Z", "inputTokens": 29, "outputTokens": 19, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, {"id": "01a2d575-c9f9-781d-bb58-c1fa5f92f7c6", "error": null, "steps": 1, "status": "done", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.153Z", "startedAt": "2027-01-02T08:13:16.184Z", "finishedAt": "2027-01-02T08:13:16.248Z", "inputTokens": 5, "outputTokens": 19, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}], "joinId": null, "lastSeq": 7, "branches": [{"id": "01a2d575-cb29-7ca8-861d-92a7919ef70d", "forkSeq": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.457Z", "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "parentBranchId": null, "forkedFromMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c"}], "erasures": 0, "messages": [{"id": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.124Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9d6-774b-b6cc-5b832df86b30"}, {"id": "01a2d575-ca86-71f8-835f-b4f83b2ad351", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d575-ca57-730a-be54-d9c7a6b15fa4"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d575-c9f9-781d-bb58-c1fa5f92f7c6", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.293Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": "01a2d575-ca57-730a-be54-d9c7a6b15fa4", "authorParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}, {"id": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "seq": 3, "body": {"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.331Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9d6-774b-b6cc-5b832df86b30"}, {"id": "01a2d575-cade-72d5-9d4a-2ea9b562892c", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d575-cad3-7995-bebe-50dc963cd5e2"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.382Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": "01a2d575-cad3-7995-bebe-50dc963cd5e2", "authorParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}, {"id": "01a2d575-cb93-7298-bb1f-2a6f7447f27f", "seq": 7, "body": {"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.563Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9d6-774b-b6cc-5b832df86b30"}], "metadata": {}, "tenantId": "acme", "approvals": [{"id": "01a2d575-cbc0-701c-a75a-6a5f13a7fa52", "name": "refund", "input": {}, "reason": null, "status": "pending", "turnId": "01a2d575-cb9b-7ab0-b357-616d8c9a234c", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.608Z", "decidedAt": null, "decidedBy": null, "expiresAt": "2127-01-03T08:13:16.608Z", "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}], "createdAt": "2027-01-02T08:13:16.064Z", "schedules": [], "generation": null, "monologues": [{"id": "01a2d575-cb2b-7f48-9bdc-3760b99e24db", "state": "active", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": "01a2d575-cb29-7ca8-861d-92a7919ef70d", "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.458Z", "generation": 0, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "forumParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}, {"id": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "state": "active", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.409Z", "generation": 1, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "forumParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}, {"id": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "state": "compacted", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.083Z", "generation": 0, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "forumParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}], "participants": [{"id": "01a2d575-c9b4-7cd5-beb4-16955d40af75", "leftAt": null, "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "joinedAt": "2027-01-02T08:13:16.084Z", "metadata": {"monologueId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d"}, "tenantId": "acme", "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, {"id": "01a2d575-c9d6-774b-b6cc-5b832df86b30", "leftAt": null, "actorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "joinedAt": "2027-01-02T08:13:16.118Z", "metadata": {}, "tenantId": "acme", "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}], "lastMessageAt": "2027-01-02T08:13:16.563Z", "branchMessages": [[{"id": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.124Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9d6-774b-b6cc-5b832df86b30"}, {"id": "01a2d575-cb31-76e5-a4d7-103daca8b069", "seq": 5, "body": {"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": "01a2d575-cb29-7ca8-861d-92a7919ef70d", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.465Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9d6-774b-b6cc-5b832df86b30"}, {"id": "01a2d575-cb69-71c7-bda1-1c13355ad4a3", "seq": 6, "body": {"meta": {"sourceMessageId": "01a2d575-cb4c-7c18-ba3c-924d6df8cc29"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d575-cb33-754f-badf-6eb8a86e036e", "branchId": "01a2d575-cb29-7ca8-861d-92a7919ef70d", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.521Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672", "sourceMessageId": "01a2d575-cb4c-7c18-ba3c-924d6df8cc29", "authorParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75"}]], "monologueMessages": [[{"id": "01a2d575-cb33-76a4-8428-1add7213cd7f", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "history", "type": "message", "trace": {"author": "Zoë"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.467Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cb2b-7f48-9bdc-3760b99e24db", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "authorParticipantId": null}, {"id": "01a2d575-cb33-76e6-b260-37d67d376462", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-cb31-76e5-a4d7-103daca8b069", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-cb33-754f-badf-6eb8a86e036e", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.467Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cb2b-7f48-9bdc-3760b99e24db", "sourceMessageId": "01a2d575-cb31-76e5-a4d7-103daca8b069", "authorParticipantId": null}, {"id": "01a2d575-cb4c-7c18-ba3c-924d6df8cc29", "seq": 3, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}, "turnId": "01a2d575-cb33-754f-badf-6eb8a86e036e", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.492Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cb2b-7f48-9bdc-3760b99e24db", "sourceMessageId": null, "authorParticipantId": "01a2d575-cb2c-7029-9f50-ccbc1c362abf"}], [{"id": "01a2d575-cafd-730a-bba3-e25ceece7f53", "seq": 1, "body": {"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"note": "summary"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.413Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "sourceMessageId": null, "authorParticipantId": null}, {"id": "01a2d575-cafd-7354-a771-8528851e8c6f", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.413Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "sourceMessageId": "01a2d575-caaf-78ed-a5bb-05b804565594", "authorParticipantId": null}, {"id": "01a2d575-cafd-736c-824e-e83864ec19b6", "seq": 3, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2}, "turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.413Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "sourceMessageId": "01a2d575-cad3-7995-bebe-50dc963cd5e2", "authorParticipantId": "01a2d575-cafb-7020-9a4b-e8d9e6584bed"}, {"id": "01a2d575-cb9b-7c5e-bc34-f8c049572e65", "seq": 4, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-cb93-7298-bb1f-2a6f7447f27f", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-cb9b-7ab0-b357-616d8c9a234c", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.571Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "sourceMessageId": "01a2d575-cb93-7298-bb1f-2a6f7447f27f", "authorParticipantId": null}, {"id": "01a2d575-cbbb-7ec9-bbbd-987901b61daa", "seq": 5, "body": {"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}, "gate": null, "type": "message", "trace": {"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}, "turnId": "01a2d575-cb9b-7ab0-b357-616d8c9a234c", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.600Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "sourceMessageId": null, "authorParticipantId": "01a2d575-cafb-7020-9a4b-e8d9e6584bed"}], [{"id": "01a2d575-c9fa-759e-8dcf-631f67287f37", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-c9f9-781d-bb58-c1fa5f92f7c6", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.144Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "authorParticipantId": null}, {"id": "01a2d575-ca57-730a-be54-d9c7a6b15fa4", "seq": 2, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 8, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}, "turnId": "01a2d575-c9f9-781d-bb58-c1fa5f92f7c6", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.247Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9b5-7c29-9069-1b43fc334829"}, {"id": "01a2d575-caaf-78ed-a5bb-05b804565594", "seq": 3, "body": {"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.334Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "sourceMessageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "authorParticipantId": null}, {"id": "01a2d575-cad3-7995-bebe-50dc963cd5e2", "seq": 4, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}, "turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:13:16.371Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "sourceMessageId": null, "authorParticipantId": "01a2d575-c9b5-7c29-9069-1b43fc334829"}]]}}}, "globex": {"agents": [{"id": "01a2d575-cbd6-7a6a-8a0f-2fe68d02841e", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "version": 1, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.630Z"}], "forums": {"receipt": {"id": "01a2d575-cbd2-794c-a450-af68789d5a1c", "key": "receipt", "turns": [{"id": "01a2d575-cc2c-745e-830c-33a52b731af7", "error": null, "steps": 1, "status": "done", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.716Z", "startedAt": "2027-01-02T08:13:16.730Z", "finishedAt": "2027-01-02T08:13:16.736Z", "inputTokens": 19, "outputTokens": 17, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}, {"id": "01a2d575-cbf5-71b3-a9ad-5649f95b16a4", "error": null, "steps": 1, "status": "done", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.661Z", "startedAt": "2027-01-02T08:13:16.667Z", "finishedAt": "2027-01-02T08:13:16.684Z", "inputTokens": 0, "outputTokens": 16, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}], "joinId": null, "lastSeq": 4, "branches": [], "erasures": 1, "messages": [{"id": "01a2d575-cbed-7eea-addd-6064b5fe491e", "seq": 1, "body": {"parts": [{"type": "file", "blobId": "01a2d575-cbe2-7e1d-9352-b57147dd56cd", "caption": "My receipt"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.653Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c", "sourceMessageId": null, "authorParticipantId": "01a2d575-cbdb-797d-ae5f-a920a5588ff1"}, {"id": "01a2d575-cc14-787f-a890-f984825738e1", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d575-cc0b-7a04-8277-45e40530f171"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d575-cbf5-71b3-a9ad-5649f95b16a4", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.692Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c", "sourceMessageId": "01a2d575-cc0b-7a04-8277-45e40530f171", "authorParticipantId": "01a2d575-cbd8-7c63-a5dd-680f79d169b2"}, {"id": "01a2d575-cc27-73b6-b273-86b31d08dc9f", "seq": 3, "body": {"parts": []}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": "2027-01-02T08:13:16.767Z", "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.711Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c", "sourceMessageId": null, "authorParticipantId": "01a2d575-cbdb-797d-ae5f-a920a5588ff1"}, {"id": "01a2d575-cc49-721d-8f71-290b2dbd13f6", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d575-cc3f-7e39-805c-c0b32f4301ff"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d575-cc2c-745e-830c-33a52b731af7", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.745Z", "relations": [], "inMonologue": false, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c", "sourceMessageId": "01a2d575-cc3f-7e39-805c-c0b32f4301ff", "authorParticipantId": "01a2d575-cbd8-7c63-a5dd-680f79d169b2"}], "metadata": {}, "tenantId": "globex", "approvals": [], "createdAt": "2027-01-02T08:13:16.626Z", "schedules": [{"id": "01a2d575-cc65-7937-bc53-e3a7b4f58c47", "cron": "0 9 1 1 *", "error": null, "paused": false, "prompt": "Send the yearly statement.", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "byAgent": false, "branchId": null, "tenantId": "globex", "timeZone": "UTC", "createdAt": "2027-01-02T08:13:16.782Z", "lastRunAt": null, "nextRunAt": "2028-01-01T09:00:00.000Z", "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}], "generation": null, "monologues": [{"id": "01a2d575-cbd8-7e0d-bf84-732527aec291", "state": "active", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.632Z", "generation": 0, "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c", "forumParticipantId": "01a2d575-cbd8-7c63-a5dd-680f79d169b2"}], "participants": [{"id": "01a2d575-cbd8-7c63-a5dd-680f79d169b2", "leftAt": null, "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "joinedAt": "2027-01-02T08:13:16.632Z", "metadata": {"monologueId": "01a2d575-cbd8-7e0d-bf84-732527aec291"}, "tenantId": "globex", "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}, {"id": "01a2d575-cbdb-797d-ae5f-a920a5588ff1", "leftAt": null, "actorId": "01a2d575-cbd8-71a2-9a0c-ec6e3d029be5", "joinedAt": "2027-01-02T08:13:16.635Z", "metadata": {}, "tenantId": "globex", "conversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}], "lastMessageAt": "2027-01-02T08:13:16.745Z", "branchMessages": [], "monologueMessages": [[{"id": "01a2d575-cbf5-73c3-8120-ed0eccf62b68", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d575-cbd8-71a2-9a0c-ec6e3d029be5", "sourceMessageId": "01a2d575-cbed-7eea-addd-6064b5fe491e", "sourceConversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}, "parts": [{"type": "file", "blobId": "01a2d575-cbe2-7e1d-9352-b57147dd56cd", "caption": "My receipt"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d575-cbf5-71b3-a9ad-5649f95b16a4", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.660Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cbd8-7e0d-bf84-732527aec291", "sourceMessageId": "01a2d575-cbed-7eea-addd-6064b5fe491e", "authorParticipantId": null}, {"id": "01a2d575-cc0b-7a04-8277-45e40530f171", "seq": 2, "body": {"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}, "turnId": "01a2d575-cbf5-71b3-a9ad-5649f95b16a4", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.683Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cbd8-7e0d-bf84-732527aec291", "sourceMessageId": null, "authorParticipantId": "01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d"}, {"id": "01a2d575-cc2c-7639-bae1-59c7f7452417", "seq": 3, "body": {"parts": []}, "gate": "answer", "type": "message", "trace": {}, "turnId": "01a2d575-cc2c-745e-830c-33a52b731af7", "branchId": null, "erasedAt": "2027-01-02T08:13:16.768Z", "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.716Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cbd8-7e0d-bf84-732527aec291", "sourceMessageId": "01a2d575-cc27-73b6-b273-86b31d08dc9f", "authorParticipantId": null}, {"id": "01a2d575-cc3f-7e39-805c-c0b32f4301ff", "seq": 4, "body": {"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}, "turnId": "01a2d575-cc2c-745e-830c-33a52b731af7", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:13:16.735Z", "relations": [], "inMonologue": true, "conversationId": "01a2d575-cbd8-7e0d-bf84-732527aec291", "sourceMessageId": null, "authorParticipantId": "01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d"}]]}}}}
+{"acme": {"agents": [{"id": "01a2d57f-f763-75ae-990b-7c246319be5e", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "version": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.138Z"}], "forums": {"order": {"id": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "key": "order", "turns": [{"id": "01a2d57f-f960-7b33-b26c-81e13648573e", "error": null, "steps": 1, "status": "waiting", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.648Z", "startedAt": "2027-01-02T08:24:23.651Z", "finishedAt": null, "inputTokens": 78, "outputTokens": 1, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, {"id": "01a2d57f-f924-746f-a613-1443e7827289", "error": null, "steps": 1, "status": "done", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": "01a2d57f-f90f-7ec9-9f78-9214ec8806c2", "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.588Z", "startedAt": "2027-01-02T08:24:23.589Z", "finishedAt": "2027-01-02T08:24:23.595Z", "inputTokens": 11, "outputTokens": 24, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, {"id": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "error": null, "steps": 1, "status": "done", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.417Z", "startedAt": "2027-01-02T08:24:23.421Z", "finishedAt": "2027-01-02T08:24:23.440Z", "inputTokens": 29, "outputTokens": 19, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, {"id": "01a2d57f-f7b8-7421-bd31-31d6216cd644", "error": null, "steps": 1, "status": "done", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.240Z", "startedAt": "2027-01-02T08:24:23.273Z", "finishedAt": "2027-01-02T08:24:23.369Z", "inputTokens": 5, "outputTokens": 19, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}], "joinId": null, "lastSeq": 7, "branches": [{"id": "01a2d57f-f90f-7ec9-9f78-9214ec8806c2", "forkSeq": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.562Z", "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "parentBranchId": null, "forkedFromMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf"}], "erasures": 0, "messages": [{"id": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.182Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f783-76c4-a963-009f91d301ff"}, {"id": "01a2d57f-f853-7991-b382-1a5e365cbdf2", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d57f-f828-7137-9602-fbf27bb0e627"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d57f-f7b8-7421-bd31-31d6216cd644", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.379Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": "01a2d57f-f828-7137-9602-fbf27bb0e627", "authorParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}, {"id": "01a2d57f-f875-792b-818e-8ade212e194f", "seq": 3, "body": {"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.413Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f783-76c4-a963-009f91d301ff"}, {"id": "01a2d57f-f8a7-7825-bce1-161215df5678", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d57f-f88f-70b0-899e-e286c39914dc"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.463Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": "01a2d57f-f88f-70b0-899e-e286c39914dc", "authorParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}, {"id": "01a2d57f-f95d-783d-a3e0-8bd7c6b85193", "seq": 7, "body": {"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.645Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f783-76c4-a963-009f91d301ff"}], "metadata": {}, "tenantId": "acme", "approvals": [{"id": "01a2d57f-f96f-70ac-99f0-2b5876d13149", "name": "refund", "input": {}, "reason": null, "status": "pending", "turnId": "01a2d57f-f960-7b33-b26c-81e13648573e", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.663Z", "decidedAt": null, "decidedBy": null, "expiresAt": "2127-01-03T08:24:23.663Z", "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}], "createdAt": "2027-01-02T08:24:23.128Z", "schedules": [], "generation": null, "monologues": [{"id": "01a2d57f-f91a-77c7-96ab-675b815a94c5", "state": "active", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": "01a2d57f-f90f-7ec9-9f78-9214ec8806c2", "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.577Z", "generation": 0, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "forumParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}, {"id": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "state": "active", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.503Z", "generation": 1, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "forumParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}, {"id": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "state": "compacted", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.142Z", "generation": 0, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "forumParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}], "participants": [{"id": "01a2d57f-f767-79c6-ab08-383b14120588", "leftAt": null, "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "joinedAt": "2027-01-02T08:24:23.143Z", "metadata": {"monologueId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f"}, "tenantId": "acme", "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, {"id": "01a2d57f-f783-76c4-a963-009f91d301ff", "leftAt": null, "actorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "joinedAt": "2027-01-02T08:24:23.171Z", "metadata": {}, "tenantId": "acme", "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}], "lastMessageAt": "2027-01-02T08:24:23.645Z", "branchMessages": [[{"id": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.182Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f783-76c4-a963-009f91d301ff"}, {"id": "01a2d57f-f91b-7a0c-94af-1115012c24b6", "seq": 5, "body": {"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": "01a2d57f-f90f-7ec9-9f78-9214ec8806c2", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.579Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f783-76c4-a963-009f91d301ff"}, {"id": "01a2d57f-f935-7c7a-bba5-459f4134774c", "seq": 6, "body": {"meta": {"sourceMessageId": "01a2d57f-f92b-72f2-bc0e-14c488a0630d"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d57f-f924-746f-a613-1443e7827289", "branchId": "01a2d57f-f90f-7ec9-9f78-9214ec8806c2", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.605Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14", "sourceMessageId": "01a2d57f-f92b-72f2-bc0e-14c488a0630d", "authorParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588"}]], "monologueMessages": [[{"id": "01a2d57f-f924-770a-9006-aa72583562fc", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "history", "type": "message", "trace": {"author": "Zoë"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.582Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f91a-77c7-96ab-675b815a94c5", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "authorParticipantId": null}, {"id": "01a2d57f-f924-7913-afb8-ac81376758e6", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f91b-7a0c-94af-1115012c24b6", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f924-746f-a613-1443e7827289", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.582Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f91a-77c7-96ab-675b815a94c5", "sourceMessageId": "01a2d57f-f91b-7a0c-94af-1115012c24b6", "authorParticipantId": null}, {"id": "01a2d57f-f92b-72f2-bc0e-14c488a0630d", "seq": 3, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}, "turnId": "01a2d57f-f924-746f-a613-1443e7827289", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.595Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f91a-77c7-96ab-675b815a94c5", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f91a-7890-92ac-b1daaea3994a"}], [{"id": "01a2d57f-f8d3-7052-97d4-1c8b363814f9", "seq": 1, "body": {"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"note": "summary"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.506Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "sourceMessageId": null, "authorParticipantId": null}, {"id": "01a2d57f-f8d3-70a0-b42e-e4adb2dd635a", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f875-792b-818e-8ade212e194f", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.506Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "sourceMessageId": "01a2d57f-f879-78bd-b5ea-66640c15fd2d", "authorParticipantId": null}, {"id": "01a2d57f-f8d3-70b8-b313-a7eaec297e6a", "seq": 3, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2}, "turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.506Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "sourceMessageId": "01a2d57f-f88f-70b0-899e-e286c39914dc", "authorParticipantId": "01a2d57f-f8d0-7498-8fa8-17072004fb12"}, {"id": "01a2d57f-f960-7ca8-bd7e-139fe1b96166", "seq": 4, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f95d-783d-a3e0-8bd7c6b85193", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f960-7b33-b26c-81e13648573e", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.648Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "sourceMessageId": "01a2d57f-f95d-783d-a3e0-8bd7c6b85193", "authorParticipantId": null}, {"id": "01a2d57f-f96e-745e-82ee-e023788b0923", "seq": 5, "body": {"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}, "gate": null, "type": "message", "trace": {"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}, "turnId": "01a2d57f-f960-7b33-b26c-81e13648573e", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.662Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f8d0-7498-8fa8-17072004fb12"}], [{"id": "01a2d57f-f7c9-7106-891f-64d37b970a9a", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f7b8-7421-bd31-31d6216cd644", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.223Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "authorParticipantId": null}, {"id": "01a2d57f-f828-7137-9602-fbf27bb0e627", "seq": 2, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 16, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}, "turnId": "01a2d57f-f7b8-7421-bd31-31d6216cd644", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.335Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f76c-7083-99ff-7199f3c89572"}, {"id": "01a2d57f-f879-78bd-b5ea-66640c15fd2d", "seq": 3, "body": {"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f875-792b-818e-8ade212e194f", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.417Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "sourceMessageId": "01a2d57f-f875-792b-818e-8ade212e194f", "authorParticipantId": null}, {"id": "01a2d57f-f88f-70b0-899e-e286c39914dc", "seq": 4, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}, "turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:24:23.438Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f76c-7083-99ff-7199f3c89572"}]]}}}, "globex": {"agents": [{"id": "01a2d57f-f992-7631-b436-05a7d63ea157", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "version": 1, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.698Z"}], "forums": {"receipt": {"id": "01a2d57f-f991-722d-ad81-e97b46adad98", "key": "receipt", "turns": [{"id": "01a2d57f-f9da-7cb0-915d-1dedaf9fefb5", "error": null, "steps": 1, "status": "done", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.770Z", "startedAt": "2027-01-02T08:24:23.776Z", "finishedAt": "2027-01-02T08:24:23.782Z", "inputTokens": 19, "outputTokens": 17, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}, {"id": "01a2d57f-f9ab-7902-89a6-612d71dfc1b0", "error": null, "steps": 1, "status": "done", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.723Z", "startedAt": "2027-01-02T08:24:23.726Z", "finishedAt": "2027-01-02T08:24:23.738Z", "inputTokens": 0, "outputTokens": 16, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}], "joinId": null, "lastSeq": 4, "branches": [], "erasures": 1, "messages": [{"id": "01a2d57f-f9a3-7baa-bd01-526bffae8384", "seq": 1, "body": {"parts": [{"type": "file", "blobId": "01a2d57f-f99b-7ea4-9d39-d5b237f6177a", "caption": "My receipt"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.715Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f99a-79d7-b743-1fff28dbd09b"}, {"id": "01a2d57f-f9bc-7c83-b15c-674a0c51bf9c", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d57f-f9b9-7a3d-8f9d-80e498278e2c"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d57f-f9ab-7902-89a6-612d71dfc1b0", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.740Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98", "sourceMessageId": "01a2d57f-f9b9-7a3d-8f9d-80e498278e2c", "authorParticipantId": "01a2d57f-f998-7548-bcac-8af3cc4b8812"}, {"id": "01a2d57f-f9d6-7e8b-9afe-505d178beb83", "seq": 3, "body": {"parts": []}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": "2027-01-02T08:24:23.820Z", "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.766Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f99a-79d7-b743-1fff28dbd09b"}, {"id": "01a2d57f-f9ea-76cd-bb4c-590455eda2a6", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d57f-f9da-7cb0-915d-1dedaf9fefb5", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.786Z", "relations": [], "inMonologue": false, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98", "sourceMessageId": "01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc", "authorParticipantId": "01a2d57f-f998-7548-bcac-8af3cc4b8812"}], "metadata": {}, "tenantId": "globex", "approvals": [], "createdAt": "2027-01-02T08:24:23.696Z", "schedules": [{"id": "01a2d57f-fa18-7232-872d-3f280384e2c5", "cron": "0 9 1 1 *", "error": null, "paused": false, "prompt": "Send the yearly statement.", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "byAgent": false, "branchId": null, "tenantId": "globex", "timeZone": "UTC", "createdAt": "2027-01-02T08:24:23.837Z", "lastRunAt": null, "nextRunAt": "2028-01-01T09:00:00.000Z", "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}], "generation": null, "monologues": [{"id": "01a2d57f-f998-76ed-8be3-515198868423", "state": "active", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.704Z", "generation": 0, "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98", "forumParticipantId": "01a2d57f-f998-7548-bcac-8af3cc4b8812"}], "participants": [{"id": "01a2d57f-f998-7548-bcac-8af3cc4b8812", "leftAt": null, "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "joinedAt": "2027-01-02T08:24:23.704Z", "metadata": {"monologueId": "01a2d57f-f998-76ed-8be3-515198868423"}, "tenantId": "globex", "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}, {"id": "01a2d57f-f99a-79d7-b743-1fff28dbd09b", "leftAt": null, "actorId": "01a2d57f-f993-7d37-b949-819033adb418", "joinedAt": "2027-01-02T08:24:23.706Z", "metadata": {}, "tenantId": "globex", "conversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}], "lastMessageAt": "2027-01-02T08:24:23.786Z", "branchMessages": [], "monologueMessages": [[{"id": "01a2d57f-f9ab-7aac-b3dc-f752aa236bc4", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d57f-f993-7d37-b949-819033adb418", "sourceMessageId": "01a2d57f-f9a3-7baa-bd01-526bffae8384", "sourceConversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}, "parts": [{"type": "file", "blobId": "01a2d57f-f99b-7ea4-9d39-d5b237f6177a", "caption": "My receipt"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d57f-f9ab-7902-89a6-612d71dfc1b0", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.723Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f998-76ed-8be3-515198868423", "sourceMessageId": "01a2d57f-f9a3-7baa-bd01-526bffae8384", "authorParticipantId": null}, {"id": "01a2d57f-f9b9-7a3d-8f9d-80e498278e2c", "seq": 2, "body": {"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}, "turnId": "01a2d57f-f9ab-7902-89a6-612d71dfc1b0", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.737Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f998-76ed-8be3-515198868423", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f998-7754-9a7b-a646f0073618"}, {"id": "01a2d57f-f9da-7e31-b3a6-c01059eb35f2", "seq": 3, "body": {"parts": []}, "gate": "answer", "type": "message", "trace": {}, "turnId": "01a2d57f-f9da-7cb0-915d-1dedaf9fefb5", "branchId": null, "erasedAt": "2027-01-02T08:24:23.821Z", "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.770Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f998-76ed-8be3-515198868423", "sourceMessageId": "01a2d57f-f9d6-7e8b-9afe-505d178beb83", "authorParticipantId": null}, {"id": "01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc", "seq": 4, "body": {"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}, "turnId": "01a2d57f-f9da-7cb0-915d-1dedaf9fefb5", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:24:23.781Z", "relations": [], "inMonologue": true, "conversationId": "01a2d57f-f998-76ed-8be3-515198868423", "sourceMessageId": null, "authorParticipantId": "01a2d57f-f998-7754-9a7b-a646f0073618"}]]}}}}
 \.
 
 
@@ -9037,8 +9175,8 @@ COPY public.refunds (tenant_id) FROM stdin;
 --
 
 COPY yoke.actor_instances (id, tenant_id, actor_id, name, config, version, created_at) FROM stdin;
-01a2d575-c9aa-7bf4-ab00-bc1a98b51148	acme	01a2d575-c9aa-7ca4-bd5c-629738384673	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:13:16.074235+00
-01a2d575-cbd6-7a6a-8a0f-2fe68d02841e	globex	01a2d575-cbd6-7b0b-9afb-59d05196dc9e	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:13:16.630478+00
+01a2d57f-f763-75ae-990b-7c246319be5e	acme	01a2d57f-f763-7666-98b5-abbf4ef1c55e	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:24:23.13875+00
+01a2d57f-f992-7631-b436-05a7d63ea157	globex	01a2d57f-f992-7687-ba1c-0bff35c41e4e	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:24:23.698273+00
 \.
 
 
@@ -9047,10 +9185,10 @@ COPY yoke.actor_instances (id, tenant_id, actor_id, name, config, version, creat
 --
 
 COPY yoke.actors (id, tenant_id, key, is_agent, metadata, created_at) FROM stdin;
-01a2d575-c9aa-7ca4-bd5c-629738384673	acme	\N	t	{"name": "support", "actorInstanceId": "01a2d575-c9aa-7bf4-ab00-bc1a98b51148"}	2027-01-02 08:13:16.074235+00
-01a2d575-c9ae-7b50-abc1-1e582c27319b	acme	user-1	f	{"name": "Zoë"}	2027-01-02 08:13:16.078485+00
-01a2d575-cbd6-7b0b-9afb-59d05196dc9e	globex	\N	t	{"name": "support", "actorInstanceId": "01a2d575-cbd6-7a6a-8a0f-2fe68d02841e"}	2027-01-02 08:13:16.630478+00
-01a2d575-cbd8-71a2-9a0c-ec6e3d029be5	globex	user-1	f	{"name": "Zoë"}	2027-01-02 08:13:16.631997+00
+01a2d57f-f763-7666-98b5-abbf4ef1c55e	acme	\N	t	{"name": "support", "actorInstanceId": "01a2d57f-f763-75ae-990b-7c246319be5e"}	2027-01-02 08:24:23.13875+00
+01a2d57f-f765-7e56-b5b9-6dee3ffafb79	acme	user-1	f	{"name": "Zoë"}	2027-01-02 08:24:23.14167+00
+01a2d57f-f992-7687-ba1c-0bff35c41e4e	globex	\N	t	{"name": "support", "actorInstanceId": "01a2d57f-f992-7631-b436-05a7d63ea157"}	2027-01-02 08:24:23.698273+00
+01a2d57f-f993-7d37-b949-819033adb418	globex	user-1	f	{"name": "Zoë"}	2027-01-02 08:24:23.69974+00
 \.
 
 
@@ -9059,7 +9197,7 @@ COPY yoke.actors (id, tenant_id, key, is_agent, metadata, created_at) FROM stdin
 --
 
 COPY yoke.blobs (id, tenant_id, mime_type, size_bytes, sha256, storage_key, filename, width, height, duration_ms, uploader_actor_id, metadata, created_at) FROM stdin;
-01a2d575-cbe2-7e1d-9352-b57147dd56cd	globex	text/plain	4	268ad70eb5bc4737a2ae28162cbca30118cc94520e49ef1ac5f72c85d3f2caa9	receipt.txt	\N	\N	\N	\N	\N	{}	2027-01-02 08:13:16.637884+00
+01a2d57f-f99b-7ea4-9d39-d5b237f6177a	globex	text/plain	4	268ad70eb5bc4737a2ae28162cbca30118cc94520e49ef1ac5f72c85d3f2caa9	receipt.txt	\N	\N	\N	\N	\N	{}	2027-01-02 08:24:23.707143+00
 \.
 
 
@@ -9068,7 +9206,7 @@ COPY yoke.blobs (id, tenant_id, mime_type, size_bytes, sha256, storage_key, file
 --
 
 COPY yoke.branches (id, tenant_id, conversation_id, forked_from_message_id, parent_branch_id, fork_seq, created_at) FROM stdin;
-01a2d575-cb29-7ca8-861d-92a7919ef70d	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-c9dc-7c8b-a336-837f7cf4499c	\N	1	2027-01-02 08:13:16.457015+00
+01a2d57f-f90f-7ec9-9f78-9214ec8806c2	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	01a2d57f-f78f-7113-b6a9-82d1a953cedf	\N	1	2027-01-02 08:24:23.562244+00
 \.
 
 
@@ -9077,12 +9215,12 @@ COPY yoke.branches (id, tenant_id, conversation_id, forked_from_message_id, pare
 --
 
 COPY yoke.conversations (id, tenant_id, key, metadata, join_id, generation, last_seq, last_message_at, erasures, created_at) FROM stdin;
-01a2d575-c9b5-7a4a-b64d-e604011e6886	acme	\N	{"forumId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	0	4	2027-01-02 08:13:16.371547+00	0	2027-01-02 08:13:16.083313+00
-01a2d575-cb2b-7f48-9bdc-3760b99e24db	acme	\N	{"forumId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}	01a2d575-cb2b-7db6-8de8-a12556ac43e0	0	3	2027-01-02 08:13:16.492715+00	0	2027-01-02 08:13:16.458983+00
-01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	acme	order	{}	\N	\N	7	2027-01-02 08:13:16.563115+00	0	2027-01-02 08:13:16.064013+00
-01a2d575-cafa-7d23-b55d-388aa5c0f95d	acme	\N	{"forumId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	1	5	2027-01-02 08:13:16.600448+00	0	2027-01-02 08:13:16.409613+00
-01a2d575-cbd2-794c-a450-af68789d5a1c	globex	receipt	{}	\N	\N	4	2027-01-02 08:13:16.745089+00	1	2027-01-02 08:13:16.626347+00
-01a2d575-cbd8-7e0d-bf84-732527aec291	globex	\N	{"forumId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}	01a2d575-cbd8-7d81-ab6b-3a0a2572596b	0	4	2027-01-02 08:13:16.735847+00	1	2027-01-02 08:13:16.632584+00
+01a2d57f-f76b-7e98-97bf-57c23477e0ce	acme	\N	{"forumId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}	01a2d57f-f76b-79c6-9f92-cf887df2e875	0	4	2027-01-02 08:24:23.438991+00	0	2027-01-02 08:24:23.142427+00
+01a2d57f-f91a-77c7-96ab-675b815a94c5	acme	\N	{"forumId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}	01a2d57f-f91a-764a-b847-777a8c871b87	0	3	2027-01-02 08:24:23.595144+00	0	2027-01-02 08:24:23.577558+00
+01a2d57f-f75b-72d5-8ca2-4ba559891d14	acme	order	{}	\N	\N	7	2027-01-02 08:24:23.645472+00	0	2027-01-02 08:24:23.128222+00
+01a2d57f-f8d0-72b8-9acc-79b44e05c57f	acme	\N	{"forumId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}	01a2d57f-f76b-79c6-9f92-cf887df2e875	1	5	2027-01-02 08:24:23.662222+00	0	2027-01-02 08:24:23.503103+00
+01a2d57f-f991-722d-ad81-e97b46adad98	globex	receipt	{}	\N	\N	4	2027-01-02 08:24:23.786386+00	1	2027-01-02 08:24:23.69694+00
+01a2d57f-f998-76ed-8be3-515198868423	globex	\N	{"forumId": "01a2d57f-f991-722d-ad81-e97b46adad98"}	01a2d57f-f998-766e-a5db-812e26522bbe	0	4	2027-01-02 08:24:23.781923+00	1	2027-01-02 08:24:23.704116+00
 \.
 
 
@@ -9099,33 +9237,33 @@ COPY yoke.message_relations (id, tenant_id, message_id, relation_type, target_me
 --
 
 COPY yoke.messages (id, tenant_id, conversation_id, seq, type, author_participant_id, body, branch_id, created_at, erased_at, source_message_id, turn_id, in_monologue, gate, trace) FROM stdin;
-01a2d575-c9dc-7c8b-a336-837f7cf4499c	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	1	message	01a2d575-c9d6-774b-b6cc-5b832df86b30	{"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.124145+00	\N	\N	\N	f	\N	\N
-01a2d575-c9fa-759e-8dcf-631f67287f37	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	1	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.144419+00	\N	01a2d575-c9dc-7c8b-a336-837f7cf4499c	01a2d575-c9f9-781d-bb58-c1fa5f92f7c6	t	answer	{"author": "Zoë"}
-01a2d575-ca57-730a-be54-d9c7a6b15fa4	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	2	message	01a2d575-c9b5-7c29-9069-1b43fc334829	{"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.24714+00	\N	\N	01a2d575-c9f9-781d-bb58-c1fa5f92f7c6	t	\N	{"ms": 8, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}
-01a2d575-ca86-71f8-835f-b4f83b2ad351	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	2	message	01a2d575-c9b4-7cd5-beb4-16955d40af75	{"meta": {"sourceMessageId": "01a2d575-ca57-730a-be54-d9c7a6b15fa4"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.293743+00	\N	01a2d575-ca57-730a-be54-d9c7a6b15fa4	01a2d575-c9f9-781d-bb58-c1fa5f92f7c6	f	\N	\N
-01a2d575-caab-7c39-af3d-7d8bbad8fb95	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	3	message	01a2d575-c9d6-774b-b6cc-5b832df86b30	{"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.331713+00	\N	\N	\N	f	\N	\N
-01a2d575-caaf-78ed-a5bb-05b804565594	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	3	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.334641+00	\N	01a2d575-caab-7c39-af3d-7d8bbad8fb95	01a2d575-caaf-752b-87dc-f2fd8f1c18d8	t	answer	{"author": "Zoë"}
-01a2d575-cad3-7995-bebe-50dc963cd5e2	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	4	message	01a2d575-c9b5-7c29-9069-1b43fc334829	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.371547+00	\N	\N	01a2d575-caaf-752b-87dc-f2fd8f1c18d8	t	\N	{"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}
-01a2d575-cade-72d5-9d4a-2ea9b562892c	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	4	message	01a2d575-c9b4-7cd5-beb4-16955d40af75	{"meta": {"sourceMessageId": "01a2d575-cad3-7995-bebe-50dc963cd5e2"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.38212+00	\N	01a2d575-cad3-7995-bebe-50dc963cd5e2	01a2d575-caaf-752b-87dc-f2fd8f1c18d8	f	\N	\N
-01a2d575-cafd-730a-bba3-e25ceece7f53	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	1	message	\N	{"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.413139+00	\N	\N	\N	t	\N	{"note": "summary"}
-01a2d575-cafd-7354-a771-8528851e8c6f	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	2	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.41314+00	\N	01a2d575-caaf-78ed-a5bb-05b804565594	01a2d575-caaf-752b-87dc-f2fd8f1c18d8	t	answer	{"author": "Zoë"}
-01a2d575-cafd-736c-824e-e83864ec19b6	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	3	message	01a2d575-cafb-7020-9a4b-e8d9e6584bed	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.413141+00	\N	01a2d575-cad3-7995-bebe-50dc963cd5e2	01a2d575-caaf-752b-87dc-f2fd8f1c18d8	t	\N	{"ms": 1, "sawSeq": 2}
-01a2d575-cb31-76e5-a4d7-103daca8b069	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	5	message	01a2d575-c9d6-774b-b6cc-5b832df86b30	{"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	01a2d575-cb29-7ca8-861d-92a7919ef70d	2027-01-02 08:13:16.465383+00	\N	\N	\N	f	\N	\N
-01a2d575-cb33-76a4-8428-1add7213cd7f	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	1	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.46724+00	\N	01a2d575-c9dc-7c8b-a336-837f7cf4499c	\N	t	history	{"author": "Zoë"}
-01a2d575-cb33-76e6-b260-37d67d376462	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	2	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-cb31-76e5-a4d7-103daca8b069", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.467241+00	\N	01a2d575-cb31-76e5-a4d7-103daca8b069	01a2d575-cb33-754f-badf-6eb8a86e036e	t	answer	{"author": "Zoë"}
-01a2d575-cb4c-7c18-ba3c-924d6df8cc29	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	3	message	01a2d575-cb2c-7029-9f50-ccbc1c362abf	{"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.492715+00	\N	\N	01a2d575-cb33-754f-badf-6eb8a86e036e	t	\N	{"ms": 0, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}
-01a2d575-cb69-71c7-bda1-1c13355ad4a3	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	6	message	01a2d575-c9b4-7cd5-beb4-16955d40af75	{"meta": {"sourceMessageId": "01a2d575-cb4c-7c18-ba3c-924d6df8cc29"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	01a2d575-cb29-7ca8-861d-92a7919ef70d	2027-01-02 08:13:16.521067+00	\N	01a2d575-cb4c-7c18-ba3c-924d6df8cc29	01a2d575-cb33-754f-badf-6eb8a86e036e	f	\N	\N
-01a2d575-cb93-7298-bb1f-2a6f7447f27f	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	7	message	01a2d575-c9d6-774b-b6cc-5b832df86b30	{"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.563115+00	\N	\N	\N	f	\N	\N
-01a2d575-cb9b-7c5e-bc34-f8c049572e65	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	4	message	\N	{"meta": {"sourceActorId": "01a2d575-c9ae-7b50-abc1-1e582c27319b", "sourceMessageId": "01a2d575-cb93-7298-bb1f-2a6f7447f27f", "sourceConversationId": "01a2d575-c9a4-7ef2-90eb-3ee39d9b4672"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:13:16.571577+00	\N	01a2d575-cb93-7298-bb1f-2a6f7447f27f	01a2d575-cb9b-7ab0-b357-616d8c9a234c	t	answer	{"author": "Zoë"}
-01a2d575-cbbb-7ec9-bbbd-987901b61daa	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	5	message	01a2d575-cafb-7020-9a4b-e8d9e6584bed	{"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}	\N	2027-01-02 08:13:16.600448+00	\N	\N	01a2d575-cb9b-7ab0-b357-616d8c9a234c	t	\N	{"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}
-01a2d575-cbed-7eea-addd-6064b5fe491e	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	1	message	01a2d575-cbdb-797d-ae5f-a920a5588ff1	{"parts": [{"type": "file", "blobId": "01a2d575-cbe2-7e1d-9352-b57147dd56cd", "caption": "My receipt"}]}	\N	2027-01-02 08:13:16.653881+00	\N	\N	\N	f	\N	\N
-01a2d575-cbf5-73c3-8120-ed0eccf62b68	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	1	message	\N	{"meta": {"sourceActorId": "01a2d575-cbd8-71a2-9a0c-ec6e3d029be5", "sourceMessageId": "01a2d575-cbed-7eea-addd-6064b5fe491e", "sourceConversationId": "01a2d575-cbd2-794c-a450-af68789d5a1c"}, "parts": [{"type": "file", "blobId": "01a2d575-cbe2-7e1d-9352-b57147dd56cd", "caption": "My receipt"}]}	\N	2027-01-02 08:13:16.66099+00	\N	01a2d575-cbed-7eea-addd-6064b5fe491e	01a2d575-cbf5-71b3-a9ad-5649f95b16a4	t	answer	{"author": "Zoë"}
-01a2d575-cc0b-7a04-8277-45e40530f171	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	2	message	01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d	{"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.683583+00	\N	\N	01a2d575-cbf5-71b3-a9ad-5649f95b16a4	t	\N	{"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}
-01a2d575-cc14-787f-a890-f984825738e1	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	2	message	01a2d575-cbd8-7c63-a5dd-680f79d169b2	{"meta": {"sourceMessageId": "01a2d575-cc0b-7a04-8277-45e40530f171"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.692445+00	\N	01a2d575-cc0b-7a04-8277-45e40530f171	01a2d575-cbf5-71b3-a9ad-5649f95b16a4	f	\N	\N
-01a2d575-cc3f-7e39-805c-c0b32f4301ff	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	4	message	01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d	{"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.735847+00	\N	\N	01a2d575-cc2c-745e-830c-33a52b731af7	t	\N	{"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}
-01a2d575-cc49-721d-8f71-290b2dbd13f6	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	4	message	01a2d575-cbd8-7c63-a5dd-680f79d169b2	{"meta": {"sourceMessageId": "01a2d575-cc3f-7e39-805c-c0b32f4301ff"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:13:16.745089+00	\N	01a2d575-cc3f-7e39-805c-c0b32f4301ff	01a2d575-cc2c-745e-830c-33a52b731af7	f	\N	\N
-01a2d575-cc2c-7639-bae1-59c7f7452417	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	3	message	\N	{"parts": []}	\N	2027-01-02 08:13:16.716176+00	2027-01-02 08:13:16.768152+00	01a2d575-cc27-73b6-b273-86b31d08dc9f	01a2d575-cc2c-745e-830c-33a52b731af7	t	answer	{}
-01a2d575-cc27-73b6-b273-86b31d08dc9f	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	3	message	01a2d575-cbdb-797d-ae5f-a920a5588ff1	{"parts": []}	\N	2027-01-02 08:13:16.71118+00	2027-01-02 08:13:16.767885+00	\N	\N	f	\N	\N
+01a2d57f-f78f-7113-b6a9-82d1a953cedf	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	1	message	01a2d57f-f783-76c4-a963-009f91d301ff	{"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.182916+00	\N	\N	\N	f	\N	\N
+01a2d57f-f7c9-7106-891f-64d37b970a9a	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	1	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.223478+00	\N	01a2d57f-f78f-7113-b6a9-82d1a953cedf	01a2d57f-f7b8-7421-bd31-31d6216cd644	t	answer	{"author": "Zoë"}
+01a2d57f-f828-7137-9602-fbf27bb0e627	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	2	message	01a2d57f-f76c-7083-99ff-7199f3c89572	{"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.335745+00	\N	\N	01a2d57f-f7b8-7421-bd31-31d6216cd644	t	\N	{"ms": 16, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}
+01a2d57f-f853-7991-b382-1a5e365cbdf2	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	2	message	01a2d57f-f767-79c6-ab08-383b14120588	{"meta": {"sourceMessageId": "01a2d57f-f828-7137-9602-fbf27bb0e627"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.379547+00	\N	01a2d57f-f828-7137-9602-fbf27bb0e627	01a2d57f-f7b8-7421-bd31-31d6216cd644	f	\N	\N
+01a2d57f-f875-792b-818e-8ade212e194f	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	3	message	01a2d57f-f783-76c4-a963-009f91d301ff	{"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.41352+00	\N	\N	\N	f	\N	\N
+01a2d57f-f879-78bd-b5ea-66640c15fd2d	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	3	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f875-792b-818e-8ade212e194f", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.417321+00	\N	01a2d57f-f875-792b-818e-8ade212e194f	01a2d57f-f879-771e-a6ed-a16ab83af4dc	t	answer	{"author": "Zoë"}
+01a2d57f-f88f-70b0-899e-e286c39914dc	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	4	message	01a2d57f-f76c-7083-99ff-7199f3c89572	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.438991+00	\N	\N	01a2d57f-f879-771e-a6ed-a16ab83af4dc	t	\N	{"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}
+01a2d57f-f8a7-7825-bce1-161215df5678	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	4	message	01a2d57f-f767-79c6-ab08-383b14120588	{"meta": {"sourceMessageId": "01a2d57f-f88f-70b0-899e-e286c39914dc"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.463444+00	\N	01a2d57f-f88f-70b0-899e-e286c39914dc	01a2d57f-f879-771e-a6ed-a16ab83af4dc	f	\N	\N
+01a2d57f-f8d3-7052-97d4-1c8b363814f9	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	1	message	\N	{"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.506967+00	\N	\N	\N	t	\N	{"note": "summary"}
+01a2d57f-f8d3-70a0-b42e-e4adb2dd635a	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	2	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f875-792b-818e-8ade212e194f", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.506968+00	\N	01a2d57f-f879-78bd-b5ea-66640c15fd2d	01a2d57f-f879-771e-a6ed-a16ab83af4dc	t	answer	{"author": "Zoë"}
+01a2d57f-f8d3-70b8-b313-a7eaec297e6a	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	3	message	01a2d57f-f8d0-7498-8fa8-17072004fb12	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.506969+00	\N	01a2d57f-f88f-70b0-899e-e286c39914dc	01a2d57f-f879-771e-a6ed-a16ab83af4dc	t	\N	{"ms": 1, "sawSeq": 2}
+01a2d57f-f91b-7a0c-94af-1115012c24b6	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	5	message	01a2d57f-f783-76c4-a963-009f91d301ff	{"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	01a2d57f-f90f-7ec9-9f78-9214ec8806c2	2027-01-02 08:24:23.579585+00	\N	\N	\N	f	\N	\N
+01a2d57f-f924-770a-9006-aa72583562fc	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	1	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f78f-7113-b6a9-82d1a953cedf", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.582765+00	\N	01a2d57f-f78f-7113-b6a9-82d1a953cedf	\N	t	history	{"author": "Zoë"}
+01a2d57f-f924-7913-afb8-ac81376758e6	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	2	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f91b-7a0c-94af-1115012c24b6", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.582766+00	\N	01a2d57f-f91b-7a0c-94af-1115012c24b6	01a2d57f-f924-746f-a613-1443e7827289	t	answer	{"author": "Zoë"}
+01a2d57f-f92b-72f2-bc0e-14c488a0630d	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	3	message	01a2d57f-f91a-7890-92ac-b1daaea3994a	{"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.595144+00	\N	\N	01a2d57f-f924-746f-a613-1443e7827289	t	\N	{"ms": 0, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}
+01a2d57f-f935-7c7a-bba5-459f4134774c	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	6	message	01a2d57f-f767-79c6-ab08-383b14120588	{"meta": {"sourceMessageId": "01a2d57f-f92b-72f2-bc0e-14c488a0630d"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	01a2d57f-f90f-7ec9-9f78-9214ec8806c2	2027-01-02 08:24:23.60574+00	\N	01a2d57f-f92b-72f2-bc0e-14c488a0630d	01a2d57f-f924-746f-a613-1443e7827289	f	\N	\N
+01a2d57f-f95d-783d-a3e0-8bd7c6b85193	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	7	message	01a2d57f-f783-76c4-a963-009f91d301ff	{"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.645472+00	\N	\N	\N	f	\N	\N
+01a2d57f-f960-7ca8-bd7e-139fe1b96166	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	4	message	\N	{"meta": {"sourceActorId": "01a2d57f-f765-7e56-b5b9-6dee3ffafb79", "sourceMessageId": "01a2d57f-f95d-783d-a3e0-8bd7c6b85193", "sourceConversationId": "01a2d57f-f75b-72d5-8ca2-4ba559891d14"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:24:23.648606+00	\N	01a2d57f-f95d-783d-a3e0-8bd7c6b85193	01a2d57f-f960-7b33-b26c-81e13648573e	t	answer	{"author": "Zoë"}
+01a2d57f-f96e-745e-82ee-e023788b0923	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	5	message	01a2d57f-f8d0-7498-8fa8-17072004fb12	{"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}	\N	2027-01-02 08:24:23.662222+00	\N	\N	01a2d57f-f960-7b33-b26c-81e13648573e	t	\N	{"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}
+01a2d57f-f9a3-7baa-bd01-526bffae8384	globex	01a2d57f-f991-722d-ad81-e97b46adad98	1	message	01a2d57f-f99a-79d7-b743-1fff28dbd09b	{"parts": [{"type": "file", "blobId": "01a2d57f-f99b-7ea4-9d39-d5b237f6177a", "caption": "My receipt"}]}	\N	2027-01-02 08:24:23.715681+00	\N	\N	\N	f	\N	\N
+01a2d57f-f9ab-7aac-b3dc-f752aa236bc4	globex	01a2d57f-f998-76ed-8be3-515198868423	1	message	\N	{"meta": {"sourceActorId": "01a2d57f-f993-7d37-b949-819033adb418", "sourceMessageId": "01a2d57f-f9a3-7baa-bd01-526bffae8384", "sourceConversationId": "01a2d57f-f991-722d-ad81-e97b46adad98"}, "parts": [{"type": "file", "blobId": "01a2d57f-f99b-7ea4-9d39-d5b237f6177a", "caption": "My receipt"}]}	\N	2027-01-02 08:24:23.723452+00	\N	01a2d57f-f9a3-7baa-bd01-526bffae8384	01a2d57f-f9ab-7902-89a6-612d71dfc1b0	t	answer	{"author": "Zoë"}
+01a2d57f-f9b9-7a3d-8f9d-80e498278e2c	globex	01a2d57f-f998-76ed-8be3-515198868423	2	message	01a2d57f-f998-7754-9a7b-a646f0073618	{"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.737603+00	\N	\N	01a2d57f-f9ab-7902-89a6-612d71dfc1b0	t	\N	{"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}
+01a2d57f-f9bc-7c83-b15c-674a0c51bf9c	globex	01a2d57f-f991-722d-ad81-e97b46adad98	2	message	01a2d57f-f998-7548-bcac-8af3cc4b8812	{"meta": {"sourceMessageId": "01a2d57f-f9b9-7a3d-8f9d-80e498278e2c"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.740742+00	\N	01a2d57f-f9b9-7a3d-8f9d-80e498278e2c	01a2d57f-f9ab-7902-89a6-612d71dfc1b0	f	\N	\N
+01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc	globex	01a2d57f-f998-76ed-8be3-515198868423	4	message	01a2d57f-f998-7754-9a7b-a646f0073618	{"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.781923+00	\N	\N	01a2d57f-f9da-7cb0-915d-1dedaf9fefb5	t	\N	{"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}
+01a2d57f-f9ea-76cd-bb4c-590455eda2a6	globex	01a2d57f-f991-722d-ad81-e97b46adad98	4	message	01a2d57f-f998-7548-bcac-8af3cc4b8812	{"meta": {"sourceMessageId": "01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:24:23.786386+00	\N	01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc	01a2d57f-f9da-7cb0-915d-1dedaf9fefb5	f	\N	\N
+01a2d57f-f9da-7e31-b3a6-c01059eb35f2	globex	01a2d57f-f998-76ed-8be3-515198868423	3	message	\N	{"parts": []}	\N	2027-01-02 08:24:23.770706+00	2027-01-02 08:24:23.821171+00	01a2d57f-f9d6-7e8b-9afe-505d178beb83	01a2d57f-f9da-7cb0-915d-1dedaf9fefb5	t	answer	{}
+01a2d57f-f9d6-7e8b-9afe-505d178beb83	globex	01a2d57f-f991-722d-ad81-e97b46adad98	3	message	01a2d57f-f99a-79d7-b743-1fff28dbd09b	{"parts": []}	\N	2027-01-02 08:24:23.766867+00	2027-01-02 08:24:23.820994+00	\N	\N	f	\N	\N
 \.
 
 
@@ -9134,7 +9272,7 @@ COPY yoke.messages (id, tenant_id, conversation_id, seq, type, author_participan
 --
 
 COPY yoke.migrations (name, hash, applied_at) FROM stdin;
-000001-baseline	5b3e88075d91db643c25755d8a7494f212d2f4d43dca957475f3e4efeebc1a4b	2027-01-02 08:13:14.65426+00
+000001-baseline	15b8fff5d8b880b3940bef54343106e7fbe06d1dfa1524865e8772cff30ba2c2	2027-01-02 08:24:21.668971+00
 \.
 
 
@@ -9143,14 +9281,14 @@ COPY yoke.migrations (name, hash, applied_at) FROM stdin;
 --
 
 COPY yoke.participants (id, tenant_id, conversation_id, actor_id, joined_at, left_at, metadata) FROM stdin;
-01a2d575-c9b5-7c29-9069-1b43fc334829	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	01a2d575-c9aa-7ca4-bd5c-629738384673	2027-01-02 08:13:16.085769+00	\N	{}
-01a2d575-c9d6-774b-b6cc-5b832df86b30	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-c9ae-7b50-abc1-1e582c27319b	2027-01-02 08:13:16.118503+00	\N	{}
-01a2d575-cafb-7020-9a4b-e8d9e6584bed	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	01a2d575-c9aa-7ca4-bd5c-629738384673	2027-01-02 08:13:16.411017+00	\N	{}
-01a2d575-c9b4-7cd5-beb4-16955d40af75	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-c9aa-7ca4-bd5c-629738384673	2027-01-02 08:13:16.08485+00	\N	{"monologueId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d"}
-01a2d575-cb2c-7029-9f50-ccbc1c362abf	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	01a2d575-c9aa-7ca4-bd5c-629738384673	2027-01-02 08:13:16.460013+00	\N	{}
-01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	01a2d575-cbd6-7b0b-9afb-59d05196dc9e	2027-01-02 08:13:16.632905+00	\N	{}
-01a2d575-cbd8-7c63-a5dd-680f79d169b2	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	01a2d575-cbd6-7b0b-9afb-59d05196dc9e	2027-01-02 08:13:16.632788+00	\N	{"monologueId": "01a2d575-cbd8-7e0d-bf84-732527aec291"}
-01a2d575-cbdb-797d-ae5f-a920a5588ff1	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	01a2d575-cbd8-71a2-9a0c-ec6e3d029be5	2027-01-02 08:13:16.635609+00	\N	{}
+01a2d57f-f76c-7083-99ff-7199f3c89572	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	01a2d57f-f763-7666-98b5-abbf4ef1c55e	2027-01-02 08:24:23.148041+00	\N	{}
+01a2d57f-f783-76c4-a963-009f91d301ff	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	01a2d57f-f765-7e56-b5b9-6dee3ffafb79	2027-01-02 08:24:23.171452+00	\N	{}
+01a2d57f-f8d0-7498-8fa8-17072004fb12	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	01a2d57f-f763-7666-98b5-abbf4ef1c55e	2027-01-02 08:24:23.504292+00	\N	{}
+01a2d57f-f767-79c6-ab08-383b14120588	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	01a2d57f-f763-7666-98b5-abbf4ef1c55e	2027-01-02 08:24:23.143629+00	\N	{"monologueId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f"}
+01a2d57f-f91a-7890-92ac-b1daaea3994a	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	01a2d57f-f763-7666-98b5-abbf4ef1c55e	2027-01-02 08:24:23.578541+00	\N	{}
+01a2d57f-f998-7754-9a7b-a646f0073618	globex	01a2d57f-f998-76ed-8be3-515198868423	01a2d57f-f992-7687-ba1c-0bff35c41e4e	2027-01-02 08:24:23.704461+00	\N	{}
+01a2d57f-f998-7548-bcac-8af3cc4b8812	globex	01a2d57f-f991-722d-ad81-e97b46adad98	01a2d57f-f992-7687-ba1c-0bff35c41e4e	2027-01-02 08:24:23.704347+00	\N	{"monologueId": "01a2d57f-f998-76ed-8be3-515198868423"}
+01a2d57f-f99a-79d7-b743-1fff28dbd09b	globex	01a2d57f-f991-722d-ad81-e97b46adad98	01a2d57f-f993-7d37-b949-819033adb418	2027-01-02 08:24:23.706629+00	\N	{}
 \.
 
 
@@ -9159,44 +9297,44 @@ COPY yoke.participants (id, tenant_id, conversation_id, actor_id, joined_at, lef
 --
 
 COPY yoke.stream (id, tenant_id, conversation_id, type, payload, created_at) FROM stdin;
-01a2d575-c9c7-72e5-90d2-1798c9495bc5	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.forum.joined	{"actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "monologueId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "forumParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75", "monologueParticipantId": "01a2d575-c9b5-7c29-9069-1b43fc334829"}	2027-01-02 08:13:16.103216+00
-01a2d575-c9dc-7c8b-a336-837f7cf4499c	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-c9dc-7c8b-a336-837f7cf4499c"}	2027-01-02 08:13:16.124145+00
-01a2d575-c9fa-759e-8dcf-631f67287f37	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-c9fa-759e-8dcf-631f67287f37"}	2027-01-02 08:13:16.144419+00
-01a2d575-ca57-730a-be54-d9c7a6b15fa4	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-ca57-730a-be54-d9c7a6b15fa4"}	2027-01-02 08:13:16.24714+00
-01a2d575-ca86-71f8-835f-b4f83b2ad351	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-ca86-71f8-835f-b4f83b2ad351"}	2027-01-02 08:13:16.293743+00
-01a2d575-ca9a-7958-b6c0-9cbf8cf606f0	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.turn.completed	{"turnId": "01a2d575-c9f9-781d-bb58-c1fa5f92f7c6", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673"}	2027-01-02 08:13:16.314632+00
-01a2d575-caab-7c39-af3d-7d8bbad8fb95	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-caab-7c39-af3d-7d8bbad8fb95"}	2027-01-02 08:13:16.331713+00
-01a2d575-caaf-78ed-a5bb-05b804565594	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-caaf-78ed-a5bb-05b804565594"}	2027-01-02 08:13:16.334641+00
-01a2d575-cad3-7995-bebe-50dc963cd5e2	acme	01a2d575-c9b5-7a4a-b64d-e604011e6886	conversation.message.posted	{"seq": 4, "messageId": "01a2d575-cad3-7995-bebe-50dc963cd5e2"}	2027-01-02 08:13:16.371547+00
-01a2d575-cade-72d5-9d4a-2ea9b562892c	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 4, "messageId": "01a2d575-cade-72d5-9d4a-2ea9b562892c"}	2027-01-02 08:13:16.38212+00
-01a2d575-cadf-744a-b7f1-5b1df640e018	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.turn.completed	{"turnId": "01a2d575-caaf-752b-87dc-f2fd8f1c18d8", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673"}	2027-01-02 08:13:16.383284+00
-01a2d575-cafd-730a-bba3-e25ceece7f53	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-cafd-730a-bba3-e25ceece7f53"}	2027-01-02 08:13:16.413139+00
-01a2d575-cafd-7354-a771-8528851e8c6f	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-cafd-7354-a771-8528851e8c6f"}	2027-01-02 08:13:16.41314+00
-01a2d575-cafd-736c-824e-e83864ec19b6	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-cafd-736c-824e-e83864ec19b6"}	2027-01-02 08:13:16.413141+00
-01a2d575-cafe-70a4-bff9-2f32137f3afd	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.monologue.compacted	{"actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673", "branchId": null, "monologueId": "01a2d575-cafa-7d23-b55d-388aa5c0f95d", "forumParticipantId": "01a2d575-c9b4-7cd5-beb4-16955d40af75", "previousMonologueId": "01a2d575-c9b5-7a4a-b64d-e604011e6886", "monologueParticipantId": "01a2d575-cafb-7020-9a4b-e8d9e6584bed"}	2027-01-02 08:13:16.414051+00
-01a2d575-cb31-76e5-a4d7-103daca8b069	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 5, "messageId": "01a2d575-cb31-76e5-a4d7-103daca8b069"}	2027-01-02 08:13:16.465383+00
-01a2d575-cb33-76a4-8428-1add7213cd7f	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-cb33-76a4-8428-1add7213cd7f"}	2027-01-02 08:13:16.46724+00
-01a2d575-cb33-76e6-b260-37d67d376462	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-cb33-76e6-b260-37d67d376462"}	2027-01-02 08:13:16.467241+00
-01a2d575-cb4c-7c18-ba3c-924d6df8cc29	acme	01a2d575-cb2b-7f48-9bdc-3760b99e24db	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-cb4c-7c18-ba3c-924d6df8cc29"}	2027-01-02 08:13:16.492715+00
-01a2d575-cb69-71c7-bda1-1c13355ad4a3	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 6, "messageId": "01a2d575-cb69-71c7-bda1-1c13355ad4a3"}	2027-01-02 08:13:16.521067+00
-01a2d575-cb69-7d02-982c-69d1bfb3e1bc	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.turn.completed	{"turnId": "01a2d575-cb33-754f-badf-6eb8a86e036e", "actorId": "01a2d575-c9aa-7ca4-bd5c-629738384673"}	2027-01-02 08:13:16.521827+00
-01a2d575-cb93-7298-bb1f-2a6f7447f27f	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	conversation.message.posted	{"seq": 7, "messageId": "01a2d575-cb93-7298-bb1f-2a6f7447f27f"}	2027-01-02 08:13:16.563115+00
-01a2d575-cb9b-7c5e-bc34-f8c049572e65	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	conversation.message.posted	{"seq": 4, "messageId": "01a2d575-cb9b-7c5e-bc34-f8c049572e65"}	2027-01-02 08:13:16.571577+00
-01a2d575-cbbb-7ec9-bbbd-987901b61daa	acme	01a2d575-cafa-7d23-b55d-388aa5c0f95d	conversation.message.posted	{"seq": 5, "messageId": "01a2d575-cbbb-7ec9-bbbd-987901b61daa"}	2027-01-02 08:13:16.600448+00
-01a2d575-cbc0-7ea4-b0fb-54a7197f5728	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	agent.approval.requested	{"callId": "01a2d575-cbc0-701c-a75a-6a5f13a7fa52", "turnId": "01a2d575-cb9b-7ab0-b357-616d8c9a234c"}	2027-01-02 08:13:16.608932+00
-01a2d575-cbd9-7399-9891-d0ec40712e46	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	agent.forum.joined	{"actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e", "branchId": null, "monologueId": "01a2d575-cbd8-7e0d-bf84-732527aec291", "forumParticipantId": "01a2d575-cbd8-7c63-a5dd-680f79d169b2", "monologueParticipantId": "01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d"}	2027-01-02 08:13:16.633234+00
-01a2d575-cbed-7eea-addd-6064b5fe491e	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-cbed-7eea-addd-6064b5fe491e"}	2027-01-02 08:13:16.653881+00
-01a2d575-cbf5-73c3-8120-ed0eccf62b68	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	conversation.message.posted	{"seq": 1, "messageId": "01a2d575-cbf5-73c3-8120-ed0eccf62b68"}	2027-01-02 08:13:16.66099+00
-01a2d575-cc0b-7a04-8277-45e40530f171	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-cc0b-7a04-8277-45e40530f171"}	2027-01-02 08:13:16.683583+00
-01a2d575-cc14-787f-a890-f984825738e1	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	conversation.message.posted	{"seq": 2, "messageId": "01a2d575-cc14-787f-a890-f984825738e1"}	2027-01-02 08:13:16.692445+00
-01a2d575-cc15-7102-a72a-e79e7b30127f	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	agent.turn.completed	{"turnId": "01a2d575-cbf5-71b3-a9ad-5649f95b16a4", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e"}	2027-01-02 08:13:16.693075+00
-01a2d575-cc27-73b6-b273-86b31d08dc9f	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-cc27-73b6-b273-86b31d08dc9f"}	2027-01-02 08:13:16.71118+00
-01a2d575-cc2c-7639-bae1-59c7f7452417	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	conversation.message.posted	{"seq": 3, "messageId": "01a2d575-cc2c-7639-bae1-59c7f7452417"}	2027-01-02 08:13:16.716176+00
-01a2d575-cc3f-7e39-805c-c0b32f4301ff	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	conversation.message.posted	{"seq": 4, "messageId": "01a2d575-cc3f-7e39-805c-c0b32f4301ff"}	2027-01-02 08:13:16.735847+00
-01a2d575-cc49-721d-8f71-290b2dbd13f6	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	conversation.message.posted	{"seq": 4, "messageId": "01a2d575-cc49-721d-8f71-290b2dbd13f6"}	2027-01-02 08:13:16.745089+00
-01a2d575-cc49-7856-a1f8-5d4c0df8735f	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	agent.turn.completed	{"turnId": "01a2d575-cc2c-745e-830c-33a52b731af7", "actorId": "01a2d575-cbd6-7b0b-9afb-59d05196dc9e"}	2027-01-02 08:13:16.745532+00
-01a2d575-cc60-7a56-8802-2810eb865acc	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	conversation.message.erased	{"seq": 3, "messageId": "01a2d575-cc27-73b6-b273-86b31d08dc9f"}	2027-01-02 08:13:16.768694+00
-01a2d575-cc60-7d71-816a-395c2c021535	globex	01a2d575-cbd8-7e0d-bf84-732527aec291	conversation.message.erased	{"seq": 3, "messageId": "01a2d575-cc2c-7639-bae1-59c7f7452417"}	2027-01-02 08:13:16.768846+00
+01a2d57f-f775-7cdd-9f98-6ee7f95dd920	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.forum.joined	{"actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "monologueId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "forumParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588", "monologueParticipantId": "01a2d57f-f76c-7083-99ff-7199f3c89572"}	2027-01-02 08:24:23.157832+00
+01a2d57f-f78f-7113-b6a9-82d1a953cedf	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.182916+00
+01a2d57f-f7c9-7106-891f-64d37b970a9a	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.223478+00
+01a2d57f-f828-7137-9602-fbf27bb0e627	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.335745+00
+01a2d57f-f853-7991-b382-1a5e365cbdf2	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.379547+00
+01a2d57f-f861-7cc0-8dc0-c6c2ac8f85dc	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.turn.completed	{"turnId": "01a2d57f-f7b8-7421-bd31-31d6216cd644", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e"}	2027-01-02 08:24:23.393832+00
+01a2d57f-f875-792b-818e-8ade212e194f	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.41352+00
+01a2d57f-f879-78bd-b5ea-66640c15fd2d	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.417321+00
+01a2d57f-f88f-70b0-899e-e286c39914dc	acme	01a2d57f-f76b-7e98-97bf-57c23477e0ce	conversation.message.posted	{"seq": 4}	2027-01-02 08:24:23.438991+00
+01a2d57f-f8a7-7825-bce1-161215df5678	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 4}	2027-01-02 08:24:23.463444+00
+01a2d57f-f8ad-71e8-a105-fbf746a3d2df	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.turn.completed	{"turnId": "01a2d57f-f879-771e-a6ed-a16ab83af4dc", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e"}	2027-01-02 08:24:23.469144+00
+01a2d57f-f8d3-7052-97d4-1c8b363814f9	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.506967+00
+01a2d57f-f8d3-70a0-b42e-e4adb2dd635a	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.506968+00
+01a2d57f-f8d3-70b8-b313-a7eaec297e6a	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.506969+00
+01a2d57f-f8d3-7d33-a6f6-b9e61e464406	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.monologue.compacted	{"actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e", "branchId": null, "monologueId": "01a2d57f-f8d0-72b8-9acc-79b44e05c57f", "forumParticipantId": "01a2d57f-f767-79c6-ab08-383b14120588", "previousMonologueId": "01a2d57f-f76b-7e98-97bf-57c23477e0ce", "monologueParticipantId": "01a2d57f-f8d0-7498-8fa8-17072004fb12"}	2027-01-02 08:24:23.507836+00
+01a2d57f-f91b-7a0c-94af-1115012c24b6	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 5}	2027-01-02 08:24:23.579585+00
+01a2d57f-f924-770a-9006-aa72583562fc	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.582765+00
+01a2d57f-f924-7913-afb8-ac81376758e6	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.582766+00
+01a2d57f-f92b-72f2-bc0e-14c488a0630d	acme	01a2d57f-f91a-77c7-96ab-675b815a94c5	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.595144+00
+01a2d57f-f935-7c7a-bba5-459f4134774c	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 6}	2027-01-02 08:24:23.60574+00
+01a2d57f-f936-7831-9414-6cde8d0b0338	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.turn.completed	{"turnId": "01a2d57f-f924-746f-a613-1443e7827289", "actorId": "01a2d57f-f763-7666-98b5-abbf4ef1c55e"}	2027-01-02 08:24:23.606525+00
+01a2d57f-f95d-783d-a3e0-8bd7c6b85193	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	conversation.message.posted	{"seq": 7}	2027-01-02 08:24:23.645472+00
+01a2d57f-f960-7ca8-bd7e-139fe1b96166	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	conversation.message.posted	{"seq": 4}	2027-01-02 08:24:23.648606+00
+01a2d57f-f96e-745e-82ee-e023788b0923	acme	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	conversation.message.posted	{"seq": 5}	2027-01-02 08:24:23.662222+00
+01a2d57f-f96f-7aac-861f-cefb2dd3b590	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	agent.approval.requested	{"callId": "01a2d57f-f96f-70ac-99f0-2b5876d13149", "turnId": "01a2d57f-f960-7b33-b26c-81e13648573e"}	2027-01-02 08:24:23.663677+00
+01a2d57f-f998-7c9c-ac3e-9ceda8f78f0e	globex	01a2d57f-f991-722d-ad81-e97b46adad98	agent.forum.joined	{"actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e", "branchId": null, "monologueId": "01a2d57f-f998-76ed-8be3-515198868423", "forumParticipantId": "01a2d57f-f998-7548-bcac-8af3cc4b8812", "monologueParticipantId": "01a2d57f-f998-7754-9a7b-a646f0073618"}	2027-01-02 08:24:23.704797+00
+01a2d57f-f9a3-7baa-bd01-526bffae8384	globex	01a2d57f-f991-722d-ad81-e97b46adad98	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.715681+00
+01a2d57f-f9ab-7aac-b3dc-f752aa236bc4	globex	01a2d57f-f998-76ed-8be3-515198868423	conversation.message.posted	{"seq": 1}	2027-01-02 08:24:23.723452+00
+01a2d57f-f9b9-7a3d-8f9d-80e498278e2c	globex	01a2d57f-f998-76ed-8be3-515198868423	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.737603+00
+01a2d57f-f9bc-7c83-b15c-674a0c51bf9c	globex	01a2d57f-f991-722d-ad81-e97b46adad98	conversation.message.posted	{"seq": 2}	2027-01-02 08:24:23.740742+00
+01a2d57f-f9be-7bdc-a076-0e44ab9f86df	globex	01a2d57f-f991-722d-ad81-e97b46adad98	agent.turn.completed	{"turnId": "01a2d57f-f9ab-7902-89a6-612d71dfc1b0", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e"}	2027-01-02 08:24:23.742757+00
+01a2d57f-f9d6-7e8b-9afe-505d178beb83	globex	01a2d57f-f991-722d-ad81-e97b46adad98	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.766867+00
+01a2d57f-f9da-7e31-b3a6-c01059eb35f2	globex	01a2d57f-f998-76ed-8be3-515198868423	conversation.message.posted	{"seq": 3}	2027-01-02 08:24:23.770706+00
+01a2d57f-f9e5-7fdf-8846-cd08e54f7dbc	globex	01a2d57f-f998-76ed-8be3-515198868423	conversation.message.posted	{"seq": 4}	2027-01-02 08:24:23.781923+00
+01a2d57f-f9ea-76cd-bb4c-590455eda2a6	globex	01a2d57f-f991-722d-ad81-e97b46adad98	conversation.message.posted	{"seq": 4}	2027-01-02 08:24:23.786386+00
+01a2d57f-f9eb-7df4-b1cc-c5193cb30cc5	globex	01a2d57f-f991-722d-ad81-e97b46adad98	agent.turn.completed	{"turnId": "01a2d57f-f9da-7cb0-915d-1dedaf9fefb5", "actorId": "01a2d57f-f992-7687-ba1c-0bff35c41e4e"}	2027-01-02 08:24:23.787887+00
+01a2d57f-fa0d-7673-9e41-a42b1c85b542	globex	01a2d57f-f991-722d-ad81-e97b46adad98	conversation.message.erased	{"seq": 3, "messageId": "01a2d57f-f9d6-7e8b-9afe-505d178beb83"}	2027-01-02 08:24:23.821433+00
+01a2d57f-fa0d-78f5-aa9b-83683315f1af	globex	01a2d57f-f998-76ed-8be3-515198868423	conversation.message.erased	{"seq": 3, "messageId": "01a2d57f-f9da-7e31-b3a6-c01059eb35f2"}	2027-01-02 08:24:23.821566+00
 \.
 
 
@@ -9274,6 +9412,7 @@ yoke.conversation_list_branches	member
 yoke.conversation_reply_progress	member
 yoke.conversation_roster	member
 yoke.conversation_transcript	member
+yoke.delivery_list	app
 yoke.set_aside_list	app
 yoke.tenant_backlog	app
 yoke.tenant_workers	app
@@ -9333,8 +9472,8 @@ COPY yoke_private.blob_trash (path, due_at) FROM stdin;
 --
 
 COPY yoke_private.blob_uses (tenant_id, blob_id, message_id, conversation_id) FROM stdin;
-globex	01a2d575-cbe2-7e1d-9352-b57147dd56cd	01a2d575-cbed-7eea-addd-6064b5fe491e	01a2d575-cbd2-794c-a450-af68789d5a1c
-globex	01a2d575-cbe2-7e1d-9352-b57147dd56cd	01a2d575-cbf5-73c3-8120-ed0eccf62b68	01a2d575-cbd8-7e0d-bf84-732527aec291
+globex	01a2d57f-f99b-7ea4-9d39-d5b237f6177a	01a2d57f-f9a3-7baa-bd01-526bffae8384	01a2d57f-f991-722d-ad81-e97b46adad98
+globex	01a2d57f-f99b-7ea4-9d39-d5b237f6177a	01a2d57f-f9ab-7aac-b3dc-f752aa236bc4	01a2d57f-f998-76ed-8be3-515198868423
 \.
 
 
@@ -9367,7 +9506,7 @@ COPY yoke_private.bridge_users (tenant_id, bridge, external_id, actor_id) FROM s
 --
 
 COPY yoke_private.client_msg_ids (tenant_id, conversation_id, author, client_msg_id, message_id) FROM stdin;
-acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-c9ae-7b50-abc1-1e582c27319b	first	01a2d575-c9dc-7c8b-a336-837f7cf4499c
+acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	01a2d57f-f765-7e56-b5b9-6dee3ffafb79	first	01a2d57f-f78f-7113-b6a9-82d1a953cedf
 \.
 
 
@@ -9376,8 +9515,8 @@ acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-c9ae-7b50-abc1-1e582c27319b	f
 --
 
 COPY yoke_private.daily_usage (tenant_id, actor_id, day, tokens) FROM stdin;
-acme	01a2d575-c9aa-7ca4-bd5c-629738384673	2027-01-02	338
-globex	01a2d575-cbd6-7b0b-9afb-59d05196dc9e	2027-01-02	52
+acme	01a2d57f-f763-7666-98b5-abbf4ef1c55e	2027-01-02	338
+globex	01a2d57f-f992-7687-ba1c-0bff35c41e4e	2027-01-02	52
 \.
 
 
@@ -9410,11 +9549,11 @@ COPY yoke_private.early_events (id, tenant_id, bridge, external_id, thread, even
 --
 
 COPY yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, error, created_at, started_at, finished_at) FROM stdin;
-01a2d575-c9f9-781d-bb58-c1fa5f92f7c6	acme	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	done	1	1	5	19	\N	2027-01-02 08:13:16.153871+00	2027-01-02 08:13:16.184108+00	2027-01-02 08:13:16.248312+00
-01a2d575-caaf-752b-87dc-f2fd8f1c18d8	acme	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	done	1	1	29	19	\N	2027-01-02 08:13:16.335363+00	2027-01-02 08:13:16.340731+00	2027-01-02 08:13:16.375896+00
-01a2d575-cb33-754f-badf-6eb8a86e036e	acme	01a2d575-cb2b-7db6-8de8-a12556ac43e0	done	1	1	11	24	\N	2027-01-02 08:13:16.467357+00	2027-01-02 08:13:16.484767+00	2027-01-02 08:13:16.493197+00
-01a2d575-cbf5-71b3-a9ad-5649f95b16a4	globex	01a2d575-cbd8-7d81-ab6b-3a0a2572596b	done	1	1	0	16	\N	2027-01-02 08:13:16.661149+00	2027-01-02 08:13:16.667614+00	2027-01-02 08:13:16.684356+00
-01a2d575-cc2c-745e-830c-33a52b731af7	globex	01a2d575-cbd8-7d81-ab6b-3a0a2572596b	done	1	1	19	17	\N	2027-01-02 08:13:16.716321+00	2027-01-02 08:13:16.730229+00	2027-01-02 08:13:16.736382+00
+01a2d57f-f7b8-7421-bd31-31d6216cd644	acme	01a2d57f-f76b-79c6-9f92-cf887df2e875	done	1	1	5	19	\N	2027-01-02 08:24:23.240438+00	2027-01-02 08:24:23.273947+00	2027-01-02 08:24:23.369143+00
+01a2d57f-f879-771e-a6ed-a16ab83af4dc	acme	01a2d57f-f76b-79c6-9f92-cf887df2e875	done	1	1	29	19	\N	2027-01-02 08:24:23.417473+00	2027-01-02 08:24:23.421511+00	2027-01-02 08:24:23.440085+00
+01a2d57f-f924-746f-a613-1443e7827289	acme	01a2d57f-f91a-764a-b847-777a8c871b87	done	1	1	11	24	\N	2027-01-02 08:24:23.588305+00	2027-01-02 08:24:23.589905+00	2027-01-02 08:24:23.595591+00
+01a2d57f-f9ab-7902-89a6-612d71dfc1b0	globex	01a2d57f-f998-766e-a5db-812e26522bbe	done	1	1	0	16	\N	2027-01-02 08:24:23.723596+00	2027-01-02 08:24:23.726028+00	2027-01-02 08:24:23.738714+00
+01a2d57f-f9da-7cb0-915d-1dedaf9fefb5	globex	01a2d57f-f998-766e-a5db-812e26522bbe	done	1	1	19	17	\N	2027-01-02 08:24:23.770821+00	2027-01-02 08:24:23.776288+00	2027-01-02 08:24:23.782346+00
 \.
 
 
@@ -9431,9 +9570,9 @@ COPY yoke_private.follow_ups (call_id, tenant_id, join_id, run_at, created_at) F
 --
 
 COPY yoke_private.joins (id, tenant_id, forum_id, branch_id, actor_id, forum_participant_id, monologue_id, monologue_participant_id, state) FROM stdin;
-01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	\N	01a2d575-c9aa-7ca4-bd5c-629738384673	01a2d575-c9b4-7cd5-beb4-16955d40af75	01a2d575-cafa-7d23-b55d-388aa5c0f95d	01a2d575-cafb-7020-9a4b-e8d9e6584bed	active
-01a2d575-cb2b-7db6-8de8-a12556ac43e0	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	01a2d575-cb29-7ca8-861d-92a7919ef70d	01a2d575-c9aa-7ca4-bd5c-629738384673	01a2d575-c9b4-7cd5-beb4-16955d40af75	01a2d575-cb2b-7f48-9bdc-3760b99e24db	01a2d575-cb2c-7029-9f50-ccbc1c362abf	active
-01a2d575-cbd8-7d81-ab6b-3a0a2572596b	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	\N	01a2d575-cbd6-7b0b-9afb-59d05196dc9e	01a2d575-cbd8-7c63-a5dd-680f79d169b2	01a2d575-cbd8-7e0d-bf84-732527aec291	01a2d575-cbd8-7e6e-9ea0-7de0bb61e01d	active
+01a2d57f-f76b-79c6-9f92-cf887df2e875	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	\N	01a2d57f-f763-7666-98b5-abbf4ef1c55e	01a2d57f-f767-79c6-ab08-383b14120588	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	01a2d57f-f8d0-7498-8fa8-17072004fb12	active
+01a2d57f-f91a-764a-b847-777a8c871b87	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	01a2d57f-f90f-7ec9-9f78-9214ec8806c2	01a2d57f-f763-7666-98b5-abbf4ef1c55e	01a2d57f-f767-79c6-ab08-383b14120588	01a2d57f-f91a-77c7-96ab-675b815a94c5	01a2d57f-f91a-7890-92ac-b1daaea3994a	active
+01a2d57f-f998-766e-a5db-812e26522bbe	globex	01a2d57f-f991-722d-ad81-e97b46adad98	\N	01a2d57f-f992-7687-ba1c-0bff35c41e4e	01a2d57f-f998-7548-bcac-8af3cc4b8812	01a2d57f-f998-76ed-8be3-515198868423	01a2d57f-f998-7754-9a7b-a646f0073618	active
 \.
 
 
@@ -9442,7 +9581,7 @@ COPY yoke_private.joins (id, tenant_id, forum_id, branch_id, actor_id, forum_par
 --
 
 COPY yoke_private.live_turns (id, tenant_id, join_id, monologue_id, status, compaction_requested, only_compacts, run_at, worker_id, fence, steps, steps_before_retry, open_calls, ends_after_calls, failures, crashes, input_tokens, output_tokens, error, created_at, started_at, claimed_at) FROM stdin;
-01a2d575-cb9b-7ab0-b357-616d8c9a234c	acme	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	01a2d575-cafa-7d23-b55d-388aa5c0f95d	waiting	f	f	2027-01-02 08:13:16.571706+00	\N	2	1	0	1	f	0	0	78	1	\N	2027-01-02 08:13:16.571706+00	2027-01-02 08:13:16.582865+00	\N
+01a2d57f-f960-7b33-b26c-81e13648573e	acme	01a2d57f-f76b-79c6-9f92-cf887df2e875	01a2d57f-f8d0-72b8-9acc-79b44e05c57f	waiting	f	f	2027-01-02 08:24:23.648725+00	\N	2	1	0	1	f	0	0	78	1	\N	2027-01-02 08:24:23.648726+00	2027-01-02 08:24:23.651135+00	\N
 \.
 
 
@@ -9459,7 +9598,7 @@ COPY yoke_private.outbox (stage, id, tenant_id, join_id, message_id, turn_id, no
 --
 
 COPY yoke_private.schedules (id, tenant_id, join_id, prompt, cron, time_zone, next_run_at, last_run_at, paused, error, created_at) FROM stdin;
-01a2d575-cc65-7937-bc53-e3a7b4f58c47	globex	01a2d575-cbd8-7d81-ab6b-3a0a2572596b	Send the yearly statement.	0 9 1 1 *	UTC	2028-01-01 09:00:00+00	\N	f	\N	2027-01-02 08:13:16.782405+00
+01a2d57f-fa18-7232-872d-3f280384e2c5	globex	01a2d57f-f998-766e-a5db-812e26522bbe	Send the yearly statement.	0 9 1 1 *	UTC	2028-01-01 09:00:00+00	\N	f	\N	2027-01-02 08:24:23.837635+00
 \.
 
 
@@ -9477,7 +9616,7 @@ t	7 days	1
 --
 
 COPY yoke_private.subscriptions (id, name, kind, types, only_tenant_id, only_conversation_id, include_monologues, created_at) FROM stdin;
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	audit	pull	{agent.turn.completed}	\N	\N	f	2027-01-02 08:13:16.044875+00
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	audit	pull	{agent.turn.completed}	\N	\N	f	2027-01-02 08:24:23.111693+00
 \.
 
 
@@ -9486,7 +9625,7 @@ COPY yoke_private.subscriptions (id, name, kind, types, only_tenant_id, only_con
 --
 
 COPY yoke_private.tool_calls (id, tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, fence, attempts, due_at, claimed_until, decision, decided_by, decided_at, reason, is_error, created_at, started_at, finished_at) FROM stdin;
-01a2d575-cbc0-701c-a75a-6a5f13a7fa52	acme	01a2d575-c9b5-7581-9c4b-aaf4690b5ad6	01a2d575-cb9b-7ab0-b357-616d8c9a234c	01a2d575-cbbb-7ec9-bbbd-987901b61daa	demo_4	refund	sql	t	00:01:00	approval	\N	0	2127-01-03 08:13:16.608043+00	\N	pending	\N	\N	\N	\N	2027-01-02 08:13:16.608044+00	\N	\N
+01a2d57f-f96f-70ac-99f0-2b5876d13149	acme	01a2d57f-f76b-79c6-9f92-cf887df2e875	01a2d57f-f960-7b33-b26c-81e13648573e	01a2d57f-f96e-745e-82ee-e023788b0923	demo_4	refund	sql	t	00:01:00	approval	\N	0	2127-01-03 08:24:23.663054+00	\N	pending	\N	\N	\N	\N	2027-01-02 08:24:23.663054+00	\N	\N
 \.
 
 
@@ -9504,11 +9643,11 @@ refund	Refunds the order	{"type": "object"}	public.refund	t	\N	100 years
 --
 
 COPY yoke_private.unpulled_events (subscription_id, "position", tenant_id, conversation_id, event) FROM stdin;
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	1	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	(01a2d575-ca9a-7958-b6c0-9cbf8cf606f0,acme,01a2d575-c9a4-7ef2-90eb-3ee39d9b4672,agent.turn.completed,"{""turnId"": ""01a2d575-c9f9-781d-bb58-c1fa5f92f7c6"", ""actorId"": ""01a2d575-c9aa-7ca4-bd5c-629738384673""}","2027-01-02 08:13:16.314632+00")
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	2	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	(01a2d575-cadf-744a-b7f1-5b1df640e018,acme,01a2d575-c9a4-7ef2-90eb-3ee39d9b4672,agent.turn.completed,"{""turnId"": ""01a2d575-caaf-752b-87dc-f2fd8f1c18d8"", ""actorId"": ""01a2d575-c9aa-7ca4-bd5c-629738384673""}","2027-01-02 08:13:16.383284+00")
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	3	acme	01a2d575-c9a4-7ef2-90eb-3ee39d9b4672	(01a2d575-cb69-7d02-982c-69d1bfb3e1bc,acme,01a2d575-c9a4-7ef2-90eb-3ee39d9b4672,agent.turn.completed,"{""turnId"": ""01a2d575-cb33-754f-badf-6eb8a86e036e"", ""actorId"": ""01a2d575-c9aa-7ca4-bd5c-629738384673""}","2027-01-02 08:13:16.521827+00")
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	4	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	(01a2d575-cc15-7102-a72a-e79e7b30127f,globex,01a2d575-cbd2-794c-a450-af68789d5a1c,agent.turn.completed,"{""turnId"": ""01a2d575-cbf5-71b3-a9ad-5649f95b16a4"", ""actorId"": ""01a2d575-cbd6-7b0b-9afb-59d05196dc9e""}","2027-01-02 08:13:16.693075+00")
-01a2d575-c991-7bd2-9ca1-d34c5ac07988	5	globex	01a2d575-cbd2-794c-a450-af68789d5a1c	(01a2d575-cc49-7856-a1f8-5d4c0df8735f,globex,01a2d575-cbd2-794c-a450-af68789d5a1c,agent.turn.completed,"{""turnId"": ""01a2d575-cc2c-745e-830c-33a52b731af7"", ""actorId"": ""01a2d575-cbd6-7b0b-9afb-59d05196dc9e""}","2027-01-02 08:13:16.745532+00")
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	1	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	(01a2d57f-f861-7cc0-8dc0-c6c2ac8f85dc,acme,01a2d57f-f75b-72d5-8ca2-4ba559891d14,agent.turn.completed,"{""turnId"": ""01a2d57f-f7b8-7421-bd31-31d6216cd644"", ""actorId"": ""01a2d57f-f763-7666-98b5-abbf4ef1c55e""}","2027-01-02 08:24:23.393832+00")
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	2	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	(01a2d57f-f8ad-71e8-a105-fbf746a3d2df,acme,01a2d57f-f75b-72d5-8ca2-4ba559891d14,agent.turn.completed,"{""turnId"": ""01a2d57f-f879-771e-a6ed-a16ab83af4dc"", ""actorId"": ""01a2d57f-f763-7666-98b5-abbf4ef1c55e""}","2027-01-02 08:24:23.469144+00")
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	3	acme	01a2d57f-f75b-72d5-8ca2-4ba559891d14	(01a2d57f-f936-7831-9414-6cde8d0b0338,acme,01a2d57f-f75b-72d5-8ca2-4ba559891d14,agent.turn.completed,"{""turnId"": ""01a2d57f-f924-746f-a613-1443e7827289"", ""actorId"": ""01a2d57f-f763-7666-98b5-abbf4ef1c55e""}","2027-01-02 08:24:23.606525+00")
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	4	globex	01a2d57f-f991-722d-ad81-e97b46adad98	(01a2d57f-f9be-7bdc-a076-0e44ab9f86df,globex,01a2d57f-f991-722d-ad81-e97b46adad98,agent.turn.completed,"{""turnId"": ""01a2d57f-f9ab-7902-89a6-612d71dfc1b0"", ""actorId"": ""01a2d57f-f992-7687-ba1c-0bff35c41e4e""}","2027-01-02 08:24:23.742757+00")
+01a2d57f-f750-7d85-8e0d-5ca241eba8d7	5	globex	01a2d57f-f991-722d-ad81-e97b46adad98	(01a2d57f-f9eb-7df4-b1cc-c5193cb30cc5,globex,01a2d57f-f991-722d-ad81-e97b46adad98,agent.turn.completed,"{""turnId"": ""01a2d57f-f9da-7cb0-915d-1dedaf9fefb5"", ""actorId"": ""01a2d57f-f992-7687-ba1c-0bff35c41e4e""}","2027-01-02 08:24:23.787887+00")
 \.
 
 
@@ -9517,7 +9656,7 @@ COPY yoke_private.unpulled_events (subscription_id, "position", tenant_id, conve
 --
 
 COPY yoke_private.uptime (postmaster_started_at, since) FROM stdin;
-2027-01-02 08:13:14.536337+00	2027-01-02 08:13:15.979384+00
+2027-01-02 08:24:21.592864+00	2027-01-02 08:24:23.069537+00
 \.
 
 
@@ -9581,25 +9720,25 @@ COPY yoke_worker._private_tasks (id, identifier) FROM stdin;
 --
 
 COPY yoke_worker.migrations (id, ts, breaking) FROM stdin;
-1	2027-01-02 08:13:14.65426+00	t
-2	2027-01-02 08:13:14.65426+00	f
-3	2027-01-02 08:13:14.65426+00	t
-4	2027-01-02 08:13:14.65426+00	f
-5	2027-01-02 08:13:14.65426+00	f
-6	2027-01-02 08:13:14.65426+00	f
-7	2027-01-02 08:13:14.65426+00	f
-8	2027-01-02 08:13:14.65426+00	f
-9	2027-01-02 08:13:14.65426+00	f
-10	2027-01-02 08:13:14.65426+00	f
-11	2027-01-02 08:13:14.65426+00	t
-12	2027-01-02 08:13:14.65426+00	f
-13	2027-01-02 08:13:14.65426+00	t
-14	2027-01-02 08:13:14.65426+00	t
-15	2027-01-02 08:13:14.65426+00	f
-16	2027-01-02 08:13:14.65426+00	t
-17	2027-01-02 08:13:14.65426+00	f
-18	2027-01-02 08:13:14.65426+00	f
-19	2027-01-02 08:13:14.65426+00	t
+1	2027-01-02 08:24:21.668971+00	t
+2	2027-01-02 08:24:21.668971+00	f
+3	2027-01-02 08:24:21.668971+00	t
+4	2027-01-02 08:24:21.668971+00	f
+5	2027-01-02 08:24:21.668971+00	f
+6	2027-01-02 08:24:21.668971+00	f
+7	2027-01-02 08:24:21.668971+00	f
+8	2027-01-02 08:24:21.668971+00	f
+9	2027-01-02 08:24:21.668971+00	f
+10	2027-01-02 08:24:21.668971+00	f
+11	2027-01-02 08:24:21.668971+00	t
+12	2027-01-02 08:24:21.668971+00	f
+13	2027-01-02 08:24:21.668971+00	t
+14	2027-01-02 08:24:21.668971+00	t
+15	2027-01-02 08:24:21.668971+00	f
+16	2027-01-02 08:24:21.668971+00	t
+17	2027-01-02 08:24:21.668971+00	f
+18	2027-01-02 08:24:21.668971+00	f
+19	2027-01-02 08:24:21.668971+00	t
 \.
 
 
@@ -10271,6 +10410,13 @@ CREATE INDEX deliveries_due ON yoke_private.deliveries USING btree (subscription
 
 
 --
+-- Name: deliveries_failed; Type: INDEX; Schema: yoke_private; Owner: -
+--
+
+CREATE INDEX deliveries_failed ON yoke_private.deliveries USING btree (tenant_id, id) WHERE (status = 'failed'::text);
+
+
+--
 -- Name: deliveries_finished; Type: INDEX; Schema: yoke_private; Owner: -
 --
 
@@ -10404,6 +10550,13 @@ CREATE INDEX schedules_join ON yoke_private.schedules USING btree (join_id);
 
 
 --
+-- Name: subscriptions_scope; Type: INDEX; Schema: yoke_private; Owner: -
+--
+
+CREATE INDEX subscriptions_scope ON yoke_private.subscriptions USING btree (COALESCE((only_conversation_id)::text, only_tenant_id, ''::text));
+
+
+--
 -- Name: tool_calls_approvals; Type: INDEX; Schema: yoke_private; Owner: -
 --
 
@@ -10429,6 +10582,13 @@ CREATE INDEX tool_calls_due ON yoke_private.tool_calls USING btree (due_at) WHER
 --
 
 CREATE INDEX tool_calls_join ON yoke_private.tool_calls USING btree (join_id, id);
+
+
+--
+-- Name: tool_calls_join_approvals; Type: INDEX; Schema: yoke_private; Owner: -
+--
+
+CREATE INDEX tool_calls_join_approvals ON yoke_private.tool_calls USING btree (join_id, decision, id) WHERE (decision IS NOT NULL);
 
 
 --
@@ -11053,6 +11213,13 @@ REVOKE ALL ON FUNCTION yoke.conversation_search(tenant_id text, viewer_actor_id 
 --
 
 REVOKE ALL ON FUNCTION yoke.conversation_transcript(tenant_id text, conversation_id uuid, viewer_actor_id uuid, branch_id uuid, after_seq bigint, before_seq bigint, max_rows integer) FROM PUBLIC;
+
+
+--
+-- Name: FUNCTION delivery_list(tenant_id text, conversation_id uuid, before_id uuid, max_rows integer); Type: ACL; Schema: yoke; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke.delivery_list(tenant_id text, conversation_id uuid, before_id uuid, max_rows integer) FROM PUBLIC;
 
 
 --
@@ -11868,6 +12035,13 @@ REVOKE ALL ON FUNCTION yoke_private.is_active(p_tenant_id text, p_conversation_i
 
 
 --
+-- Name: FUNCTION is_on_offer(p_call yoke_private.tool_calls); Type: ACL; Schema: yoke_private; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke_private.is_on_offer(p_call yoke_private.tool_calls) FROM PUBLIC;
+
+
+--
 -- Name: FUNCTION jobs_add(p_tasks text[], p_worker_id uuid); Type: ACL; Schema: yoke_private; Owner: -
 --
 
@@ -12355,6 +12529,13 @@ REVOKE ALL ON FUNCTION yoke_private.timeline_last(p_conversation_id uuid, p_bran
 --
 
 REVOKE ALL ON FUNCTION yoke_private.turn_counts() FROM PUBLIC;
+
+
+--
+-- Name: FUNCTION turn_has_input(p_turn_id uuid, p_monologue_id uuid); Type: ACL; Schema: yoke_private; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke_private.turn_has_input(p_turn_id uuid, p_monologue_id uuid) FROM PUBLIC;
 
 
 --
