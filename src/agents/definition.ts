@@ -55,9 +55,10 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
     throw new SetupError(`${subject}: the config given to agent_create must be a JSON object`);
   }
   if (Object.keys(settings).every((key) => key !== "model" && key in definitionSchema.shape) && !settings.model) {
-    throw new SetupError(
-      `${subject} has no model: set one in the config file's agents, or in the config given to agent_create`,
-    );
+    const entry = own(config.agents, name)
+      ? "its entry in the config file"
+      : "a config file entry of exactly that name";
+    throw new SetupError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
   const definition = parseSettings(definitionSchema, settings, subject);
 

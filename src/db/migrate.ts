@@ -30,7 +30,6 @@ export async function migrate({ databaseUrl }: { databaseUrl: string }): Promise
 
 /** Throws a SetupError unless the database has exactly the schema of this release. */
 export async function assertSchema(db: { query(sql: string): Promise<unknown> }): Promise<void> {
-  await db
-    .query(schemaCheckSql())
-    .catch((error) => explain(error, { "42501": "connect as the role that ran `yoke migrate`" }));
+  const fix = "as the role that ran `yoke migrate`, give this one access with select yoke.access_grant('ROLE', 'app')";
+  await db.query(schemaCheckSql()).catch((error) => explain(error, { "42501": fix }));
 }

@@ -49,6 +49,20 @@ export async function addJobs(db: Queryable, tasks: string[], workerId: string):
   await query(db, "select yoke_private.jobs_add($1, $2)", [tasks, workerId]);
 }
 
+/** No access level reaches the engine's functions. Where Yoke is not installed, the schema check says so. */
+export async function assertOwner(db: Queryable): Promise<void> {
+  const [refused] = await query<{ owner: string; role: string }>(
+    db,
+    `select pg_get_userbyid(nspowner) as owner, current_user as role from pg_namespace
+     where nspname = 'yoke_private' and not pg_has_role(nspowner, 'usage')`,
+  );
+  if (refused) {
+    throw new SetupError(
+      `A worker must connect as "${refused.owner}", the role that ran \`yoke migrate\`, and not as "${refused.role}".`,
+    );
+  }
+}
+
 /** The engine takes a lock and then reads what the lock protects, which needs a fresh snapshot for each statement. */
 export async function assertReadCommitted(db: Queryable): Promise<void> {
   const { level, role } = await queryOne<{ level: string; role: string }>(

@@ -4,7 +4,7 @@ import { SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { withConnection } from "../db/connection-error.js";
 import { assertSchema } from "../db/migrate.js";
-import { assertReadCommitted } from "../db/workers.js";
+import { assertOwner, assertReadCommitted } from "../db/workers.js";
 import { createModelResolver } from "../models/index.js";
 import { checkConfig, type WorkerConfigInput } from "../tasks/task-list.js";
 import { type MetricsServer, serveMetrics } from "./metrics-server.js";
@@ -48,6 +48,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
   const config = checkConfig(options.config ?? {}, resolveModel);
   const blobs = await openBlobStorage(env);
   await withConnection(databaseUrl, async (db) => {
+    await assertOwner(db);
     await assertSchema(db);
     await assertReadCommitted(db);
   });

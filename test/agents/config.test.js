@@ -82,7 +82,7 @@ t.test("tools come from the file first, in the listed order", async (t) => {
 t.test("an agent that cannot run gets one line with the cause and the fix", async (t) => {
   const cases = [
     [{}, /Agent "a" has no model/],
-    [{ name: "constructor" }, /has no model/],
+    [{ name: "constructor" }, /has no model: .* of exactly that name/],
     [{ stored: [] }, /must be a JSON object/],
     [{ stored: { modle: "demo" } }, /unknown key modle/],
     [{ stored: { model: "demo", baseURL: "http://127.0.0.1" } }, /unknown key baseURL/],

@@ -4,7 +4,7 @@ import t from "tap";
 import { withConnection } from "../../dist/db/connection-error.js";
 import { createFolder, runYoke } from "../support/cli.js";
 import { freePort, startCluster } from "../support/cluster.js";
-import { createDatabase, serverUrl, urlWith } from "../support/database.js";
+import { createDatabase, createRole, serverUrl, urlWith } from "../support/database.js";
 
 const closed = `postgres://app:hunter2@127.0.0.1:${await freePort()}/app`;
 
@@ -48,6 +48,7 @@ for (const [name, args, setting, cause] of [
   ["no default export", ["worker"], withConfig("export const agents = {}"), /no default export/],
   ["a misspelt key", ["worker"], withAgent('{ modle: "demo" }'), /agents\.support\.modle/],
   ["a missing API key", ["worker"], withAgent('{ model: "anthropic:some-model" }'), /needs ANTHROPIC_API_KEY/],
+  ["a model with no provider", ["worker"], withAgent('{ model: "gpt-4o" }'), /agents\.support\.model: Unknown model/],
   ["an unknown agent", ["dev", "--agent", "sales"], withAgent('{ model: "demo" }'), /--agent must be.*support/],
   ["init over an existing config", ["init"], { files: { "yoke.config.mjs": "" } }, /yoke\.config\.mjs already exists/],
 ]) {
@@ -57,6 +58,19 @@ for (const [name, args, setting, cause] of [
 t.test("an unmigrated database gets one line", async (t) => {
   const env = { DATABASE_URL: (await createDatabase(t, { migrated: false })).url };
   for (const command of ["worker", "status"]) await refuses(t, [command], { env }, /run `yoke migrate`/);
+});
+
+t.test("a role with too little access is told what its command needs", async (t) => {
+  const role = await createRole(t);
+  const db = await createDatabase(t);
+  const env = { DATABASE_URL: role.urlFor(db) };
+  const needsOwner = new RegExp(`must connect as ".+", the role that ran .* not as "${role.name}"`);
+  await refuses(t, ["serve", "--port", "0"], { env }, /access_grant\('ROLE', 'app'\)/);
+  await refuses(t, ["worker"], { env }, needsOwner);
+
+  await db.query("select yoke.access_grant($1, 'app')", [role.name]);
+  t.match(await runYoke(t, ["status"], { env }), { code: 0 });
+  await refuses(t, ["worker"], { env }, needsOwner);
 });
 
 t.test("a failure to connect names its cause, and never the password", async (t) => {
