@@ -9,10 +9,12 @@ export function parseSettings<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  // A misspelt key also causes the other faults, so it is the one to name.
-  const { issues } = result.error;
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
-  throw new SetupError(`${subject}: ${describe(issue)}`.replace(/\s+/g, " "));
+  throw new SetupError(`${subject}: ${describe(firstCause(result.error))}`.replace(/\s+/g, " "));
+}
+
+/** A misspelt key also causes the other faults, so it is the one to name. */
+export function firstCause({ issues }: z.ZodError): z.core.$ZodIssue {
+  return issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
 }
 
 function describe(issue: z.core.$ZodIssue): string {

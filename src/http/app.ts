@@ -24,6 +24,8 @@ export function createApp(services: Services, corsOrigins: string[]): App {
 
   const document = openApiDocument(routes);
   app.get("/openapi.json", (context) => context.json(document));
+  // It asks nothing of the database: anyone may call it, and an outage is no reason to replace a server.
+  app.get("/healthz", (context) => context.text("ok\n"));
   mountConsole(app);
 
   app.onError((error, context) => errorResponse(context, error, services.log));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type JsonObject, limits } from "../core/body.js";
+import { firstCause } from "../core/settings.js";
 import { HttpError } from "./errors.js";
 import type { Call, HttpContext, Route } from "./route.js";
 
@@ -22,9 +23,9 @@ export function paramSchema(name: string): z.ZodType<string> {
 }
 
 export function check<Value>(schema: z.ZodType<Value>, value: unknown, label: string): Value {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, { error: ({ input }) => (input === undefined ? "is required" : undefined) });
   if (result.success) return result.data;
-  const { path, message } = result.error.issues[0] as z.core.$ZodIssue;
+  const { path, message } = firstCause(result.error);
   throw new HttpError("YK400", `${z.core.toDotPath(path) || label}: ${message}`.slice(0, 500));
 }
 

@@ -37,6 +37,11 @@ t.test("a key sets a forum up, and a token from one server posts on another", as
     t.notMatch(JSON.stringify(stored), secret.slice(-40), "no secret is stored");
 });
 
+t.test("a load balancer needs no credential to check a server", async (t) => {
+  const response = await fetch(`${server.url}/healthz`);
+  t.same([response.status, await response.text()], [200, "ok\n"]);
+});
+
 t.test("a token can do only what a member can", async (t) => {
   const forum = await world.forum();
   const bo = await forum.join("Bo");
@@ -75,6 +80,9 @@ t.test("bad input gets one shape of error, which names the cause", async (t) => 
     [messages, post(Buffer.from('{"type": "caf\xe9"}', "latin1")), 400, /UTF-8/],
     [messages, post([]), 400, /the request body: .*expected object/],
     [messages, post({}), 400, /^body: is required/],
+    [messages, post({ text: "x" }), 400, /"text"/],
+    [`/conversations/${forum.id}/participants`, post({ actor_id: forum.id }), 400, /"actor_id"/],
+    ["/agents", post({}), 400, /^name: is required/],
     [messages, post({ body: text("x"), branch_id: null }), 400, /"branch_id"/],
     [messages, post({ body: text(5) }), 400, /body.parts\[0\].text must be a string/],
     [messages, post({ body: text("x".repeat(1_100_000)) }), 413, /limit/],
