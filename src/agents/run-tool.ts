@@ -9,6 +9,8 @@ export interface ToolRun<Context> {
   /** Builds the tool's context around a signal that also aborts at the deadline. */
   context(signal: AbortSignal): Context;
   signal: AbortSignal;
+  /** Gets what the tool threw, or its timeout. The result keeps only the message. */
+  onError?(error: unknown): void;
 }
 
 export interface ToolOutcome {
@@ -17,7 +19,8 @@ export interface ToolOutcome {
 }
 
 /** Runs a tool in this process. A failure is a result for the model to read; only an abort throws. */
-export async function runTool<Context>({ tool, input, context, signal }: ToolRun<Context>): Promise<ToolOutcome> {
+export async function runTool<Context>(run: ToolRun<Context>): Promise<ToolOutcome> {
+  const { tool, input, context, signal, onError } = run;
   const ms = tool.timeoutMs ?? toolDefaults.timeoutMs;
   const expired = () => new Error(`The tool timed out after ${ms} ms. Its outcome is unknown.`);
   try {
@@ -30,6 +33,7 @@ export async function runTool<Context>({ tool, input, context, signal }: ToolRun
     });
   } catch (error) {
     signal.throwIfAborted();
+    onError?.(error);
     const reason = error instanceof Error ? error.message || error.name : error;
     return { output: toStorable(reason ?? "The tool failed."), isError: true };
   }

@@ -18,13 +18,17 @@ export function toModelError(error: unknown): ModelError {
     .join(" ");
   const message = `The model call failed${status ? ` with HTTP ${status}` : ""}: ${oneLine(said) || "no reason given"}`;
 
-  if (spentQuotaWords.test(clues)) return new ModelError("permanent", message);
-  if (status === 413 || (status !== 429 && overflowWords.test(clues))) return new ModelError("overflow", message);
+  if (spentQuotaWords.test(clues)) return new ModelError("permanent", message, { cause: error });
+  if (status === 413 || (status !== 429 && overflowWords.test(clues)))
+    return new ModelError("overflow", message, { cause: error });
   const isRefusal = status
     ? status >= 400 && status < 500 && ![408, 409, 429].includes(status)
     : fields.isRetryable === false || refusalTypes.test(String(fields.type));
-  if (isRefusal) return new ModelError("permanent", message);
-  return new ModelError("transient", message, { retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers) });
+  if (isRefusal) return new ModelError("permanent", message, { cause: error });
+  return new ModelError("transient", message, {
+    cause: error,
+    retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers),
+  });
 }
 
 /** The HTTP status of an error, under the names that SDKs give it. */

@@ -35,6 +35,24 @@ t.test("a tool gets validated input and its context", async (t) => {
   t.ok(turn.output_tokens > 1000, "the tool's own model call is counted");
 });
 
+t.test("the log says where a tool or a model function threw, and not what it said", async (t) => {
+  const fail = () => {
+    throw new RangeError("private words");
+  };
+  const script = (request) => (afterTools(request) ? fail() : [call("lookup")]);
+  const { world, forum } = await createScenario(t, script, { tools: { lookup: fail }, agent: { maxAttempts: 1 } });
+  await forum.ask("go");
+  const origin = { error: "RangeError", at: /tools\.test\.js:\d+/ };
+  t.match(
+    world.logs.filter(({ level }) => level === "warn"),
+    [
+      { ...origin, message: /tool failed/, tool: "lookup" },
+      { ...origin, message: /turn failed/ },
+    ],
+  );
+  t.notMatch(JSON.stringify(world.logs), /private words/);
+});
+
 t.test("text that PostgreSQL cannot store is repaired, and the tool runs once", async (t) => {
   let runs = 0;
   const odd = () => ({ runs: ++runs, "k\0": "a\0b", cut: "😀".slice(0, 1), literal: "\\u0000" });

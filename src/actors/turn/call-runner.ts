@@ -4,6 +4,7 @@ import { runTool } from "../../agents/run-tool.js";
 import { toStorable } from "../../agents/storable.js";
 import { type AgentTool, toolDefaults } from "../../agents/tool.js";
 import { messageOf } from "../../core/errors.js";
+import { loggable } from "../../core/log.js";
 import { Wakeup } from "../../core/wakeup.js";
 import { isTransient } from "../../db/faults.js";
 import { runSqlTool } from "../../db/tools.js";
@@ -66,7 +67,7 @@ export class CallRunner {
     tool: AgentTool<ToolContext>,
     agent: Agent<ToolContext>,
     turn: TurnState,
-    { id: callId, input }: RunningCall,
+    { id: callId, name, input }: RunningCall,
   ): Promise<CallResult> {
     const effects: ToolEffects = {};
     const source = { client: this.#dependencies.client, agent, turn, callId, effects };
@@ -75,6 +76,11 @@ export class CallRunner {
       input,
       signal: this.#signal,
       context: (signal) => toolContext(source, signal),
+      onError: (error) =>
+        this.#dependencies.log.warn(
+          { turnId: turn.turnId, callId, tool: name, ...loggable(error) },
+          "A tool failed. The reason is in its result, in the monologue.",
+        ),
     });
     return { callId, ...outcome, endsTurn: effects.endsTurn, quotes: effects.quotes, ...effects.usage };
   }

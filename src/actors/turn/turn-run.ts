@@ -79,8 +79,10 @@ export class TurnRun {
 
   #setback(error: unknown): TurnChange {
     const change = setback(error, this.#turn, this.#agent?.definition);
+    // What a model function threw points at the user's own code.
+    const origin = (error instanceof ModelError && error.cause) || error;
     this.#dependencies.log.warn(
-      { turnId: this.hold.turnId, agent: this.#agent?.name, retryInMs: change.release?.delayMs, ...loggable(error) },
+      { turnId: this.hold.turnId, agent: this.#agent?.name, retryInMs: change.release?.delayMs, ...loggable(origin) },
       `${change.failure ? "A turn failed" : "A step will be tried again"}. The reason is in yoke.turns.`,
     );
     return change;
