@@ -33,6 +33,7 @@ create schema yoke_private;
 --!include access/member_sees_blob.sql
 --!include access/access_objects.sql
 --!include access/access_apply.sql
+--!include access/access_confine.sql
 --!include access/access_grant.sql
 --!include access/access_revoke.sql
 --!include access/access_sync.sql

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:238a09d7e184ed08a4d2385f7074280c7313f878
+--! Hash: sha1:506e6b06de38eb0d1c1b664e27b5fa14c09ac1b8
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -785,6 +785,24 @@ begin
   end if;
 end $$;
 
+-- access/access_confine.sql
+create or replace function yoke.access_confine(tenant_id text, actor_id uuid, function_name text) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  if not exists (select from yoke_private.access_rules r where r.object = 'yoke.' || function_name and r.level = 'member') then
+    raise exception 'a member cannot call %', function_name using errcode = 'YK403';
+  end if;
+  if not exists (select from yoke.actors a where a.id = actor_id and a.tenant_id = access_confine.tenant_id) then
+    raise exception 'actor % was not found', actor_id using errcode = 'YK404';
+  end if;
+  perform set_config('yoke.level', 'member', true), set_config('yoke.tenant_id', tenant_id, true), set_config('yoke.actor_id', actor_id::text, true);
+end $$;
+
+comment on function yoke.access_confine is
+  'Lets a trusted connection call one function for an actor: refuses a function that members may not call, and applies a member''s rules until the transaction ends.';
+call yoke_private.allow('app', 'yoke.access_confine');
+call yoke_private.pin_plans('yoke.access_confine');
+
 -- access/access_grant.sql
 create or replace function yoke.access_grant(role text, level text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -866,6 +884,9 @@ begin
   perform yoke_private.check_self(p_tenant_id, p_actor_id);
   if not yoke_private.is_active(p_tenant_id, p_conversation_id, p_actor_id) then
     perform yoke_private.find_conversation(p_tenant_id, p_conversation_id);
+    if not exists (select from yoke.actors a where a.id = p_actor_id and a.tenant_id = p_tenant_id) then
+      raise exception 'actor % was not found', p_actor_id using errcode = 'YK404';
+    end if;
     raise exception 'actor % is not an active participant of conversation %', p_actor_id, p_conversation_id using errcode = 'YK403';
   end if;
 end $$;

@@ -19,7 +19,7 @@ export type ClientOptions = ({ databaseUrl: string; pool?: undefined } | { pool:
 export type TenantOptions =
   /** Calls run on this connection, and so inside its transaction. */
   | { db?: Queryable; asActorId?: undefined }
-  /** The functions that a member may call apply a member's rules, for this actor. */
+  /** Calls are a member's, made as this actor. Those that a member may not make throw YK403. */
   | { asActorId?: string; db?: undefined };
 
 export interface YokeClient extends InstallationClient {
@@ -49,7 +49,8 @@ export function createClient(options: ClientOptions): YokeClient {
     if (db && asActorId !== undefined) throw new YokeError("YK400", "pass either db or asActorId, not both");
     if (db) return tenantClient(new Kernel(db, { tenantId }), hub, undefined);
     if (asActorId === null) throw new YokeError("YK400", "asActorId must be an actor's id");
-    const confined = asActorId === undefined ? pooled : asMember(pool, tenantId, asActorId);
+    const confined = (name: string): Queryable =>
+      asActorId === undefined ? pooled : asMember(pool, tenantId, asActorId, name);
     return tenantClient(new Kernel(confined, { tenantId }), hub, {
       post: (post) => posts.post({ ...post, tenantId, asActorId }),
       read: async (page) =>

@@ -4,16 +4,16 @@ type Args = Record<string, unknown>;
 
 /** Calls SQL functions on one connection or pool, with some arguments already filled in. */
 export class Kernel {
-  readonly db: Queryable;
+  readonly #dbFor: (functionName: string) => Queryable;
   readonly #bound: Args;
 
-  constructor(db: Queryable, bound: Args = {}) {
-    this.db = db;
+  constructor(db: Queryable | ((functionName: string) => Queryable), bound: Args = {}) {
+    this.#dbFor = typeof db === "function" ? db : () => db;
     this.#bound = bound;
   }
 
   many<Row>(name: string, args: Args = {}): Promise<Row[]> {
-    return callFunction(this.db, name, { ...args, ...this.#bound });
+    return callFunction(this.#dbFor(name), name, { ...args, ...this.#bound });
   }
 
   async one<Row>(name: string, args?: Args): Promise<Row> {

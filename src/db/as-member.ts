@@ -1,17 +1,17 @@
-import type pg from "pg";
+import pg from "pg";
 import { borrow } from "./borrow.js";
 import type { Queryable } from "./query.js";
 
-/** Runs each statement in a transaction of its own, in which the database applies a member's rules for this actor. */
-export function asMember(pool: pg.Pool, tenantId: string, actorId: string): Queryable {
+/** Runs a call of `functionName` in a transaction of its own, in which the database applies a member's rules for this actor. */
+export function asMember(pool: pg.Pool, tenantId: string, actorId: string, functionName: string): Queryable {
+  const args = [tenantId, actorId, functionName].map((text) =>
+    pg.escapeLiteral(String(text).replaceAll("\0", "\uFFFD")),
+  );
   return {
     query: (config) =>
       borrow(pool, async (client) => {
         try {
-          await client.query(
-            `begin; set local yoke.level = member; set local yoke.tenant_id = ${client.escapeLiteral(tenantId)};
-             set local yoke.actor_id = ${client.escapeLiteral(String(actorId).replaceAll("\0", "\uFFFD"))}`,
-          );
+          await client.query(`begin; select yoke.access_confine(${args.join(", ")})`);
           const result = await client.query(config);
           await client.query("commit");
           return result;

@@ -13,7 +13,7 @@ export type HttpContext = Context<{ Bindings: HttpBindings }>;
 /** A request whose caller has been let in and whose input has been checked. */
 export interface Call<Path extends string = string, Query = unknown, Body = unknown> {
   caller: Caller;
-  /** For a token, the functions that a member may call apply a member's rules. The others do not. */
+  /** For a token, it can do only what a member can. */
   tenant: TenantClient;
   params: Record<ParamKeys<Path>, string>;
   query: Query;

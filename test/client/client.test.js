@@ -147,6 +147,7 @@ t.test("a refusal is a YokeError with the same code and words, alone or in a tra
   cyclic.self = cyclic;
   const deep = { ...text("x"), extra: JSON.parse("[".repeat(2000) + "]".repeat(2000)) };
   const author = { authorParticipantId: forum.user.stint.id };
+  const outsider = await forum.conversations.createActor();
   for (const { conversations } of [yoke.tenant("acme"), yoke.tenant("acme", { db: db.pool })]) {
     const post = (body, id = forum.id) => conversations.postMessage(id, body, author);
     for (const [attempt, status, message] of [
@@ -157,7 +158,7 @@ t.test("a refusal is a YokeError with the same code and words, alone or in a tra
       [() => conversations.postMessage(undefined, text("x")), 400, /conversation_id is required/],
       [() => conversations.listParticipants(undefined), 400, /conversation_id is required/],
       [() => conversations.listMessages(forum.id), 400, /viewer_actor_id is required/],
-      [() => conversations.listMessages(forum.id, { viewerActorId: nobody }), 403, /not an active participant/],
+      [() => conversations.listMessages(forum.id, { viewerActorId: outsider.id }), 403, /not an active participant/],
       [() => post(text("x"), nobody), 404, /conversation .* was not found/],
       [() => post(text("y", { clientMsgId: "1" })), 409, /already used/],
       [() => post(text("x".repeat(2 ** 20))), 413, /the limit is 1048576/],
@@ -229,11 +230,16 @@ t.test("with asActorId, a member's rules apply and no setting stays on the conne
     () => conversations.watch(forum.id, asAda).next(),
     () => conversations.listParticipants(other.id),
     () => conversations.leaveParticipant(forum.user.stint.id),
-    () => client.tenant("acme", { asActorId: "it's\0" }).conversations.listParticipants(forum.id),
+    () => conversations.eraseMessage(posted.id),
+    () => conversations.addParticipant(other.id, bo.actor.id),
+    () => client.tenant("acme", { asActorId: bo.actor.id }).delete(),
   ]) {
     await t.rejects(attempt, { code: "YK403" }, String(attempt));
   }
   t.equal((await client.tenant("acme").conversations.listParticipants(other.id)).length, 1);
+  await t.rejects(client.tenant("acme", { asActorId: "it's\0" }).conversations.listParticipants(forum.id), {
+    code: "YK400",
+  });
   t.throws(() => client.tenant("acme", { asActorId: null }), { code: "YK400" });
   t.throws(() => client.tenant("acme", { asActorId: bo.actor.id, db: pool }), { code: "YK400" });
 });

@@ -85,7 +85,7 @@ t.test("a watch that is not allowed says why, and disturbs no other", async (t) 
   const forum = await people();
   await forum.say("a");
   const refused = [
-    { viewerActorId: nobody },
+    { viewerActorId: (await forum.conversations.createActor()).id },
     { viewerActorId: undefined },
     { viewerActorId: "?" },
     { branchId: nobody },

@@ -17,6 +17,7 @@ const withoutRoute = {
     "stream_unsubscribe",
   ],
   "is a batch across tenants, which the client and the server use themselves": [
+    "access_confine",
     ...["conversation_poll_activity", "conversation_poll_messages", "conversation_post_messages", "key_authenticate"],
   ],
   "would let a leaked key make another that outlives its revocation": ["key_create", "key_list", "key_revoke"],
@@ -169,6 +170,7 @@ const lastOfAll = [
   "cancelTurn",
   "retryTurn",
   "pauseAgent",
+  "compactAgent",
   "resumeAgent",
   "leaveParticipant",
   "eraseMessage",

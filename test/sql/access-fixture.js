@@ -64,6 +64,7 @@ export async function populate(world, tenant_id) {
     decided_by: "Ada",
     output: "1",
     names: "{refund}",
+    function_name: "conversation_list",
     posts: [],
     reads: [],
     watches: [],

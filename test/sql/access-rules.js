@@ -3,6 +3,7 @@
  * an object that is missing here. It fills in a function's arguments by name, from `samples` in access-fixture.js.
  */
 export const levels = {
+  access_confine: "app",
   access_grant: "owner",
   access_revoke: "owner",
   actor_instances: "app",
