@@ -27,8 +27,8 @@ export async function run({ start, compare, teardown }) {
     assert.equal(new Set(receiver.received.map(({ data }) => data.messageId)).size, forumCount * postsEach);
     return ms;
   }
-  await compare("webhooks, in order in one forum", "posts", [50, 500], (size) => timeWebhooks(1, size));
-  await compare("webhooks, 5 posts each", "forums", [20, 200], (size) => timeWebhooks(size, 5));
+  await compare("webhooks, in order in one forum", "posts", [25, 250], (size) => timeWebhooks(1, size));
+  await compare("webhooks, 5 posts each", "forums", [10, 100], (size) => timeWebhooks(size, 5));
 
   await compare("Slack, from mention to reply", "threads at once", [1, 50], async (size) => {
     const events = await inParallel(size, () => slack.write(`${slack.mention} hello`));

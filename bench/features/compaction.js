@@ -14,7 +14,8 @@ export async function run({ start, compare }) {
   async function forumWithHistory(size) {
     const forum = await scene.openForum();
     await scene.fill(forum, size, { type: "system" });
-    await ask(await scene.settled().then(() => forum));
+    await scene.settled();
+    await ask(forum);
     return forum;
   }
 
@@ -31,7 +32,7 @@ export async function run({ start, compare }) {
     return medianMs(() => ask(forum), 20);
   });
 
-  await compare("a turn, compacting as it goes", "earlier turns", [30, 600], async (size) => {
+  await compare("a turn, compacting as it goes", "earlier turns", [30, 400], async (size) => {
     const forum = await scene.addAgent(await scene.openQuietForum(), "forgetful");
     for (let turn = 0; turn < size; turn++) await ask(forum);
     assert.ok((await compactions(forum)) >= size / 60);

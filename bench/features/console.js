@@ -1,6 +1,6 @@
 // What the console and an operator read, as the record of ended turns grows.
 import assert from "node:assert/strict";
-import { medianMs } from "../lib/measure.js";
+import { medianMs, repeat } from "../lib/measure.js";
 import { toolCalls } from "../lib/scene.js";
 import { textBody } from "../lib/stack.js";
 
@@ -56,6 +56,8 @@ export async function run({ start, compare }) {
   const [copied] = await scene.tenant.turns.forMessage(original.id);
   const reads = readsOf(scene, await scene.serve(), { forum, post, turn });
 
+  // `compare` is handed finished times here, so it cannot warm the server up.
+  await repeat(300, 1, reads["GET conversations"][0]);
   const times = new Map();
   for (const [index, size] of sizes.entries()) {
     await scene.query(copyTurn, copied.id, size - (sizes[index - 1] ?? 0));

@@ -40,8 +40,11 @@ export async function run({ start, compare }) {
   });
 
   async function timePost(post, body) {
-    const forum = await scene.openQuietForum();
-    return medianMs(async () => assert.equal(textOf((await post(forum, body)).body), textOf(body)), 20);
+    const [forum, text] = [await scene.openQuietForum(), textOf(body)];
+    return medianMs(
+      async () => assert.equal(textOf((await post(forum, body)).body), text),
+      text.length > 1000 ? 10 : 100,
+    );
   }
 
   async function timeTurn(name, text) {
@@ -51,7 +54,7 @@ export async function run({ start, compare }) {
     const ask = viewer
       ? async () => textOf((await viewer.reach((await post(forum, textBody(text))).seq + 1)).body)
       : () => scene.turn(forum, text, () => post(forum, textBody(text)));
-    const ms = await medianMs(async () => assert.equal(await ask(), `re: ${text}`), 10);
+    const ms = await medianMs(async () => assert.equal(await ask(), `re: ${text}`), text.length > 1000 ? 5 : 50);
     await viewer?.close();
     return ms;
   }
@@ -60,7 +63,7 @@ export async function run({ start, compare }) {
     await compare(`post, ${name}`, "characters", [200, 100_000], (size) => timePost(post, textBody(prose(size))));
     await compare(`list 100, ${name}`, "messages", [100, 10_000], async (size) => {
       const forum = await forumOf(size);
-      return medianMs(async () => assert.equal((await list(forum))[99].seq, size), 20);
+      return medianMs(async () => assert.equal((await list(forum))[99].seq, size), 60);
     });
     await compare(`turn, ${name}`, "characters", [200, 100_000], (size) => timeTurn(name, prose(size)));
   }
