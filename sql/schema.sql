@@ -79,6 +79,7 @@ create schema yoke_private;
 --!include conversations/conversation_add_participant.sql
 --!include conversations/conversation_create.sql
 --!include conversations/conversation_create_actor.sql
+--!include conversations/conversation_update_actor.sql
 --!include conversations/conversation_create_branch.sql
 --!include conversations/conversation_leave_participant.sql
 --!include conversations/conversation_list_participants.sql

@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:506e6b06de38eb0d1c1b664e27b5fa14c09ac1b8
+--! Hash: sha1:f0576d9cf6815d5e955304538c37dca089d2e7da
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -1426,6 +1426,29 @@ comment on function yoke.conversation_create_actor is
   'Creates a chat identity, or returns the one that already has this key. Its display name is metadata.name.';
 call yoke_private.allow('app', 'yoke.conversation_create_actor');
 call yoke_private.pin_plans('yoke.conversation_create_actor');
+
+-- conversations/conversation_update_actor.sql
+create or replace function yoke.conversation_update_actor(tenant_id text, actor_id uuid, metadata jsonb)
+returns setof yoke.actors rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_actor yoke.actors;
+begin
+  metadata := yoke_private.check_object('metadata', coalesce(metadata, 'null'));
+  update yoke.actors a set metadata = metadata where a.id = actor_id and a.tenant_id = tenant_id returning a.* into v_actor;
+  if not found then
+    raise exception 'actor % was not found', actor_id using errcode = 'YK404';
+  end if;
+  if v_actor.is_agent then
+    raise exception 'actor % is an agent, which keeps the name given to agent_create', actor_id using errcode = 'YK400';
+  end if;
+  return next v_actor;
+end $$;
+
+comment on function yoke.conversation_update_actor is
+  'Replaces the metadata of an actor that is not an agent. Models see a new name on later messages only.';
+call yoke_private.allow('app', 'yoke.conversation_update_actor');
 
 -- conversations/conversation_create_branch.sql
 create or replace function yoke.conversation_create_branch(tenant_id text, conversation_id uuid, forked_from_message_id uuid)

@@ -72,6 +72,11 @@ export class Conversations {
     return this.#kernel.one("conversation_create_actor", { metadata: jsonb(metadata), key });
   }
 
+  /** Replaces all of an actor's metadata. */
+  async updateActor(actorId: string, metadata: JsonObject): Promise<Actor> {
+    return this.#kernel.one("conversation_update_actor", { actorId, metadata: jsonb(metadata ?? null) });
+  }
+
   async create({ metadata, key }: CreateOptions = {}): Promise<Conversation> {
     return this.#kernel.one("conversation_create", { metadata: jsonb(metadata), key });
   }

@@ -37,6 +37,31 @@ t.test("a key sets a forum up, and a token from one server posts on another", as
     t.notMatch(JSON.stringify(stored), secret.slice(-40), "no secret is stored");
 });
 
+t.test("an actor can be renamed, and the model sees the new name from then on", async (t) => {
+  const authors = [];
+  const model = async ({ messages }) => {
+    authors.push(messages.flatMap(({ role, author }) => (role === "user" ? author : [])));
+    return text("Noted");
+  };
+  const world = await createWorld(t);
+  const { api } = await serve(t, world);
+  await world.worker({ agents: { clerk: { model } } });
+  const forum = await world.forum({ agents: ["clerk"] });
+  const { actor, say } = await forum.join("Cy");
+  const rename = (id, metadata) => api.put(`/actors/${id}`, { metadata });
+  await say("before");
+  await world.settled();
+  t.strictSame((await rename(actor.id, { name: "Cyrus" })).body.metadata, { name: "Cyrus" });
+  await say("after");
+  await world.settled();
+  t.same(authors.at(-1), ["Cy", "Cyrus"]);
+
+  t.strictSame((await rename(actor.id, {})).body.metadata, {}, "what is left out goes");
+  t.match((await rename(forum.agent.actorId, {})).body.error, { code: "YK400", message: /is an agent/ });
+  t.match(await api.get(`/conversations/${forum.id}/participants`), { body: { items: { 1: { name: "clerk" } } } });
+  await t.rejects(forum.conversations.updateActor(actor.id), { code: "YK400", message: /metadata must be an object/ });
+});
+
 t.test("a load balancer needs no credential to check a server", async (t) => {
   const response = await fetch(`${server.url}/healthz`);
   t.same([response.status, await response.text()], [200, "ok\n"]);

@@ -74,6 +74,7 @@ const extras = {
   listToolCalls: { conversationId: acme.ada.id },
   listTurns: { conversationId: acme.ada.id },
   mintToken: { actor_id: acme.ada.stint.actor_id },
+  updateActor: { actor_id: acme.ada.stint.actor_id },
 };
 
 /** Sends a well-formed request about Ada's forum, built from the document. */

@@ -78,6 +78,8 @@ export async function populate(world, tenant_id) {
     sha256: "a".repeat(64),
     storage_key: "sample",
     key_id: key.id,
+    conversation_update_actor: { actor_id: ada.stint.actor_id },
+    metadata: { name: "Ada" },
     key_mint_token: { actor_id: ada.stint.actor_id },
     bridge: "chat",
     thread: "thread",

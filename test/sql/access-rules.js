@@ -29,6 +29,7 @@ export const levels = {
   conversation_add_participant: "app",
   conversation_create: "app",
   conversation_create_actor: "app",
+  conversation_update_actor: "app",
   conversation_create_branch: "member",
   conversation_delete: "app",
   conversation_erase_message: "app",

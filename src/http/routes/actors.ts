@@ -21,6 +21,16 @@ export const actorRoutes = [
     handle: ({ tenant, body }) => tenant.conversations.createActor(body),
   }),
   route({
+    name: "updateActor",
+    summary: "Replace an actor's metadata, such as its name",
+    method: "put",
+    path: "/actors/:actor_id",
+    sql: ["conversation_update_actor"],
+    body: z.strictObject({ metadata: jsonObject }),
+    returns: actorSchema,
+    handle: ({ tenant, params, body }) => tenant.conversations.updateActor(params.actor_id, body.metadata),
+  }),
+  route({
     name: "mintToken",
     summary: "Mint a short-lived token with which an actor can do what a member can",
     method: "post",
