@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { withConnection } from "../dist/db/connection-error.js";
+import { withConnection } from "../dist/db/connections/with-connection.js";
 import { disposableSettings, startCluster } from "../test/support/cluster.js";
 import { urlWith } from "../test/support/database.js";
 

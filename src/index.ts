@@ -22,7 +22,7 @@ export { type ErrorCode, ModelError, SetupError, YokeError } from "./core/errors
 export type * from "./core/live.js";
 export type * from "./core/model.js";
 export type * from "./core/records.js";
-export { migrate, migrationSql } from "./db/migrate.js";
+export { migrate, migrationSql } from "./db/schema/migrate.js";
 export type { RunningServer, RunningWorker, ServerOptions, WorkerOptions };
 
 export const { defineConfig, defineTool } = definers<ToolContext>();

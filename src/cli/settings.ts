@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { z } from "zod";
 import { storageSettings } from "../blobs/storage-settings.js";
 import { SetupError } from "../core/errors.js";
-import { isDatabaseUrl } from "../db/database-url.js";
+import { isDatabaseUrl } from "../db/connections/database-url.js";
 
 interface Setting {
   variable: string;

@@ -1,8 +1,8 @@
 import type pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
-import { asMember } from "../db/as-member.js";
-import { keepingConnections } from "../db/borrow.js";
-import { createPool, endPool } from "../db/pool.js";
+import { asMember } from "../db/connections/as-member.js";
+import { keepingConnections } from "../db/connections/borrow.js";
+import { createPool, endPool } from "../db/connections/pool.js";
 import { PostMerger } from "../db/post-merger.js";
 import type { Queryable } from "../db/query.js";
 import { mergeReads } from "../db/read-merger.js";

@@ -1,6 +1,6 @@
 import type pg from "pg";
 import { Wakeup } from "../core/wakeup.js";
-import { Listener } from "../db/listener.js";
+import { Listener } from "../db/connections/listener.js";
 import type { Queryable } from "../db/query.js";
 
 export interface Watcher {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { withConnection } from "../db/connection-error.js";
+import { withConnection } from "../db/connections/with-connection.js";
 import { readBacklog } from "../db/status.js";
 
 /**

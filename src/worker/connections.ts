@@ -1,5 +1,5 @@
 import type pg from "pg";
-import { createPool, Sockets } from "../db/pool.js";
+import { createPool, Sockets } from "../db/connections/pool.js";
 
 /** Other workers find a worker's connections by name. In pg, the URL's last word wins over any option. */
 export function named(databaseUrl: string, applicationName: string): string {

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createPool } from "../../dist/db/connections/pool.js";
 import { persist } from "../../dist/db/faults.js";
-import { createPool } from "../../dist/db/pool.js";
 import { createClient, migrate } from "../../dist/index.js";
 import { startCluster } from "../support/cluster.js";
 import { audit, tally } from "./audit.js";

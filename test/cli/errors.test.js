@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { withConnection } from "../../dist/db/connection-error.js";
+import { withConnection } from "../../dist/db/connections/with-connection.js";
 import { createFolder, runYoke } from "../support/cli.js";
 import { freePort, startCluster } from "../support/cluster.js";
 import { createDatabase, createRole, serverUrl, urlWith } from "../support/database.js";

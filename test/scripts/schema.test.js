@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { compile } from "graphile-migrate";
 import t from "tap";
-import { migrationSql } from "../../dist/db/migrate.js";
+import { migrationSql } from "../../dist/db/schema/migrate.js";
 import { checkout, createFolder } from "../support/cli.js";
 import { createDatabase } from "../support/database.js";
 import { dumpSchema } from "../support/schema-dump.js";

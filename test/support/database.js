@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import pg from "pg";
-import { withConnection } from "../../dist/db/connection-error.js";
-import { migrate, migrationSql } from "../../dist/db/migrate.js";
+import { withConnection } from "../../dist/db/connections/with-connection.js";
+import { migrate, migrationSql } from "../../dist/db/schema/migrate.js";
 import { disposableSettings, startCluster } from "./cluster.js";
 
 let ownServer;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { targetOf } from "../../dist/db/database-url.js";
+import { targetOf } from "../../dist/db/connections/database-url.js";
 import { urlWith } from "./database.js";
 
 /** One connection through the proxy. */

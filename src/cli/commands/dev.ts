@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { SetupError } from "../../core/errors.js";
-import { migrate } from "../../db/migrate.js";
+import { migrate } from "../../db/schema/migrate.js";
 import type { Config } from "../../index.js";
 import { loadConfig } from "../config-file.js";
 import { openDevDatabase } from "../dev-database.js";

@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { Kernel } from "../../client/kernel.js";
 import { Keys } from "../../client/keys.js";
-import { withConnection } from "../../db/connection-error.js";
-import { assertSchema } from "../../db/migrate.js";
+import { withConnection } from "../../db/connections/with-connection.js";
+import { assertSchema } from "../../db/schema/migrate.js";
 import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
 import { table } from "../table.js";
 

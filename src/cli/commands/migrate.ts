@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { migrate, migrationSql } from "../../db/migrate.js";
+import { migrate, migrationSql } from "../../db/schema/migrate.js";
 import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
 
 export const migrateCommand = addSettingFlags(new Command("migrate"), "databaseUrl")

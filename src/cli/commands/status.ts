@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { withConnection } from "../../db/connection-error.js";
-import { assertSchema } from "../../db/migrate.js";
+import { withConnection } from "../../db/connections/with-connection.js";
+import { assertSchema } from "../../db/schema/migrate.js";
 import { readStatus, type Status } from "../../db/status.js";
 import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
 import { table } from "../table.js";

@@ -1,8 +1,8 @@
 import pg from "pg";
+import type { Queryable } from "../query.js";
 import { borrow } from "./borrow.js";
-import type { Queryable } from "./query.js";
 
-/** Runs a call of `functionName` in a transaction of its own, in which the database applies a member's rules for this actor. */
+/** Calls `functionName` in a transaction of its own, in which the database applies a member's rules to this actor. */
 export function asMember(pool: pg.Pool, tenantId: string, actorId: string, functionName: string): Queryable {
   const args = [tenantId, actorId, functionName].map((text) =>
     pg.escapeLiteral(String(text).replaceAll("\0", "\uFFFD")),

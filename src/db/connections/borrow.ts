@@ -1,6 +1,6 @@
 import type pg from "pg";
-import { isTransient } from "./faults.js";
-import type { Queryable } from "./query.js";
+import { isTransient } from "../faults.js";
+import type { Queryable } from "../query.js";
 
 /** Lends a pool's connection to `work`, and discards it afterwards only if it may be broken. */
 export async function borrow<Result>(pool: pg.Pool, work: (client: pg.PoolClient) => Promise<Result>): Promise<Result> {

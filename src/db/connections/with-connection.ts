@@ -1,9 +1,10 @@
 import pg from "pg";
-import { messageOf, SetupError } from "../core/errors.js";
+import { messageOf, SetupError } from "../../core/errors.js";
 import { isDatabaseUrl, targetOf } from "./database-url.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
+/** One line that names the cause of a failure to connect and its fix, and never the password. */
 function explain(error: unknown, databaseUrl: string): string {
   if (!isDatabaseUrl(databaseUrl)) {
     return "The database URL is not valid: write postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded.";
@@ -30,11 +31,6 @@ function explain(error: unknown, databaseUrl: string): string {
   return `Cannot reach ${server} (${reason}): check that it is running and that the database URL is right.`;
 }
 
-/** Turns a failure to connect into one line that names the cause and the fix, and never the password. */
-export function describeConnectionError(error: unknown, databaseUrl: string): SetupError {
-  return error instanceof SetupError ? error : new SetupError(explain(error, databaseUrl));
-}
-
 async function connect(databaseUrl: string): Promise<pg.Client> {
   if (!isDatabaseUrl(databaseUrl)) throw new TypeError("Invalid URL");
   const client = new pg.Client({ connectionString: databaseUrl, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
@@ -50,7 +46,7 @@ async function connect(databaseUrl: string): Promise<pg.Client> {
 /** Runs `use` on a connection of its own. A failure to connect is a SetupError. */
 export async function withConnection<T>(databaseUrl: string, use: (client: pg.Client) => Promise<T>): Promise<T> {
   const client = await connect(databaseUrl).catch((error: unknown) => {
-    throw describeConnectionError(error, databaseUrl);
+    throw new SetupError(explain(error, databaseUrl));
   });
   try {
     return await use(client);

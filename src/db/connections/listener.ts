@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import type pg from "pg";
 import type { Subscriber } from "pg-listen";
-import { Wakeup } from "../core/wakeup.js";
+import { Wakeup } from "../../core/wakeup.js";
+import type { Queryable } from "../query.js";
 import { Sockets } from "./pool.js";
-import type { Queryable } from "./query.js";
 
 const createSubscriber: typeof import("pg-listen").default = createRequire(import.meta.url)("pg-listen");
 

@@ -20,7 +20,7 @@ function readFolder(folder: URL): Migration[] {
 }
 
 export function yokeMigrations(): Migration[] {
-  return readFolder(new URL("../../migrations/committed/", import.meta.url));
+  return readFolder(new URL("../../../migrations/committed/", import.meta.url));
 }
 
 /** Graphile Worker's own migrations, aimed at the schema `yoke_worker`. Each is named by its number. */

@@ -1,9 +1,8 @@
 import type pg from "pg";
-import { SetupError } from "../core/errors.js";
-import { withConnection } from "./connection-error.js";
+import { SetupError } from "../../core/errors.js";
+import { withConnection } from "../connections/with-connection.js";
 import { migrationSql, REFUSED, schemaCheckSql } from "./migration-script.js";
 
-export { describeConnectionError } from "./connection-error.js";
 export { migrationSql };
 
 /** Rethrows the errors that the user can mend as SetupErrors. `fixes` gives the advice for each SQLSTATE. */
