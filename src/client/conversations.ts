@@ -1,4 +1,5 @@
 import type { BodyInput, JsonObject } from "../core/body.js";
+import { YokeError } from "../core/errors.js";
 import type {
   Actor,
   Branch,
@@ -94,7 +95,9 @@ export class Conversations {
   }
 
   async postMessage(conversationId: string, body: BodyInput, options: PostOptions = {}): Promise<Message> {
-    const { authorParticipantId = null, type, relations, branchId } = options;
+    const { authorParticipantId = null, type, relations, branchId, ...others } = options;
+    // A misspelt author would otherwise post as the system.
+    for (const key in others) throw new YokeError("YK400", `postMessage has no option ${key}`);
     const post = { conversationId, authorParticipantId, body, type, relations, branchId };
     if (this.#merged) return this.#merged.post(post);
     return this.#kernel.one("conversation_post_message", {

@@ -154,6 +154,7 @@ t.test("a refusal is a YokeError with the same code and words, alone or in a tra
       [() => post({ parts: [{ type: "text" }] }), 400, /^body.parts\[0\].text must be a string$/],
       [() => post(undefined), 400, /^body must be an object$/],
       [() => post(cyclic), 400, /cycle/],
+      [() => conversations.postMessage(forum.id, text("x"), { authorId: nobody }), 400, /no option authorId/],
       [() => post(text("x"), "general"), 400, /uuid: "general"/],
       [() => conversations.postMessage(undefined, text("x")), 400, /conversation_id is required/],
       [() => conversations.listParticipants(undefined), 400, /conversation_id is required/],

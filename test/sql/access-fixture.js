@@ -22,7 +22,11 @@ export async function populate(world, tenant_id) {
   async function furnish(forum, name) {
     const blob = await api.blob(name);
     const first = await forum.post(text("hello", { clientMsgId: "1" }));
-    await forum.post({ parts: [{ type: "image", blobId: blob.id }] }, { relations: relation("reply", first) });
+    // Of a type that starts no turn, or it would race the first message's turn and might be left waiting.
+    await forum.post(
+      { parts: [{ type: "image", blobId: blob.id }] },
+      { type: "photo", relations: relation("reply", first) },
+    );
     return { blob, first, branch: await forum.branch(first) };
   }
 

@@ -36,7 +36,8 @@ export const messageRoutes = [
     async handle(call) {
       const { tenant, params, body } = call;
       const authorParticipantId = body.authorParticipantId ?? (await ownStint(call, params.conversation_id));
-      return tenant.conversations.postMessage(params.conversation_id, body.body, { ...body, authorParticipantId });
+      const { body: content, ...options } = body;
+      return tenant.conversations.postMessage(params.conversation_id, content, { ...options, authorParticipantId });
     },
   }),
   route({
