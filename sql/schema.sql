@@ -159,7 +159,10 @@ create schema yoke_private;
 --!include turns/find_turn.sql
 --!include turns/message_copies.sql
 --!include turns/monologue_entry.sql
+--!include turns/monologue_page.sql
 --!include turns/monologues_read.sql
+--!include turns/monologue_unseen.sql
+--!include turns/messages_mark.sql
 --!include turns/steps_record.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql

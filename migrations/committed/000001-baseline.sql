@@ -1,5 +1,5 @@
 --! Previous: -
---! Hash: sha1:f0576d9cf6815d5e955304538c37dca089d2e7da
+--! Hash: sha1:a25b86e6f37f140666c27bf80f6706cee0fd53a0
 --! Message: Baseline
 
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
@@ -117,7 +117,7 @@ comment on column yoke.conversations.key is 'The app''s own id for this conversa
 comment on column yoke.conversations.join_id is 'Null for a forum. For a monologue, the agent''s join that owns it.';
 comment on column yoke.conversations.generation is 'For a monologue, how many compactions came before it.';
 comment on column yoke.conversations.last_seq is 'The seq of the latest message.';
-comment on column yoke.conversations.erasures is 'Rises when a message is erased, so that a cached transcript is read again.';
+comment on column yoke.conversations.erasures is 'Rises when a message is erased, or marked as refused or withheld, so that a cached transcript is read again.';
 
 create table yoke.participants (
   id uuid not null default yoke_private.new_id(),
@@ -421,7 +421,9 @@ create type yoke_private.turn_change as (
   results jsonb,
   swap jsonb,
   failure jsonb,
-  release jsonb
+  release jsonb,
+  refused integer[],
+  spent jsonb
 );
 
 -- tables/tools.sql
@@ -2766,16 +2768,21 @@ language sql stable as $$
 $$;
 
 -- relay/outbox_withhold.sql
--- Drops the text that a join, or one turn of it, has yet to forward, and records why. The forum is locked.
+-- Drops the text that a join, or one turn of it, has yet to forward, and records why, also on the copies that a
+-- compaction has made. The forum is locked.
 create or replace function yoke_private.outbox_withhold(p_join_id uuid, p_turn_id uuid, p_reason text) returns void
-language sql as $$
+language plpgsql as $$
+declare
+  v_message_ids uuid[];
+begin
   with dropped as (
     delete from yoke_private.outbox o
     where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null and (p_turn_id is null or o.turn_id = p_turn_id)
     returning o.message_id
   )
-  update yoke.messages m set trace['withheld'] = to_jsonb(p_reason) where m.id = any (array(select message_id from dropped))
-$$;
+  select array_agg(copy) into v_message_ids from dropped d, unnest(yoke_private.message_copies(d.message_id)) copy;
+  perform yoke_private.messages_mark(v_message_ids, jsonb_build_object('withheld', p_reason));
+end $$;
 
 -- relay/set_aside_discard.sql
 create or replace function yoke.set_aside_discard(tenant_id text, id bigint) returns void
@@ -2853,21 +2860,72 @@ return json_build_object(
   'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id, 'trace', coalesce(p_message.trace, '{}')
 );
 
+-- turns/monologue_page.sql
+-- The first entries of a range, up to about 2 MB of them. With p_summarised, only those of a compacted monologue that
+-- went into its successor's summary, rather than being carried over.
+create or replace function yoke_private.monologue_page(
+  p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean
+) returns json
+language plpgsql stable as $$
+declare
+  v_agent_id uuid := (select agent.id from yoke_private.agent_participant(p_monologue_id, p_actor_id) agent);
+  v_message yoke.messages;
+  v_entry text;
+  v_entries text[] := '{}';
+  v_bytes integer := 0;
+begin
+  for v_message in
+    select * from yoke.messages m where m.conversation_id = p_monologue_id and m.seq > p_after_seq and m.seq <= p_last_seq order by m.seq
+  loop
+    if p_summarised then
+      continue when v_message.erased_at is not null
+        or exists (select from yoke.messages copy where copy.source_message_id = v_message.id and copy.in_monologue);
+    end if;
+    v_entry := yoke_private.monologue_entry(v_message, v_agent_id);
+    v_entries := array_append(v_entries, v_entry);
+    v_bytes := v_bytes + octet_length(v_entry);
+    exit when v_bytes > 2000000;
+  end loop;
+  return '[' || array_to_string(v_entries, ',') || ']';
+end $$;
+
 -- turns/monologues_read.sql
--- One row for each read, {monologueId, actorId, afterSeq, lastSeq}, holding the entries in that range.
+-- One row for each read, {monologueId, actorId, afterSeq, lastSeq}, holding the first page of that range.
 create or replace function yoke_private.monologues_read(p_reads jsonb) returns table (entries json)
 language plpgsql stable as $$
 begin
   return query
-    select (
-      select coalesce(json_agg(yoke_private.monologue_entry(m, agent.id) order by m.seq), '[]') from yoke.messages m
-      where m.conversation_id = r."monologueId" and m.seq > r."afterSeq" and m.seq <= r."lastSeq"
-    )
-    from jsonb_to_recordset(p_reads) r ("monologueId" uuid, "actorId" uuid, "afterSeq" integer, "lastSeq" integer)
-    left join lateral yoke_private.agent_participant(r."monologueId", r."actorId") agent on true;
+    select yoke_private.monologue_page(r."monologueId", r."actorId", r."afterSeq", r."lastSeq", p_summarised => false)
+    from jsonb_to_recordset(p_reads) r ("monologueId" uuid, "actorId" uuid, "afterSeq" integer, "lastSeq" integer);
 end $$;
 
 call yoke_private.pin_plans('yoke_private.monologues_read');
+
+-- turns/monologue_unseen.sql
+-- The input and tool results that no stored step has seen, other than those which this turn or a later one is to answer.
+create or replace function yoke_private.monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer) returns integer[]
+language sql stable as $$
+  select coalesce(array_agg(m.seq order by m.seq), '{}')
+  from yoke.messages m left join (
+    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
+    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
+  ) step on true
+  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
+    and (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
+    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
+    and not coalesce(m.trace, '{}') ?| '{sawSeq,refused}' and coalesce(m.trace ->> 'note', '') not in ('summary', 'failure')
+$$;
+
+-- turns/messages_mark.sql
+-- Adds to the trace of monologue messages, and has workers read those monologues again. The current monologue is locked.
+create or replace function yoke_private.messages_mark(p_message_ids uuid[], p_mark jsonb) returns void
+language plpgsql as $$
+begin
+  with marked as (
+    update yoke.messages m set trace = coalesce(m.trace, '{}') || p_mark where m.id = any (p_message_ids) returning m.conversation_id
+  )
+  update yoke.conversations c set erasures = c.erasures + 1 where c.id = any (array(select conversation_id from marked));
+end $$;
 
 -- turns/steps_record.sql
 -- Stores model steps, each {number, body, calls, trace}. A step without calls ends its turn.
@@ -3210,7 +3268,8 @@ call yoke_private.pin_plans('yoke_private.turns_claim');
 
 -- turns/turns_commit.sql
 -- Every write that a worker makes to its turns. A change holds the turn's fence and any of: a model `step`, tool
--- `results`, a compaction's `swap`, a `failure`, or a `release` back to the queue. It never waits for a lock.
+-- `results`, a compaction's `swap`, a `failure`, or a `release` back to the queue; also the seqs that the provider
+-- `refused`, and tokens `spent` on calls that gave neither step nor swap. It never waits for a lock.
 -- A turn in `busy` was left alone and can be sent again. One in neither list is no longer this worker's.
 create or replace function yoke_private.turns_commit(p_changes jsonb, out states json, out busy uuid[])
 language plpgsql set lock_timeout = '1s' as $$
@@ -3235,13 +3294,22 @@ begin
     array_agg(c."turnId") filter (where t.locked and c.step is not null),
     array_agg(c.step) filter (where t.locked and c.step is not null),
     jsonb_path_query_array(jsonb_agg(c.results) filter (where t.locked and c.results is not null), '$[*][*]'),
-    array_agg(c) filter (where t.locked and coalesce(c.swap, c.failure, c.release) is not null)
+    array_agg(c) filter (where t.locked and num_nonnulls(c.swap, c.failure, c.release, c.refused, c.spent) > 0)
   into busy, v_held, v_stepped, v_steps, v_results, v_others
   from unnest(v_changes) c, lateral (
     select t.fence, t.monologue_id = any (v_locked) as locked from yoke_private.live_turns t where t.id = c."turnId" limit 1
   ) t
   where t.fence = c.fence;
 
+  if v_others is not null then
+    -- First, since the rest may end the turn.
+    perform yoke_private.turn_spend(t, c.spent)
+    from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId" where c.spent is not null;
+    perform yoke_private.messages_mark(
+      array(select m.id from yoke.messages m where m.conversation_id = t.monologue_id and m.seq = any (c.refused)), '{"refused": true}'
+    )
+    from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId" where c.refused is not null;
+  end if;
   if v_results is not null then
     perform yoke_private.calls_finish(v_results);
   end if;
@@ -3252,7 +3320,8 @@ begin
     perform case
       when c.swap is not null then yoke_private.monologue_swap(t, c.swap)
       when c.failure is not null then yoke_private.turn_stop(t, 'failed', c.failure ->> 'error', c.failure ->> 'notice')
-      else yoke_private.turn_release(t.id, 'queued', (c.release -> 'delayMs')::float8 * interval '1 millisecond', c.release ->> 'error')
+      when c.release is not null then
+        yoke_private.turn_release(t.id, 'queued', (c.release -> 'delayMs')::float8 * interval '1 millisecond', c.release ->> 'error')
     end
     from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId";
   end if;
@@ -3474,7 +3543,14 @@ begin
         for key share skip locked
       );
       if not to_jsonb(v_quotes) @> (v_result -> 'quotes') then
-        v_result := v_result || '{"output": "A message was erased while the call ran. Call the tool again.", "isError": true}';
+        v_result := v_result || jsonb_build_object('isError', true, 'output', case
+          when exists (
+            select from yoke.messages m, yoke_private.tool_calls c
+            where m.id = any (array(select jsonb_array_elements_text(v_result -> 'quotes')::uuid))
+              and c.id = (v_result ->> 'callId')::uuid and m.erased_at < c.started_at
+          ) then 'The result quotes a message that had been erased, so it was dropped. The same call again will not help.'
+          else 'A message was erased while the call ran. Call the tool again.'
+        end);
       end if;
     end if;
 
@@ -3851,14 +3927,14 @@ begin
 end $$;
 
 -- compaction/monologue_summarised.sql
--- The entries of a compacted monologue that went into its successor's summary, rather than being carried over.
-create or replace function yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid) returns json
+-- The next page of what a compacted monologue gave to its successor's summary.
+create or replace function yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer) returns json
 language sql stable as $$
-  select coalesce(json_agg(yoke_private.monologue_entry(m, agent.id) order by m.seq), '[]')
-  from yoke.messages m, yoke_private.agent_participant(p_monologue_id, p_actor_id) agent
-  where m.conversation_id = p_monologue_id and m.erased_at is null
-    and not exists (select from yoke.messages copy where copy.source_message_id = m.id and copy.in_monologue)
+  select yoke_private.monologue_page(c.id, p_actor_id, p_after_seq, c.last_seq, p_summarised => true)
+  from yoke.conversations c where c.id = p_monologue_id
 $$;
+
+call yoke_private.pin_plans('yoke_private.monologue_summarised');
 
 -- compaction/monologue_swap.sql
 -- Replaces a turn's locked monologue. p_swap is {monologueId, erasures, lastSeq} as the worker read it, with

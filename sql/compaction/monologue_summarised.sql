@@ -1,8 +1,8 @@
--- The entries of a compacted monologue that went into its successor's summary, rather than being carried over.
-create or replace function yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid) returns json
+-- The next page of what a compacted monologue gave to its successor's summary.
+create or replace function yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer) returns json
 language sql stable as $$
-  select coalesce(json_agg(yoke_private.monologue_entry(m, agent.id) order by m.seq), '[]')
-  from yoke.messages m, yoke_private.agent_participant(p_monologue_id, p_actor_id) agent
-  where m.conversation_id = p_monologue_id and m.erased_at is null
-    and not exists (select from yoke.messages copy where copy.source_message_id = m.id and copy.in_monologue)
+  select yoke_private.monologue_page(c.id, p_actor_id, p_after_seq, c.last_seq, p_summarised => true)
+  from yoke.conversations c where c.id = p_monologue_id
 $$;
+
+call yoke_private.pin_plans('yoke_private.monologue_summarised');

@@ -53,7 +53,7 @@ comment on column yoke.conversations.key is 'The app''s own id for this conversa
 comment on column yoke.conversations.join_id is 'Null for a forum. For a monologue, the agent''s join that owns it.';
 comment on column yoke.conversations.generation is 'For a monologue, how many compactions came before it.';
 comment on column yoke.conversations.last_seq is 'The seq of the latest message.';
-comment on column yoke.conversations.erasures is 'Rises when a message is erased, so that a cached transcript is read again.';
+comment on column yoke.conversations.erasures is 'Rises when a message is erased, or marked as refused or withheld, so that a cached transcript is read again.';
 
 create table yoke.participants (
   id uuid not null default yoke_private.new_id(),

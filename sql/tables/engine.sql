@@ -121,5 +121,7 @@ create type yoke_private.turn_change as (
   results jsonb,
   swap jsonb,
   failure jsonb,
-  release jsonb
+  release jsonb,
+  refused integer[],
+  spent jsonb
 );

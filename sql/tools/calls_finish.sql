@@ -18,7 +18,14 @@ begin
         for key share skip locked
       );
       if not to_jsonb(v_quotes) @> (v_result -> 'quotes') then
-        v_result := v_result || '{"output": "A message was erased while the call ran. Call the tool again.", "isError": true}';
+        v_result := v_result || jsonb_build_object('isError', true, 'output', case
+          when exists (
+            select from yoke.messages m, yoke_private.tool_calls c
+            where m.id = any (array(select jsonb_array_elements_text(v_result -> 'quotes')::uuid))
+              and c.id = (v_result ->> 'callId')::uuid and m.erased_at < c.started_at
+          ) then 'The result quotes a message that had been erased, so it was dropped. The same call again will not help.'
+          else 'A message was erased while the call ran. Call the tool again.'
+        end);
       end if;
     end if;
 

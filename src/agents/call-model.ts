@@ -21,12 +21,13 @@ export async function callModel(agent: Agent, request: ModelRequest): Promise<An
     );
     if (!Array.isArray(response?.parts))
       throw new ModelError("permanent", "The model function must return { parts: [...] }");
-    const { parts, usage, cutOff } = response;
-    return {
-      parts,
-      cutOff,
-      usage: { inputTokens: tokens(usage?.inputTokens), outputTokens: tokens(usage?.outputTokens) },
+    const { parts, cutOff } = response;
+    const usage = {
+      inputTokens: tokens(response.usage?.inputTokens),
+      outputTokens: tokens(response.usage?.outputTokens),
     };
+    agent.onUsage?.(usage);
+    return { parts, cutOff, usage };
   } catch (error) {
     request.signal.throwIfAborted();
     throw toModelError(error);

@@ -29,10 +29,15 @@ export interface SummaryRequest {
 }
 
 /** Compacts on demand, however short the history. Null when there is nothing to summarise. */
-export async function compact(request: CompactionRequest): Promise<Compaction | null> {
+export async function compact(request: CompactionRequest, mustShrink = false): Promise<Compaction | null> {
   const { agent, entries, turnId } = request;
   const room = roomToSummarise(agent);
-  const cut = chooseCut(buildPrompt({ agentName: agent.name, entries, turnId, room }).passages, turnId, room, false);
+  const cut = chooseCut(
+    buildPrompt({ agentName: agent.name, entries, turnId, room }).passages,
+    turnId,
+    room,
+    mustShrink,
+  );
   return cut && compactAt(cut, request);
 }
 

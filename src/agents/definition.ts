@@ -1,6 +1,6 @@
 import { estimateTokens } from "../core/clip.js";
 import { messageOf, SetupError } from "../core/errors.js";
-import type { ModelFunction, ModelResolver, ToolDescription } from "../core/model.js";
+import type { ModelFunction, ModelResolver, ToolDescription, Usage } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
 import { type AgentConfig, type AgentDefinition, type Config, definitionSchema } from "./config.js";
 import { type AgentTool, compileInput } from "./tool.js";
@@ -16,6 +16,8 @@ export interface Agent<Context = never> {
   toolDescriptions: readonly ToolDescription[];
   /** What the instructions and tools take of every prompt, by estimate. */
   fixedTokens: number;
+  /** Hears of every answer, also one that is then thrown away. */
+  onUsage?(usage: Usage): void;
 }
 
 export interface AgentSources<Context> {
@@ -27,6 +29,8 @@ export interface AgentSources<Context> {
   extraTools: Record<string, AgentTool<Context>>;
   resolveModel: ModelResolver;
 }
+
+const finalOnly = "Text that you write along with a tool call is not delivered. People read only your final message.";
 
 /** An agent cannot run. Its own `failureNotice` still holds, unless that is what is wrong. */
 export class DefinitionError extends SetupError {
@@ -61,6 +65,9 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
     throw new SetupError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
   const definition = parseSettings(definitionSchema, settings, subject);
+
+  if (definition.forward === "final")
+    definition.instructions = `${definition.instructions}\n\n${finalOnly}`.trimStart();
 
   const tools = new Map<string, AgentTool<Context>>();
   for (const toolName of definition.tools) {

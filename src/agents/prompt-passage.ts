@@ -34,6 +34,8 @@ const prefaces: Record<string, string> = {
   reaction: "This participant added a reaction to an earlier message:",
 };
 
+const refusedNote = "(Left out, because the model's provider refused its content.)";
+
 const passages = new WeakMap<MonologueEntry, Passage | null>();
 
 /** An entry as a model may see it, or null when nothing of it belongs in a prompt. Worked out once per entry. */
@@ -110,7 +112,7 @@ function readResult(entry: MonologueEntry): Passage | null {
   const result: Part = {
     type: "tool_result",
     toolCallId: portableId(part.toolCallId),
-    output: inKeyOrder(part.output),
+    output: entry.trace.refused ? refusedNote : inKeyOrder(part.output),
     isError: part.isError,
   };
   return makePassage(entry, { role: "tool", body: { parts: [result] } });
@@ -123,6 +125,11 @@ function readInput(entry: MonologueEntry): Passage | null {
     return [{ type: part.type, blobId: part.blobId, ...(part.caption !== undefined && { caption: part.caption }) }];
   });
   if (parts.length === 0) return null;
+  if (entry.trace.refused) {
+    // The speaker's name may be what was refused.
+    const author = "[system]";
+    return makePassage(entry, { role: "user", author, body: { parts: [textPart(refusedNote)] } }, { author });
+  }
   const speaker = speakerOf(entry);
   const preface = prefaces[/\[(\w+)\]$/.exec(speaker.author)?.[1] ?? ""];
   const message: InferenceMessage = {

@@ -24,6 +24,7 @@ export interface Prompt {
 
 export const openingNote = engineNote("The conversation starts here.");
 const continueNote = engineNote("Nothing new was said. Continue if you have more to add.");
+const withheldNote = engineNote("The text of your last message was not delivered: nobody has read it.");
 
 /** Builds messages that every provider accepts. A longer history only ever adds to their end. */
 export function buildPrompt(source: PromptSource): Prompt {
@@ -42,9 +43,14 @@ export function buildPrompt(source: PromptSource): Prompt {
   };
 
   if (summary) add(clipPassage(summary, source.room / 2));
-  for (const passage of passages) {
+  let isWithheld = false;
+  for (let index = 0; index < passages.length; index++) {
+    const passage = passages[index] as Passage;
     if (passage.message.role === "assistant") giveAgentTheFloor();
     add(passage);
+    if (passage.message.role !== "tool") isWithheld = passage.entry?.trace.withheld !== undefined;
+    // Nothing may come between a call and its results.
+    if (isWithheld && passages[index + 1]?.message.role !== "tool") add(withheldNote);
   }
   giveAgentTheFloor();
   return { messages, passages, tokens };
@@ -100,7 +106,7 @@ function withAuthor(input: Passage, author: string): Passage {
 
 /** Says which message an edit or a reaction is about, when the monologue still holds it. */
 function withTargetQuoted(input: Passage, target: MonologueEntry | undefined): Passage {
-  const start = target && textOf(target.body).slice(0, 80).toWellFormed();
+  const start = target && !target.trace.refused && textOf(target.body).slice(0, 80).toWellFormed();
   if (!start) return input;
   const parts = [...input.message.body.parts, textPart(`(The earlier message began: ${JSON.stringify(start)})`)];
   return makePassage(input.entry, { ...input.message, body: { parts } }, input.speaker);

@@ -131,7 +131,9 @@ async function toStep({ agent, signal }: StepRequest, { parts: returned, cutOff,
     if (cutOff === "error") throw new ModelError("transient", "The model stopped with an error");
     if (!parts.some((part) => part.type === "text")) {
       const cause = cutOff === "length" ? "its output limit (maxOutputTokens)" : "its content filter";
-      throw new ModelError("permanent", `The model was stopped by ${cause} before it answered`);
+      throw new ModelError("permanent", `The model was stopped by ${cause} before it answered`, {
+        refusedContent: cutOff === "content-filter",
+      });
     }
   }
   const calls =

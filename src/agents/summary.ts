@@ -44,7 +44,10 @@ export async function foldIntoSummary(
       if (window >= smallestWindow) continue;
       throw new ModelError("permanent", "The model's context window is too small even for a summary request");
     }
-    if (answer.cutOff) throw new ModelError("transient", `The summary was cut off (${answer.cutOff})`);
+    if (answer.cutOff)
+      throw new ModelError("transient", `The summary was cut off (${answer.cutOff})`, {
+        refusedContent: answer.cutOff === "content-filter",
+      });
     summary = clip(textOf({ parts: storableParts(answer.parts) }).trim(), storableBytes, storedBytes);
     if (summary === "") throw new ModelError("transient", "The summary came back blank");
     usage = addUsage(usage, answer.usage);
@@ -68,8 +71,9 @@ function nextChunk(passages: Passage[], from: number, limit: number): string[] {
   const lines: string[] = [];
   let tokens = 0;
   for (let index = from; index < passages.length; index++) {
-    const { message } = passages[index] as Passage;
-    const speaker = message.role === "user" ? message : { author: message.role === "tool" ? "[tool]" : "[you]" };
+    const { message, entry } = passages[index] as Passage;
+    const self = entry?.trace.withheld ? "[you] [not delivered]" : "[you]";
+    const speaker = message.role === "user" ? message : { author: message.role === "tool" ? "[tool]" : self };
     const line = renderSpeech(speaker, clip(message.body.parts.flatMap(describePart).join("\n"), limit));
     tokens += estimateTokens(line);
     if (tokens > limit && lines.length > 0) break;

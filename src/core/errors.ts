@@ -38,11 +38,18 @@ export class ModelError extends Error {
   override readonly name = "ModelError";
   readonly kind: "transient" | "overflow" | "permanent";
   readonly retryAfterMs: number | undefined;
+  /** The provider may have objected to something that the prompt says. */
+  readonly refusedContent: boolean;
 
-  constructor(kind: ModelError["kind"], message: string, options?: ErrorOptions & { retryAfterMs?: number }) {
+  constructor(
+    kind: ModelError["kind"],
+    message: string,
+    options?: ErrorOptions & { retryAfterMs?: number; refusedContent?: boolean },
+  ) {
     super(message, options);
     this.kind = kind;
     this.retryAfterMs = options?.retryAfterMs;
+    this.refusedContent = options?.refusedContent ?? false;
   }
 }
 

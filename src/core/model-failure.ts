@@ -24,7 +24,8 @@ export function toModelError(error: unknown): ModelError {
   const isRefusal = status
     ? status >= 400 && status < 500 && ![408, 409, 429].includes(status)
     : fields.isRetryable === false || refusalTypes.test(String(fields.type));
-  if (isRefusal) return new ModelError("permanent", message, { cause: error });
+  const refusedContent = status ? [400, 415, 422].includes(status) : fields.type === "invalid_request_error";
+  if (isRefusal) return new ModelError("permanent", message, { cause: error, refusedContent });
   return new ModelError("transient", message, {
     cause: error,
     retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers),

@@ -18,6 +18,10 @@ export interface Trace {
   sawSeq?: number;
   inputTokens?: number;
   outputTokens?: number;
+  /** The provider refuses this input or result, so prompts and summaries have a note in its place. */
+  refused?: boolean;
+  /** Why a step's text never reached the forum. */
+  withheld?: string;
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */

@@ -15,7 +15,7 @@ export interface MonologueSlice {
   characters: number;
 }
 
-/** Reads ranges of many monologues in one statement. */
+/** Reads the first page of a range, for many monologues in one statement. */
 export function mergeMonologueReads(db: Queryable): (range: MonologueRange) => Promise<MonologueSlice> {
   const batcher = new Batcher<{ json: string }, MonologueSlice>(async (batch) => {
     const rows = await query<{ entries: string }>(db, "select entries::text from yoke_private.monologues_read($1)", [
@@ -35,11 +35,23 @@ export async function monologuesBehindSummary(db: Queryable, monologueId: string
   return rows.map(({ id }) => id);
 }
 
+/** One page. It is empty after the last. */
 export async function summarisedEntries(
   db: Queryable,
   monologueId: string,
   actorId: string,
+  afterSeq: number,
 ): Promise<MonologueEntry[]> {
-  const sql = "select yoke_private.monologue_summarised($1, $2) as entries";
-  return (await queryOne<{ entries: MonologueEntry[] }>(db, sql, [monologueId, actorId])).entries;
+  const sql = "select coalesce(yoke_private.monologue_summarised($1, $2, $3), '[]') as entries";
+  return (await queryOne<{ entries: MonologueEntry[] }>(db, sql, [monologueId, actorId, afterSeq])).entries;
+}
+
+export async function unseenSeqs(
+  db: Queryable,
+  monologueId: string,
+  turnId: string,
+  lastSeq: number,
+): Promise<number[]> {
+  const sql = "select yoke_private.monologue_unseen($1, $2, $3) as seqs";
+  return (await queryOne<{ seqs: number[] }>(db, sql, [monologueId, turnId, lastSeq])).seqs;
 }

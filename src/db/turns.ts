@@ -59,6 +59,10 @@ export interface TurnChange {
     Partial<Usage> & { summary?: string; keepSeqs?: number[] };
   failure?: { error: string; notice: string | null };
   release?: { delayMs: number; error?: string };
+  /** The entries that the provider refuses. */
+  refused?: number[];
+  /** Tokens that neither `step` nor `swap` accounts for. */
+  spent?: Usage;
 }
 
 export function claimTurns(

@@ -105,7 +105,9 @@ CREATE TYPE yoke_private.turn_change AS (
 	results jsonb,
 	swap jsonb,
 	failure jsonb,
-	release jsonb
+	release jsonb,
+	refused integer[],
+	spent jsonb
 );
 
 
@@ -451,7 +453,7 @@ COMMENT ON COLUMN yoke.conversations.last_seq IS 'The seq of the latest message.
 -- Name: COLUMN conversations.erasures; Type: COMMENT; Schema: yoke; Owner: -
 --
 
-COMMENT ON COLUMN yoke.conversations.erasures IS 'Rises when a message is erased, so that a cached transcript is read again.';
+COMMENT ON COLUMN yoke.conversations.erasures IS 'Rises when a message is erased, or marked as refused or withheld, so that a cached transcript is read again.';
 
 
 --
@@ -4384,7 +4386,14 @@ begin
         for key share skip locked
       );
       if not to_jsonb(v_quotes) @> (v_result -> 'quotes') then
-        v_result := v_result || '{"output": "A message was erased while the call ran. Call the tool again.", "isError": true}';
+        v_result := v_result || jsonb_build_object('isError', true, 'output', case
+          when exists (
+            select from yoke.messages m, yoke_private.tool_calls c
+            where m.id = any (array(select jsonb_array_elements_text(v_result -> 'quotes')::uuid))
+              and c.id = (v_result ->> 'callId')::uuid and m.erased_at < c.started_at
+          ) then 'The result quotes a message that had been erased, so it was dropped. The same call again will not help.'
+          else 'A message was erased while the call ran. Call the tool again.'
+        end);
       end if;
     end if;
 
@@ -6521,6 +6530,21 @@ end $$;
 
 
 --
+-- Name: messages_mark(uuid[], jsonb); Type: FUNCTION; Schema: yoke_private; Owner: -
+--
+
+CREATE FUNCTION yoke_private.messages_mark(p_message_ids uuid[], p_mark jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+  with marked as (
+    update yoke.messages m set trace = coalesce(m.trace, '{}') || p_mark where m.id = any (p_message_ids) returning m.conversation_id
+  )
+  update yoke.conversations c set erasures = c.erasures + 1 where c.id = any (array(select conversation_id from marked));
+end $$;
+
+
+--
 -- Name: monologue_carry(uuid, yoke_private.joins, text, integer[]); Type: FUNCTION; Schema: yoke_private; Owner: -
 --
 
@@ -6588,16 +6612,51 @@ end $$;
 
 
 --
--- Name: monologue_summarised(uuid, uuid); Type: FUNCTION; Schema: yoke_private; Owner: -
+-- Name: monologue_page(uuid, uuid, integer, integer, boolean); Type: FUNCTION; Schema: yoke_private; Owner: -
 --
 
-CREATE FUNCTION yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid) RETURNS json
-    LANGUAGE sql STABLE
+CREATE FUNCTION yoke_private.monologue_page(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean) RETURNS json
+    LANGUAGE plpgsql STABLE
     AS $$
-  select coalesce(json_agg(yoke_private.monologue_entry(m, agent.id) order by m.seq), '[]')
-  from yoke.messages m, yoke_private.agent_participant(p_monologue_id, p_actor_id) agent
-  where m.conversation_id = p_monologue_id and m.erased_at is null
-    and not exists (select from yoke.messages copy where copy.source_message_id = m.id and copy.in_monologue)
+declare
+  v_agent_id uuid := (select agent.id from yoke_private.agent_participant(p_monologue_id, p_actor_id) agent);
+  v_message yoke.messages;
+  v_entry text;
+  v_entries text[] := '{}';
+  v_bytes integer := 0;
+begin
+  for v_message in
+    select * from yoke.messages m where m.conversation_id = p_monologue_id and m.seq > p_after_seq and m.seq <= p_last_seq order by m.seq
+  loop
+    if p_summarised then
+      continue when v_message.erased_at is not null
+        or exists (select from yoke.messages copy where copy.source_message_id = v_message.id and copy.in_monologue);
+    end if;
+    v_entry := yoke_private.monologue_entry(v_message, v_agent_id);
+    v_entries := array_append(v_entries, v_entry);
+    v_bytes := v_bytes + octet_length(v_entry);
+    exit when v_bytes > 2000000;
+  end loop;
+  return '[' || array_to_string(v_entries, ',') || ']';
+end $$;
+
+
+--
+-- Name: monologue_summarised(uuid, uuid, integer); Type: FUNCTION; Schema: yoke_private; Owner: -
+--
+
+CREATE FUNCTION yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer) RETURNS json
+    LANGUAGE sql STABLE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    SET jit TO 'off'
+    AS $$
+  select yoke_private.monologue_page(c.id, p_actor_id, p_after_seq, c.last_seq, p_summarised => true)
+  from yoke.conversations c where c.id = p_monologue_id
 $$;
 
 
@@ -6653,6 +6712,25 @@ end $$;
 
 
 --
+-- Name: monologue_unseen(uuid, uuid, integer); Type: FUNCTION; Schema: yoke_private; Owner: -
+--
+
+CREATE FUNCTION yoke_private.monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer) RETURNS integer[]
+    LANGUAGE sql STABLE
+    AS $$
+  select coalesce(array_agg(m.seq order by m.seq), '{}')
+  from yoke.messages m left join (
+    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
+    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
+  ) step on true
+  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
+    and (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
+    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
+    and not coalesce(m.trace, '{}') ?| '{sawSeq,refused}' and coalesce(m.trace ->> 'note', '') not in ('summary', 'failure')
+$$;
+
+
+--
 -- Name: monologues_behind_summary(uuid); Type: FUNCTION; Schema: yoke_private; Owner: -
 --
 
@@ -6689,12 +6767,8 @@ CREATE FUNCTION yoke_private.monologues_read(p_reads jsonb) RETURNS TABLE(entrie
     AS $$
 begin
   return query
-    select (
-      select coalesce(json_agg(yoke_private.monologue_entry(m, agent.id) order by m.seq), '[]') from yoke.messages m
-      where m.conversation_id = r."monologueId" and m.seq > r."afterSeq" and m.seq <= r."lastSeq"
-    )
-    from jsonb_to_recordset(p_reads) r ("monologueId" uuid, "actorId" uuid, "afterSeq" integer, "lastSeq" integer)
-    left join lateral yoke_private.agent_participant(r."monologueId", r."actorId") agent on true;
+    select yoke_private.monologue_page(r."monologueId", r."actorId", r."afterSeq", r."lastSeq", p_summarised => false)
+    from jsonb_to_recordset(p_reads) r ("monologueId" uuid, "actorId" uuid, "afterSeq" integer, "lastSeq" integer);
 end $$;
 
 
@@ -6966,15 +7040,19 @@ $$;
 --
 
 CREATE FUNCTION yoke_private.outbox_withhold(p_join_id uuid, p_turn_id uuid, p_reason text) RETURNS void
-    LANGUAGE sql
+    LANGUAGE plpgsql
     AS $$
+declare
+  v_message_ids uuid[];
+begin
   with dropped as (
     delete from yoke_private.outbox o
     where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null and (p_turn_id is null or o.turn_id = p_turn_id)
     returning o.message_id
   )
-  update yoke.messages m set trace['withheld'] = to_jsonb(p_reason) where m.id = any (array(select message_id from dropped))
-$$;
+  select array_agg(copy) into v_message_ids from dropped d, unnest(yoke_private.message_copies(d.message_id)) copy;
+  perform yoke_private.messages_mark(v_message_ids, jsonb_build_object('withheld', p_reason));
+end $$;
 
 
 --
@@ -8007,13 +8085,22 @@ begin
     array_agg(c."turnId") filter (where t.locked and c.step is not null),
     array_agg(c.step) filter (where t.locked and c.step is not null),
     jsonb_path_query_array(jsonb_agg(c.results) filter (where t.locked and c.results is not null), '$[*][*]'),
-    array_agg(c) filter (where t.locked and coalesce(c.swap, c.failure, c.release) is not null)
+    array_agg(c) filter (where t.locked and num_nonnulls(c.swap, c.failure, c.release, c.refused, c.spent) > 0)
   into busy, v_held, v_stepped, v_steps, v_results, v_others
   from unnest(v_changes) c, lateral (
     select t.fence, t.monologue_id = any (v_locked) as locked from yoke_private.live_turns t where t.id = c."turnId" limit 1
   ) t
   where t.fence = c.fence;
 
+  if v_others is not null then
+    -- First, since the rest may end the turn.
+    perform yoke_private.turn_spend(t, c.spent)
+    from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId" where c.spent is not null;
+    perform yoke_private.messages_mark(
+      array(select m.id from yoke.messages m where m.conversation_id = t.monologue_id and m.seq = any (c.refused)), '{"refused": true}'
+    )
+    from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId" where c.refused is not null;
+  end if;
   if v_results is not null then
     perform yoke_private.calls_finish(v_results);
   end if;
@@ -8024,7 +8111,8 @@ begin
     perform case
       when c.swap is not null then yoke_private.monologue_swap(t, c.swap)
       when c.failure is not null then yoke_private.turn_stop(t, 'failed', c.failure ->> 'error', c.failure ->> 'notice')
-      else yoke_private.turn_release(t.id, 'queued', (c.release -> 'delayMs')::float8 * interval '1 millisecond', c.release ->> 'error')
+      when c.release is not null then
+        yoke_private.turn_release(t.id, 'queued', (c.release -> 'delayMs')::float8 * interval '1 millisecond', c.release ->> 'error')
     end
     from unnest(v_others) c join yoke_private.live_turns t on t.id = c."turnId";
   end if;
@@ -9225,7 +9313,7 @@ ALTER TABLE yoke_worker._private_tasks ALTER COLUMN id ADD GENERATED ALWAYS AS I
 --
 
 COPY public.expected (contents) FROM stdin;
-{"acme": {"agents": [{"id": "01a2d583-b54e-749b-a760-994a5bf38bdc", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "version": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.365Z"}], "forums": {"order": {"id": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "key": "order", "turns": [{"id": "01a2d583-b638-7d58-9119-8119de90e615", "error": null, "steps": 1, "status": "waiting", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.600Z", "startedAt": "2027-01-02T08:28:28.603Z", "finishedAt": null, "inputTokens": 78, "outputTokens": 1, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, {"id": "01a2d583-b610-72dd-ac58-cdbebdb678bf", "error": null, "steps": 1, "status": "done", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": "01a2d583-b60a-79ec-9209-3905d309d90c", "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.560Z", "startedAt": "2027-01-02T08:28:28.567Z", "finishedAt": "2027-01-02T08:28:28.576Z", "inputTokens": 11, "outputTokens": 24, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, {"id": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "error": null, "steps": 1, "status": "done", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.490Z", "startedAt": "2027-01-02T08:28:28.491Z", "finishedAt": "2027-01-02T08:28:28.507Z", "inputTokens": 29, "outputTokens": 19, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, {"id": "01a2d583-b583-7c04-a1fc-06abd9a0513c", "error": null, "steps": 1, "status": "done", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.420Z", "startedAt": "2027-01-02T08:28:28.438Z", "finishedAt": "2027-01-02T08:28:28.471Z", "inputTokens": 5, "outputTokens": 19, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}], "joinId": null, "lastSeq": 7, "branches": [{"id": "01a2d583-b60a-79ec-9209-3905d309d90c", "forkSeq": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.553Z", "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "parentBranchId": null, "forkedFromMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c"}], "erasures": 0, "messages": [{"id": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.397Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": null, "authorParticipantId": "01a2d583-b566-7d7d-a436-87e05cdad054"}, {"id": "01a2d583-b5be-7073-8868-5c81a001d435", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d583-b5ab-77aa-9f78-9aee358d9298"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d583-b583-7c04-a1fc-06abd9a0513c", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.477Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": "01a2d583-b5ab-77aa-9f78-9aee358d9298", "authorParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}, {"id": "01a2d583-b5c8-7ea0-b833-8386880c805f", "seq": 3, "body": {"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.488Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": null, "authorParticipantId": "01a2d583-b566-7d7d-a436-87e05cdad054"}, {"id": "01a2d583-b5e0-76c5-a1f4-1169aa13f4c0", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d583-b5da-7815-a182-46291e35ece4"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.512Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": "01a2d583-b5da-7815-a182-46291e35ece4", "authorParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}, {"id": "01a2d583-b635-76a8-96fe-7b809a1d22a5", "seq": 7, "body": {"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.597Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": null, "authorParticipantId": "01a2d583-b566-7d7d-a436-87e05cdad054"}], "metadata": {}, "tenantId": "acme", "approvals": [{"id": "01a2d583-b646-7cd1-b9e9-8337029516f3", "name": "refund", "input": {}, "reason": null, "status": "pending", "turnId": "01a2d583-b638-7d58-9119-8119de90e615", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.614Z", "decidedAt": null, "decidedBy": null, "expiresAt": "2127-01-03T08:28:28.614Z", "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}], "createdAt": "2027-01-02T08:28:28.360Z", "schedules": [], "generation": null, "monologues": [{"id": "01a2d583-b60c-77c6-9020-76d8dc5c9d40", "state": "active", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": "01a2d583-b60a-79ec-9209-3905d309d90c", "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.555Z", "generation": 0, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "forumParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}, {"id": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "state": "active", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.531Z", "generation": 1, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "forumParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}, {"id": "01a2d583-b554-7750-96e1-c4e79945460a", "state": "compacted", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.370Z", "generation": 0, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "forumParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}], "participants": [{"id": "01a2d583-b553-7b37-8a82-a8542c255bc0", "leftAt": null, "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "joinedAt": "2027-01-02T08:28:28.371Z", "metadata": {"monologueId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c"}, "tenantId": "acme", "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, {"id": "01a2d583-b566-7d7d-a436-87e05cdad054", "leftAt": null, "actorId": "01a2d583-b552-713b-a477-96fe0e65619c", "joinedAt": "2027-01-02T08:28:28.390Z", "metadata": {}, "tenantId": "acme", "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}], "lastMessageAt": "2027-01-02T08:28:28.597Z", "branchMessages": [[{"id": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.397Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": null, "authorParticipantId": "01a2d583-b566-7d7d-a436-87e05cdad054"}, {"id": "01a2d583-b60d-7191-938c-168055e35bf7", "seq": 5, "body": {"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": "01a2d583-b60a-79ec-9209-3905d309d90c", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.557Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": null, "authorParticipantId": "01a2d583-b566-7d7d-a436-87e05cdad054"}, {"id": "01a2d583-b621-77c3-9ea4-6bb4210af385", "seq": 6, "body": {"meta": {"sourceMessageId": "01a2d583-b61f-7d4f-b27e-ca00516567fd"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d583-b610-72dd-ac58-cdbebdb678bf", "branchId": "01a2d583-b60a-79ec-9209-3905d309d90c", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.577Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf", "sourceMessageId": "01a2d583-b61f-7d4f-b27e-ca00516567fd", "authorParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0"}]], "monologueMessages": [[{"id": "01a2d583-b610-752b-a5d7-931ead3ac2e2", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "history", "type": "message", "trace": {"author": "Zoë"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.559Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b60c-77c6-9020-76d8dc5c9d40", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "authorParticipantId": null}, {"id": "01a2d583-b610-7645-8b1e-3fd5b9b57e33", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b60d-7191-938c-168055e35bf7", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b610-72dd-ac58-cdbebdb678bf", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.559Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b60c-77c6-9020-76d8dc5c9d40", "sourceMessageId": "01a2d583-b60d-7191-938c-168055e35bf7", "authorParticipantId": null}, {"id": "01a2d583-b61f-7d4f-b27e-ca00516567fd", "seq": 3, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}, "turnId": "01a2d583-b610-72dd-ac58-cdbebdb678bf", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.575Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b60c-77c6-9020-76d8dc5c9d40", "sourceMessageId": null, "authorParticipantId": "01a2d583-b60c-7958-b7c7-b5a2b572b329"}], [{"id": "01a2d583-b5f7-747b-806e-262e1143bd60", "seq": 1, "body": {"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"note": "summary"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.535Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "sourceMessageId": null, "authorParticipantId": null}, {"id": "01a2d583-b5f7-74c0-a830-4e437996d37b", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b5c8-7ea0-b833-8386880c805f", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.535Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "sourceMessageId": "01a2d583-b5ca-7785-b87b-478d6bcfb765", "authorParticipantId": null}, {"id": "01a2d583-b5f7-74d5-85a3-83597fb9118a", "seq": 3, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2}, "turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.535Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "sourceMessageId": "01a2d583-b5da-7815-a182-46291e35ece4", "authorParticipantId": "01a2d583-b5f5-768c-ae11-d498b3cf32c7"}, {"id": "01a2d583-b638-7eac-8a21-6eec47ffa211", "seq": 4, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b635-76a8-96fe-7b809a1d22a5", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b638-7d58-9119-8119de90e615", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.600Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "sourceMessageId": "01a2d583-b635-76a8-96fe-7b809a1d22a5", "authorParticipantId": null}, {"id": "01a2d583-b645-77be-a67e-09e46441a19f", "seq": 5, "body": {"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}, "gate": null, "type": "message", "trace": {"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}, "turnId": "01a2d583-b638-7d58-9119-8119de90e615", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.613Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "sourceMessageId": null, "authorParticipantId": "01a2d583-b5f5-768c-ae11-d498b3cf32c7"}], [{"id": "01a2d583-b584-7760-a77b-55a658053354", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b583-7c04-a1fc-06abd9a0513c", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.419Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b554-7750-96e1-c4e79945460a", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "authorParticipantId": null}, {"id": "01a2d583-b5ab-77aa-9f78-9aee358d9298", "seq": 2, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 5, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}, "turnId": "01a2d583-b583-7c04-a1fc-06abd9a0513c", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.459Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b554-7750-96e1-c4e79945460a", "sourceMessageId": null, "authorParticipantId": "01a2d583-b557-7b69-a4f0-9ac198abb923"}, {"id": "01a2d583-b5ca-7785-b87b-478d6bcfb765", "seq": 3, "body": {"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b5c8-7ea0-b833-8386880c805f", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.490Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b554-7750-96e1-c4e79945460a", "sourceMessageId": "01a2d583-b5c8-7ea0-b833-8386880c805f", "authorParticipantId": null}, {"id": "01a2d583-b5da-7815-a182-46291e35ece4", "seq": 4, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}, "turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:28:28.506Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b554-7750-96e1-c4e79945460a", "sourceMessageId": null, "authorParticipantId": "01a2d583-b557-7b69-a4f0-9ac198abb923"}]]}}}, "globex": {"agents": [{"id": "01a2d583-b656-706f-a9d2-cc97726fdea7", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "version": 1, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.629Z"}], "forums": {"receipt": {"id": "01a2d583-b655-7595-b815-d437dd4ab17b", "key": "receipt", "turns": [{"id": "01a2d583-b67d-779e-87c2-a76b4fece561", "error": null, "steps": 1, "status": "done", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.669Z", "startedAt": "2027-01-02T08:28:28.671Z", "finishedAt": "2027-01-02T08:28:28.673Z", "inputTokens": 19, "outputTokens": 17, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}, {"id": "01a2d583-b660-754c-97a4-70f26928ab26", "error": null, "steps": 1, "status": "done", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.640Z", "startedAt": "2027-01-02T08:28:28.643Z", "finishedAt": "2027-01-02T08:28:28.653Z", "inputTokens": 0, "outputTokens": 16, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}], "joinId": null, "lastSeq": 4, "branches": [], "erasures": 1, "messages": [{"id": "01a2d583-b65e-71db-b51f-cc0a5a0bcee9", "seq": 1, "body": {"parts": [{"type": "file", "blobId": "01a2d583-b659-7618-a20f-f091b73dce1e", "caption": "My receipt"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.638Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b", "sourceMessageId": null, "authorParticipantId": "01a2d583-b658-714c-b06a-f8172bc5eba3"}, {"id": "01a2d583-b66f-77dc-bbc0-2c51fe62cdbf", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d583-b66c-7a6b-b0f0-c39b14ece06a"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d583-b660-754c-97a4-70f26928ab26", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.655Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b", "sourceMessageId": "01a2d583-b66c-7a6b-b0f0-c39b14ece06a", "authorParticipantId": "01a2d583-b656-7fb2-b440-b37cd127bcab"}, {"id": "01a2d583-b678-70a8-ab99-646b95af27f8", "seq": 3, "body": {"parts": []}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": "2027-01-02T08:28:28.703Z", "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.663Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b", "sourceMessageId": null, "authorParticipantId": "01a2d583-b658-714c-b06a-f8172bc5eba3"}, {"id": "01a2d583-b686-7723-9d1e-9684507e83cc", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d583-b681-7313-a34f-c37bb9919fb0"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d583-b67d-779e-87c2-a76b4fece561", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.678Z", "relations": [], "inMonologue": false, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b", "sourceMessageId": "01a2d583-b681-7313-a34f-c37bb9919fb0", "authorParticipantId": "01a2d583-b656-7fb2-b440-b37cd127bcab"}], "metadata": {}, "tenantId": "globex", "approvals": [], "createdAt": "2027-01-02T08:28:28.629Z", "schedules": [{"id": "01a2d583-b6a6-7ba6-ab8f-7231e5166319", "cron": "0 9 1 1 *", "error": null, "paused": false, "prompt": "Send the yearly statement.", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "byAgent": false, "branchId": null, "tenantId": "globex", "timeZone": "UTC", "createdAt": "2027-01-02T08:28:28.735Z", "lastRunAt": null, "nextRunAt": "2028-01-01T09:00:00.000Z", "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}], "generation": null, "monologues": [{"id": "01a2d583-b657-7138-bb14-2ddccc67de39", "state": "active", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.630Z", "generation": 0, "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b", "forumParticipantId": "01a2d583-b656-7fb2-b440-b37cd127bcab"}], "participants": [{"id": "01a2d583-b656-7fb2-b440-b37cd127bcab", "leftAt": null, "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "joinedAt": "2027-01-02T08:28:28.630Z", "metadata": {"monologueId": "01a2d583-b657-7138-bb14-2ddccc67de39"}, "tenantId": "globex", "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}, {"id": "01a2d583-b658-714c-b06a-f8172bc5eba3", "leftAt": null, "actorId": "01a2d583-b656-77f4-9ae8-01b09d2d0ed1", "joinedAt": "2027-01-02T08:28:28.632Z", "metadata": {}, "tenantId": "globex", "conversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}], "lastMessageAt": "2027-01-02T08:28:28.678Z", "branchMessages": [], "monologueMessages": [[{"id": "01a2d583-b660-76e1-872c-c6780b8ffc57", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d583-b656-77f4-9ae8-01b09d2d0ed1", "sourceMessageId": "01a2d583-b65e-71db-b51f-cc0a5a0bcee9", "sourceConversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}, "parts": [{"type": "file", "blobId": "01a2d583-b659-7618-a20f-f091b73dce1e", "caption": "My receipt"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d583-b660-754c-97a4-70f26928ab26", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.640Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b657-7138-bb14-2ddccc67de39", "sourceMessageId": "01a2d583-b65e-71db-b51f-cc0a5a0bcee9", "authorParticipantId": null}, {"id": "01a2d583-b66c-7a6b-b0f0-c39b14ece06a", "seq": 2, "body": {"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}, "turnId": "01a2d583-b660-754c-97a4-70f26928ab26", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.652Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b657-7138-bb14-2ddccc67de39", "sourceMessageId": null, "authorParticipantId": "01a2d583-b657-7192-8a27-aba43b3a6a3e"}, {"id": "01a2d583-b67d-794c-ad6a-4fbc029c8345", "seq": 3, "body": {"parts": []}, "gate": "answer", "type": "message", "trace": {}, "turnId": "01a2d583-b67d-779e-87c2-a76b4fece561", "branchId": null, "erasedAt": "2027-01-02T08:28:28.703Z", "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.669Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b657-7138-bb14-2ddccc67de39", "sourceMessageId": "01a2d583-b678-70a8-ab99-646b95af27f8", "authorParticipantId": null}, {"id": "01a2d583-b681-7313-a34f-c37bb9919fb0", "seq": 4, "body": {"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}, "turnId": "01a2d583-b67d-779e-87c2-a76b4fece561", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:28:28.673Z", "relations": [], "inMonologue": true, "conversationId": "01a2d583-b657-7138-bb14-2ddccc67de39", "sourceMessageId": null, "authorParticipantId": "01a2d583-b657-7192-8a27-aba43b3a6a3e"}]]}}}}
+{"acme": {"agents": [{"id": "01a2d587-5bbc-7cb0-b33d-3c2e35092b27", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "version": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.580Z"}], "forums": {"order": {"id": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "key": "order", "turns": [{"id": "01a2d587-5c4f-72fa-a578-37335a35fa50", "error": null, "steps": 1, "status": "waiting", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.727Z", "startedAt": "2027-01-02T08:32:27.728Z", "finishedAt": null, "inputTokens": 78, "outputTokens": 1, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, {"id": "01a2d587-5c3f-702d-8423-50efae1a96bb", "error": null, "steps": 1, "status": "done", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": "01a2d587-5c38-73cb-81fc-aa9888ecefe2", "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.711Z", "startedAt": "2027-01-02T08:32:27.712Z", "finishedAt": "2027-01-02T08:32:27.715Z", "inputTokens": 11, "outputTokens": 24, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, {"id": "01a2d587-5bfe-7396-9abd-c0784f158ada", "error": null, "steps": 1, "status": "done", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.646Z", "startedAt": "2027-01-02T08:32:27.648Z", "finishedAt": "2027-01-02T08:32:27.663Z", "inputTokens": 29, "outputTokens": 19, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, {"id": "01a2d587-5bd9-7b48-a698-dd0120ccd10f", "error": null, "steps": 1, "status": "done", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.609Z", "startedAt": "2027-01-02T08:32:27.616Z", "finishedAt": "2027-01-02T08:32:27.631Z", "inputTokens": 5, "outputTokens": 19, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}], "joinId": null, "lastSeq": 7, "branches": [{"id": "01a2d587-5c38-73cb-81fc-aa9888ecefe2", "forkSeq": 1, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.703Z", "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "parentBranchId": null, "forkedFromMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e"}], "erasures": 0, "messages": [{"id": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.594Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474"}, {"id": "01a2d587-5bf4-78d5-b3c2-300313a57d43", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d587-5bee-7ac8-9e07-f372b08b4592"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d587-5bd9-7b48-a698-dd0120ccd10f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.636Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": "01a2d587-5bee-7ac8-9e07-f372b08b4592", "authorParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}, {"id": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "seq": 3, "body": {"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.643Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474"}, {"id": "01a2d587-5c12-746e-b245-3c3f62e6f870", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d587-5c0a-7620-a7ae-455e5ec613ae"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.666Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": "01a2d587-5c0a-7620-a7ae-455e5ec613ae", "authorParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}, {"id": "01a2d587-5c4a-72c1-8978-635d23d88998", "seq": 7, "body": {"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.722Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474"}], "metadata": {}, "tenantId": "acme", "approvals": [{"id": "01a2d587-5c57-73bf-a707-a2535de79129", "name": "refund", "input": {}, "reason": null, "status": "pending", "turnId": "01a2d587-5c4f-72fa-a578-37335a35fa50", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.735Z", "decidedAt": null, "decidedBy": null, "expiresAt": "2127-01-03T08:32:27.735Z", "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}], "createdAt": "2027-01-02T08:32:27.578Z", "schedules": [], "generation": null, "monologues": [{"id": "01a2d587-5c3a-70ee-8233-3d4ae6e48053", "state": "active", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": "01a2d587-5c38-73cb-81fc-aa9888ecefe2", "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.705Z", "generation": 0, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "forumParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}, {"id": "01a2d587-5c25-74ea-9954-bef7656a17bb", "state": "active", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.683Z", "generation": 1, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "forumParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}, {"id": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "state": "compacted", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.583Z", "generation": 0, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "forumParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}], "participants": [{"id": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9", "leftAt": null, "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "joinedAt": "2027-01-02T08:32:27.584Z", "metadata": {"monologueId": "01a2d587-5c25-74ea-9954-bef7656a17bb"}, "tenantId": "acme", "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, {"id": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474", "leftAt": null, "actorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "joinedAt": "2027-01-02T08:32:27.590Z", "metadata": {}, "tenantId": "acme", "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}], "lastMessageAt": "2027-01-02T08:32:27.722Z", "branchMessages": [[{"id": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "seq": 1, "body": {"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.594Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474"}, {"id": "01a2d587-5c3a-79c6-a39d-bce16e5a5fcd", "seq": 5, "body": {"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": "01a2d587-5c38-73cb-81fc-aa9888ecefe2", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.706Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc6-7ccd-b2be-3560a0ba1474"}, {"id": "01a2d587-5c44-7410-8050-544d6ce1b836", "seq": 6, "body": {"meta": {"sourceMessageId": "01a2d587-5c42-7c6f-b7f2-d391b06ad553"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d587-5c3f-702d-8423-50efae1a96bb", "branchId": "01a2d587-5c38-73cb-81fc-aa9888ecefe2", "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.716Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965", "sourceMessageId": "01a2d587-5c42-7c6f-b7f2-d391b06ad553", "authorParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9"}]], "monologueMessages": [[{"id": "01a2d587-5c3f-7277-a75c-176b873a8a9b", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "history", "type": "message", "trace": {"author": "Zoë"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.710Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c3a-70ee-8233-3d4ae6e48053", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "authorParticipantId": null}, {"id": "01a2d587-5c3f-73a5-aae0-dc298a65540b", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5c3a-79c6-a39d-bce16e5a5fcd", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5c3f-702d-8423-50efae1a96bb", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.710Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c3a-70ee-8233-3d4ae6e48053", "sourceMessageId": "01a2d587-5c3a-79c6-a39d-bce16e5a5fcd", "authorParticipantId": null}, {"id": "01a2d587-5c42-7c6f-b7f2-d391b06ad553", "seq": 3, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}, "turnId": "01a2d587-5c3f-702d-8423-50efae1a96bb", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.714Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c3a-70ee-8233-3d4ae6e48053", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c3a-71bf-b5ac-2cccaa53524d"}], [{"id": "01a2d587-5c27-7fd7-a1a3-2bac42688e5d", "seq": 1, "body": {"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"note": "summary"}, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.687Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "sourceMessageId": null, "authorParticipantId": null}, {"id": "01a2d587-5c28-7031-b74a-aae38b6f7f91", "seq": 2, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.687Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "sourceMessageId": "01a2d587-5bfe-74d9-95c4-c262d60f5ae4", "authorParticipantId": null}, {"id": "01a2d587-5c28-7052-a5ab-01997987520e", "seq": 3, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 2}, "turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.687Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "sourceMessageId": "01a2d587-5c0a-7620-a7ae-455e5ec613ae", "authorParticipantId": "01a2d587-5c25-7723-8f47-0e490484fbb9"}, {"id": "01a2d587-5c4f-7473-a9d8-36ae49433249", "seq": 4, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5c4a-72c1-8978-635d23d88998", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5c4f-72fa-a578-37335a35fa50", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.727Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "sourceMessageId": "01a2d587-5c4a-72c1-8978-635d23d88998", "authorParticipantId": null}, {"id": "01a2d587-5c56-7862-b21f-d4fdf03c43d1", "seq": 5, "body": {"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}, "gate": null, "type": "message", "trace": {"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}, "turnId": "01a2d587-5c4f-72fa-a578-37335a35fa50", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.734Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c25-7723-8f47-0e490484fbb9"}], [{"id": "01a2d587-5bda-7639-a53b-a66b37e99205", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5bd9-7b48-a698-dd0120ccd10f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.608Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "authorParticipantId": null}, {"id": "01a2d587-5bee-7ac8-9e07-f372b08b4592", "seq": 2, "body": {"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 4, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}, "turnId": "01a2d587-5bd9-7b48-a698-dd0120ccd10f", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.630Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc1-78d5-98c9-71aa0f4d5a16"}, {"id": "01a2d587-5bfe-74d9-95c4-c262d60f5ae4", "seq": 3, "body": {"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.646Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "sourceMessageId": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "authorParticipantId": null}, {"id": "01a2d587-5c0a-7620-a7ae-455e5ec613ae", "seq": 4, "body": {"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}, "turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "branchId": null, "erasedAt": null, "tenantId": "acme", "createdAt": "2027-01-02T08:32:27.658Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "sourceMessageId": null, "authorParticipantId": "01a2d587-5bc1-78d5-98c9-71aa0f4d5a16"}]]}}}, "globex": {"agents": [{"id": "01a2d587-5c65-71d3-9a9a-e2154d0a2e31", "name": "support", "config": {"model": "demo", "tools": ["refund"]}, "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "version": 1, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.748Z"}], "forums": {"receipt": {"id": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "key": "receipt", "turns": [{"id": "01a2d587-5c8c-7a41-b4b0-c70fae3a397d", "error": null, "steps": 1, "status": "done", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.788Z", "startedAt": "2027-01-02T08:32:27.789Z", "finishedAt": "2027-01-02T08:32:27.792Z", "inputTokens": 19, "outputTokens": 17, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}, {"id": "01a2d587-5c6e-753f-bc25-c7b1276af690", "error": null, "steps": 1, "status": "done", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.758Z", "startedAt": "2027-01-02T08:32:27.761Z", "finishedAt": "2027-01-02T08:32:27.764Z", "inputTokens": 0, "outputTokens": 16, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}], "joinId": null, "lastSeq": 4, "branches": [], "erasures": 1, "messages": [{"id": "01a2d587-5c6a-7f3b-b909-22b45c5c0640", "seq": 1, "body": {"parts": [{"type": "file", "blobId": "01a2d587-5c68-7ccd-88ad-930aca5d9fe9", "caption": "My receipt"}]}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.754Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c67-7477-aaa4-7769a878c3ca"}, {"id": "01a2d587-5c76-7e97-b27d-bb719fe62d17", "seq": 2, "body": {"meta": {"sourceMessageId": "01a2d587-5c74-755c-8eec-d1a269e46318"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d587-5c6e-753f-bc25-c7b1276af690", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.766Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "sourceMessageId": "01a2d587-5c74-755c-8eec-d1a269e46318", "authorParticipantId": "01a2d587-5c66-73b2-a64f-eab4d0ec9593"}, {"id": "01a2d587-5c88-7bc2-96cd-3f44646c794a", "seq": 3, "body": {"parts": []}, "gate": null, "type": "message", "trace": null, "turnId": null, "branchId": null, "erasedAt": "2027-01-02T08:32:27.805Z", "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.784Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c67-7477-aaa4-7769a878c3ca"}, {"id": "01a2d587-5c91-7d06-8c5d-ba0efe5efa81", "seq": 4, "body": {"meta": {"sourceMessageId": "01a2d587-5c8f-7eb4-ae44-228ad82c3635"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": null, "turnId": "01a2d587-5c8c-7a41-b4b0-c70fae3a397d", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.793Z", "relations": [], "inMonologue": false, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "sourceMessageId": "01a2d587-5c8f-7eb4-ae44-228ad82c3635", "authorParticipantId": "01a2d587-5c66-73b2-a64f-eab4d0ec9593"}], "metadata": {}, "tenantId": "globex", "approvals": [], "createdAt": "2027-01-02T08:32:27.748Z", "schedules": [{"id": "01a2d587-5ca0-70c9-8910-23660132cdc6", "cron": "0 9 1 1 *", "error": null, "paused": false, "prompt": "Send the yearly statement.", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "byAgent": false, "branchId": null, "tenantId": "globex", "timeZone": "UTC", "createdAt": "2027-01-02T08:32:27.812Z", "lastRunAt": null, "nextRunAt": "2028-01-01T09:00:00.000Z", "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}], "generation": null, "monologues": [{"id": "01a2d587-5c66-753c-8f11-9779edc747b6", "state": "active", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "branchId": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.750Z", "generation": 0, "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4", "forumParticipantId": "01a2d587-5c66-73b2-a64f-eab4d0ec9593"}], "participants": [{"id": "01a2d587-5c66-73b2-a64f-eab4d0ec9593", "leftAt": null, "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "joinedAt": "2027-01-02T08:32:27.750Z", "metadata": {"monologueId": "01a2d587-5c66-753c-8f11-9779edc747b6"}, "tenantId": "globex", "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}, {"id": "01a2d587-5c67-7477-aaa4-7769a878c3ca", "leftAt": null, "actorId": "01a2d587-5c65-7ac0-ad15-a92d76e8da82", "joinedAt": "2027-01-02T08:32:27.751Z", "metadata": {}, "tenantId": "globex", "conversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}], "lastMessageAt": "2027-01-02T08:32:27.793Z", "branchMessages": [], "monologueMessages": [[{"id": "01a2d587-5c6e-7737-a096-d3cd4f56de06", "seq": 1, "body": {"meta": {"sourceActorId": "01a2d587-5c65-7ac0-ad15-a92d76e8da82", "sourceMessageId": "01a2d587-5c6a-7f3b-b909-22b45c5c0640", "sourceConversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}, "parts": [{"type": "file", "blobId": "01a2d587-5c68-7ccd-88ad-930aca5d9fe9", "caption": "My receipt"}]}, "gate": "answer", "type": "message", "trace": {"author": "Zoë"}, "turnId": "01a2d587-5c6e-753f-bc25-c7b1276af690", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.758Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c66-753c-8f11-9779edc747b6", "sourceMessageId": "01a2d587-5c6a-7f3b-b909-22b45c5c0640", "authorParticipantId": null}, {"id": "01a2d587-5c74-755c-8eec-d1a269e46318", "seq": 2, "body": {"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}, "turnId": "01a2d587-5c6e-753f-bc25-c7b1276af690", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.764Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c66-753c-8f11-9779edc747b6", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c66-759a-8f42-66ae436a986a"}, {"id": "01a2d587-5c8c-7bf8-a5b8-5c899ac0ce6d", "seq": 3, "body": {"parts": []}, "gate": "answer", "type": "message", "trace": {}, "turnId": "01a2d587-5c8c-7a41-b4b0-c70fae3a397d", "branchId": null, "erasedAt": "2027-01-02T08:32:27.805Z", "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.788Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c66-753c-8f11-9779edc747b6", "sourceMessageId": "01a2d587-5c88-7bc2-96cd-3f44646c794a", "authorParticipantId": null}, {"id": "01a2d587-5c8f-7eb4-ae44-228ad82c3635", "seq": 4, "body": {"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}, "gate": null, "type": "message", "trace": {"ms": 1, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}, "turnId": "01a2d587-5c8c-7a41-b4b0-c70fae3a397d", "branchId": null, "erasedAt": null, "tenantId": "globex", "createdAt": "2027-01-02T08:32:27.791Z", "relations": [], "inMonologue": true, "conversationId": "01a2d587-5c66-753c-8f11-9779edc747b6", "sourceMessageId": null, "authorParticipantId": "01a2d587-5c66-759a-8f42-66ae436a986a"}]]}}}}
 \.
 
 
@@ -9242,8 +9330,8 @@ COPY public.refunds (tenant_id) FROM stdin;
 --
 
 COPY yoke.actor_instances (id, tenant_id, actor_id, name, config, version, created_at) FROM stdin;
-01a2d583-b54e-749b-a760-994a5bf38bdc	acme	01a2d583-b54e-7554-b570-01bdf15e5ee2	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:28:28.365804+00
-01a2d583-b656-706f-a9d2-cc97726fdea7	globex	01a2d583-b656-70bc-88be-c9ca0c9bad90	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:28:28.629914+00
+01a2d587-5bbc-7cb0-b33d-3c2e35092b27	acme	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:32:27.580234+00
+01a2d587-5c65-71d3-9a9a-e2154d0a2e31	globex	01a2d587-5c65-7218-8cf2-06ea7443bbf4	support	{"model": "demo", "tools": ["refund"]}	1	2027-01-02 08:32:27.748999+00
 \.
 
 
@@ -9252,10 +9340,10 @@ COPY yoke.actor_instances (id, tenant_id, actor_id, name, config, version, creat
 --
 
 COPY yoke.actors (id, tenant_id, key, is_agent, metadata, created_at) FROM stdin;
-01a2d583-b54e-7554-b570-01bdf15e5ee2	acme	\N	t	{"name": "support", "actorInstanceId": "01a2d583-b54e-749b-a760-994a5bf38bdc"}	2027-01-02 08:28:28.365804+00
-01a2d583-b552-713b-a477-96fe0e65619c	acme	user-1	f	{"name": "Zoë"}	2027-01-02 08:28:28.369889+00
-01a2d583-b656-70bc-88be-c9ca0c9bad90	globex	\N	t	{"name": "support", "actorInstanceId": "01a2d583-b656-706f-a9d2-cc97726fdea7"}	2027-01-02 08:28:28.629914+00
-01a2d583-b656-77f4-9ae8-01b09d2d0ed1	globex	user-1	f	{"name": "Zoë"}	2027-01-02 08:28:28.630418+00
+01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	acme	\N	t	{"name": "support", "actorInstanceId": "01a2d587-5bbc-7cb0-b33d-3c2e35092b27"}	2027-01-02 08:32:27.580234+00
+01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8	acme	user-1	f	{"name": "Zoë"}	2027-01-02 08:32:27.582458+00
+01a2d587-5c65-7218-8cf2-06ea7443bbf4	globex	\N	t	{"name": "support", "actorInstanceId": "01a2d587-5c65-71d3-9a9a-e2154d0a2e31"}	2027-01-02 08:32:27.748999+00
+01a2d587-5c65-7ac0-ad15-a92d76e8da82	globex	user-1	f	{"name": "Zoë"}	2027-01-02 08:32:27.749589+00
 \.
 
 
@@ -9264,7 +9352,7 @@ COPY yoke.actors (id, tenant_id, key, is_agent, metadata, created_at) FROM stdin
 --
 
 COPY yoke.blobs (id, tenant_id, mime_type, size_bytes, sha256, storage_key, filename, width, height, duration_ms, uploader_actor_id, metadata, created_at) FROM stdin;
-01a2d583-b659-7618-a20f-f091b73dce1e	globex	text/plain	4	268ad70eb5bc4737a2ae28162cbca30118cc94520e49ef1ac5f72c85d3f2caa9	receipt.txt	\N	\N	\N	\N	\N	{}	2027-01-02 08:28:28.632638+00
+01a2d587-5c68-7ccd-88ad-930aca5d9fe9	globex	text/plain	4	268ad70eb5bc4737a2ae28162cbca30118cc94520e49ef1ac5f72c85d3f2caa9	receipt.txt	\N	\N	\N	\N	\N	{}	2027-01-02 08:32:27.751863+00
 \.
 
 
@@ -9273,7 +9361,7 @@ COPY yoke.blobs (id, tenant_id, mime_type, size_bytes, sha256, storage_key, file
 --
 
 COPY yoke.branches (id, tenant_id, conversation_id, forked_from_message_id, parent_branch_id, fork_seq, created_at) FROM stdin;
-01a2d583-b60a-79ec-9209-3905d309d90c	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b56d-7c0c-9e32-60d2ec7b907c	\N	1	2027-01-02 08:28:28.553827+00
+01a2d587-5c38-73cb-81fc-aa9888ecefe2	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	01a2d587-5bcb-718e-a67e-acd99600ee4e	\N	1	2027-01-02 08:32:27.703499+00
 \.
 
 
@@ -9282,12 +9370,12 @@ COPY yoke.branches (id, tenant_id, conversation_id, forked_from_message_id, pare
 --
 
 COPY yoke.conversations (id, tenant_id, key, metadata, join_id, generation, last_seq, last_message_at, erasures, created_at) FROM stdin;
-01a2d583-b554-7750-96e1-c4e79945460a	acme	\N	{"forumId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}	01a2d583-b554-728f-aec1-a1aeb4d69a4f	0	4	2027-01-02 08:28:28.506457+00	0	2027-01-02 08:28:28.370574+00
-01a2d583-b60c-77c6-9020-76d8dc5c9d40	acme	\N	{"forumId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}	01a2d583-b60c-765a-b872-14f481b842b8	0	3	2027-01-02 08:28:28.575789+00	0	2027-01-02 08:28:28.55564+00
-01a2d583-b548-7e08-a9c6-4a884e1774cf	acme	order	{}	\N	\N	7	2027-01-02 08:28:28.597356+00	0	2027-01-02 08:28:28.360177+00
-01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	acme	\N	{"forumId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}	01a2d583-b554-728f-aec1-a1aeb4d69a4f	1	5	2027-01-02 08:28:28.613444+00	0	2027-01-02 08:28:28.531864+00
-01a2d583-b655-7595-b815-d437dd4ab17b	globex	receipt	{}	\N	\N	4	2027-01-02 08:28:28.678405+00	1	2027-01-02 08:28:28.629096+00
-01a2d583-b657-7138-bb14-2ddccc67de39	globex	\N	{"forumId": "01a2d583-b655-7595-b815-d437dd4ab17b"}	01a2d583-b657-70b9-8f17-15b9f7f7dc54	0	4	2027-01-02 08:28:28.673153+00	1	2027-01-02 08:28:28.630809+00
+01a2d587-5bc1-7706-985d-1bb1119a07c2	acme	\N	{"forumId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}	01a2d587-5bc1-725a-a6d2-8a3787615ae0	0	4	2027-01-02 08:32:27.658089+00	0	2027-01-02 08:32:27.583325+00
+01a2d587-5c3a-70ee-8233-3d4ae6e48053	acme	\N	{"forumId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}	01a2d587-5c39-7fb6-b91f-875c14673ef7	0	3	2027-01-02 08:32:27.714729+00	0	2027-01-02 08:32:27.705247+00
+01a2d587-5bba-7e5a-9e0a-eec0e0957965	acme	order	{}	\N	\N	7	2027-01-02 08:32:27.722075+00	0	2027-01-02 08:32:27.578004+00
+01a2d587-5c25-74ea-9954-bef7656a17bb	acme	\N	{"forumId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}	01a2d587-5bc1-725a-a6d2-8a3787615ae0	1	5	2027-01-02 08:32:27.734484+00	0	2027-01-02 08:32:27.683621+00
+01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	globex	receipt	{}	\N	\N	4	2027-01-02 08:32:27.793764+00	1	2027-01-02 08:32:27.748106+00
+01a2d587-5c66-753c-8f11-9779edc747b6	globex	\N	{"forumId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}	01a2d587-5c66-74bd-856f-1b87c7f20807	0	4	2027-01-02 08:32:27.791871+00	1	2027-01-02 08:32:27.750049+00
 \.
 
 
@@ -9304,33 +9392,33 @@ COPY yoke.message_relations (id, tenant_id, message_id, relation_type, target_me
 --
 
 COPY yoke.messages (id, tenant_id, conversation_id, seq, type, author_participant_id, body, branch_id, created_at, erased_at, source_message_id, turn_id, in_monologue, gate, trace) FROM stdin;
-01a2d583-b56d-7c0c-9e32-60d2ec7b907c	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	1	message	01a2d583-b566-7d7d-a436-87e05cdad054	{"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.397603+00	\N	\N	\N	f	\N	\N
-01a2d583-b584-7760-a77b-55a658053354	acme	01a2d583-b554-7750-96e1-c4e79945460a	1	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.419027+00	\N	01a2d583-b56d-7c0c-9e32-60d2ec7b907c	01a2d583-b583-7c04-a1fc-06abd9a0513c	t	answer	{"author": "Zoë"}
-01a2d583-b5ab-77aa-9f78-9aee358d9298	acme	01a2d583-b554-7750-96e1-c4e79945460a	2	message	01a2d583-b557-7b69-a4f0-9ac198abb923	{"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.459176+00	\N	\N	01a2d583-b583-7c04-a1fc-06abd9a0513c	t	\N	{"ms": 5, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}
-01a2d583-b5be-7073-8868-5c81a001d435	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	2	message	01a2d583-b553-7b37-8a82-a8542c255bc0	{"meta": {"sourceMessageId": "01a2d583-b5ab-77aa-9f78-9aee358d9298"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.477978+00	\N	01a2d583-b5ab-77aa-9f78-9aee358d9298	01a2d583-b583-7c04-a1fc-06abd9a0513c	f	\N	\N
-01a2d583-b5c8-7ea0-b833-8386880c805f	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	3	message	01a2d583-b566-7d7d-a436-87e05cdad054	{"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.488861+00	\N	\N	\N	f	\N	\N
-01a2d583-b5ca-7785-b87b-478d6bcfb765	acme	01a2d583-b554-7750-96e1-c4e79945460a	3	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b5c8-7ea0-b833-8386880c805f", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.490293+00	\N	01a2d583-b5c8-7ea0-b833-8386880c805f	01a2d583-b5ca-7615-b1eb-7087c0b0002f	t	answer	{"author": "Zoë"}
-01a2d583-b5da-7815-a182-46291e35ece4	acme	01a2d583-b554-7750-96e1-c4e79945460a	4	message	01a2d583-b557-7b69-a4f0-9ac198abb923	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.506457+00	\N	\N	01a2d583-b5ca-7615-b1eb-7087c0b0002f	t	\N	{"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}
-01a2d583-b5e0-76c5-a1f4-1169aa13f4c0	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	4	message	01a2d583-b553-7b37-8a82-a8542c255bc0	{"meta": {"sourceMessageId": "01a2d583-b5da-7815-a182-46291e35ece4"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.51236+00	\N	01a2d583-b5da-7815-a182-46291e35ece4	01a2d583-b5ca-7615-b1eb-7087c0b0002f	f	\N	\N
-01a2d583-b5f7-747b-806e-262e1143bd60	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	1	message	\N	{"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.535228+00	\N	\N	\N	t	\N	{"note": "summary"}
-01a2d583-b5f7-74c0-a830-4e437996d37b	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	2	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b5c8-7ea0-b833-8386880c805f", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.535229+00	\N	01a2d583-b5ca-7785-b87b-478d6bcfb765	01a2d583-b5ca-7615-b1eb-7087c0b0002f	t	answer	{"author": "Zoë"}
-01a2d583-b5f7-74d5-85a3-83597fb9118a	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	3	message	01a2d583-b5f5-768c-ae11-d498b3cf32c7	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.53523+00	\N	01a2d583-b5da-7815-a182-46291e35ece4	01a2d583-b5ca-7615-b1eb-7087c0b0002f	t	\N	{"ms": 1, "sawSeq": 2}
-01a2d583-b60d-7191-938c-168055e35bf7	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	5	message	01a2d583-b566-7d7d-a436-87e05cdad054	{"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	01a2d583-b60a-79ec-9209-3905d309d90c	2027-01-02 08:28:28.557057+00	\N	\N	\N	f	\N	\N
-01a2d583-b610-752b-a5d7-931ead3ac2e2	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	1	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b56d-7c0c-9e32-60d2ec7b907c", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.559692+00	\N	01a2d583-b56d-7c0c-9e32-60d2ec7b907c	\N	t	history	{"author": "Zoë"}
-01a2d583-b610-7645-8b1e-3fd5b9b57e33	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	2	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b60d-7191-938c-168055e35bf7", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.559693+00	\N	01a2d583-b60d-7191-938c-168055e35bf7	01a2d583-b610-72dd-ac58-cdbebdb678bf	t	answer	{"author": "Zoë"}
-01a2d583-b61f-7d4f-b27e-ca00516567fd	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	3	message	01a2d583-b60c-7958-b7c7-b5a2b572b329	{"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.575789+00	\N	\N	01a2d583-b610-72dd-ac58-cdbebdb678bf	t	\N	{"ms": 1, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}
-01a2d583-b621-77c3-9ea4-6bb4210af385	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	6	message	01a2d583-b553-7b37-8a82-a8542c255bc0	{"meta": {"sourceMessageId": "01a2d583-b61f-7d4f-b27e-ca00516567fd"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	01a2d583-b60a-79ec-9209-3905d309d90c	2027-01-02 08:28:28.577441+00	\N	01a2d583-b61f-7d4f-b27e-ca00516567fd	01a2d583-b610-72dd-ac58-cdbebdb678bf	f	\N	\N
-01a2d583-b635-76a8-96fe-7b809a1d22a5	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	7	message	01a2d583-b566-7d7d-a436-87e05cdad054	{"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.597356+00	\N	\N	\N	f	\N	\N
-01a2d583-b638-7eac-8a21-6eec47ffa211	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	4	message	\N	{"meta": {"sourceActorId": "01a2d583-b552-713b-a477-96fe0e65619c", "sourceMessageId": "01a2d583-b635-76a8-96fe-7b809a1d22a5", "sourceConversationId": "01a2d583-b548-7e08-a9c6-4a884e1774cf"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:28:28.600748+00	\N	01a2d583-b635-76a8-96fe-7b809a1d22a5	01a2d583-b638-7d58-9119-8119de90e615	t	answer	{"author": "Zoë"}
-01a2d583-b645-77be-a67e-09e46441a19f	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	5	message	01a2d583-b5f5-768c-ae11-d498b3cf32c7	{"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}	\N	2027-01-02 08:28:28.613444+00	\N	\N	01a2d583-b638-7d58-9119-8119de90e615	t	\N	{"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}
-01a2d583-b65e-71db-b51f-cc0a5a0bcee9	globex	01a2d583-b655-7595-b815-d437dd4ab17b	1	message	01a2d583-b658-714c-b06a-f8172bc5eba3	{"parts": [{"type": "file", "blobId": "01a2d583-b659-7618-a20f-f091b73dce1e", "caption": "My receipt"}]}	\N	2027-01-02 08:28:28.638064+00	\N	\N	\N	f	\N	\N
-01a2d583-b660-76e1-872c-c6780b8ffc57	globex	01a2d583-b657-7138-bb14-2ddccc67de39	1	message	\N	{"meta": {"sourceActorId": "01a2d583-b656-77f4-9ae8-01b09d2d0ed1", "sourceMessageId": "01a2d583-b65e-71db-b51f-cc0a5a0bcee9", "sourceConversationId": "01a2d583-b655-7595-b815-d437dd4ab17b"}, "parts": [{"type": "file", "blobId": "01a2d583-b659-7618-a20f-f091b73dce1e", "caption": "My receipt"}]}	\N	2027-01-02 08:28:28.640228+00	\N	01a2d583-b65e-71db-b51f-cc0a5a0bcee9	01a2d583-b660-754c-97a4-70f26928ab26	t	answer	{"author": "Zoë"}
-01a2d583-b66c-7a6b-b0f0-c39b14ece06a	globex	01a2d583-b657-7138-bb14-2ddccc67de39	2	message	01a2d583-b657-7192-8a27-aba43b3a6a3e	{"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.652608+00	\N	\N	01a2d583-b660-754c-97a4-70f26928ab26	t	\N	{"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}
-01a2d583-b67d-794c-ad6a-4fbc029c8345	globex	01a2d583-b657-7138-bb14-2ddccc67de39	3	message	\N	{"parts": []}	\N	2027-01-02 08:28:28.669353+00	2027-01-02 08:28:28.703397+00	01a2d583-b678-70a8-ab99-646b95af27f8	01a2d583-b67d-779e-87c2-a76b4fece561	t	answer	{}
-01a2d583-b66f-77dc-bbc0-2c51fe62cdbf	globex	01a2d583-b655-7595-b815-d437dd4ab17b	2	message	01a2d583-b656-7fb2-b440-b37cd127bcab	{"meta": {"sourceMessageId": "01a2d583-b66c-7a6b-b0f0-c39b14ece06a"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.655448+00	\N	01a2d583-b66c-7a6b-b0f0-c39b14ece06a	01a2d583-b660-754c-97a4-70f26928ab26	f	\N	\N
-01a2d583-b681-7313-a34f-c37bb9919fb0	globex	01a2d583-b657-7138-bb14-2ddccc67de39	4	message	01a2d583-b657-7192-8a27-aba43b3a6a3e	{"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.673153+00	\N	\N	01a2d583-b67d-779e-87c2-a76b4fece561	t	\N	{"ms": 0, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}
-01a2d583-b686-7723-9d1e-9684507e83cc	globex	01a2d583-b655-7595-b815-d437dd4ab17b	4	message	01a2d583-b656-7fb2-b440-b37cd127bcab	{"meta": {"sourceMessageId": "01a2d583-b681-7313-a34f-c37bb9919fb0"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:28:28.678405+00	\N	01a2d583-b681-7313-a34f-c37bb9919fb0	01a2d583-b67d-779e-87c2-a76b4fece561	f	\N	\N
-01a2d583-b678-70a8-ab99-646b95af27f8	globex	01a2d583-b655-7595-b815-d437dd4ab17b	3	message	01a2d583-b658-714c-b06a-f8172bc5eba3	{"parts": []}	\N	2027-01-02 08:28:28.663992+00	2027-01-02 08:28:28.70319+00	\N	\N	f	\N	\N
+01a2d587-5bcb-718e-a67e-acd99600ee4e	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	1	message	01a2d587-5bc6-7ccd-b2be-3560a0ba1474	{"meta": {"clientMsgId": "first"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.59495+00	\N	\N	\N	f	\N	\N
+01a2d587-5bda-7639-a53b-a66b37e99205	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	1	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.6088+00	\N	01a2d587-5bcb-718e-a67e-acd99600ee4e	01a2d587-5bd9-7b48-a698-dd0120ccd10f	t	answer	{"author": "Zoë"}
+01a2d587-5bee-7ac8-9e07-f372b08b4592	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	2	message	01a2d587-5bc1-78d5-98c9-71aa0f4d5a16	{"parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.630624+00	\N	\N	01a2d587-5bd9-7b48-a698-dd0120ccd10f	t	\N	{"ms": 4, "sawSeq": 1, "inputTokens": 5, "outputTokens": 19}
+01a2d587-5bf4-78d5-b3c2-300313a57d43	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	2	message	01a2d587-5bc0-7aa0-b5f3-b31a33556da9	{"meta": {"sourceMessageId": "01a2d587-5bee-7ac8-9e07-f372b08b4592"}, "parts": [{"text": "You said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.636465+00	\N	01a2d587-5bee-7ac8-9e07-f372b08b4592	01a2d587-5bd9-7b48-a698-dd0120ccd10f	f	\N	\N
+01a2d587-5bfb-7ecd-ac9a-58e59c77205b	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	3	message	01a2d587-5bc6-7ccd-b2be-3560a0ba1474	{"parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.643874+00	\N	\N	\N	f	\N	\N
+01a2d587-5bfe-74d9-95c4-c262d60f5ae4	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	3	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.646137+00	\N	01a2d587-5bfb-7ecd-ac9a-58e59c77205b	01a2d587-5bfe-7396-9abd-c0784f158ada	t	answer	{"author": "Zoë"}
+01a2d587-5c0a-7620-a7ae-455e5ec613ae	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	4	message	01a2d587-5bc1-78d5-98c9-71aa0f4d5a16	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.658089+00	\N	\N	01a2d587-5bfe-7396-9abd-c0784f158ada	t	\N	{"ms": 1, "sawSeq": 3, "inputTokens": 29, "outputTokens": 19}
+01a2d587-5c12-746e-b245-3c3f62e6f870	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	4	message	01a2d587-5bc0-7aa0-b5f3-b31a33556da9	{"meta": {"sourceMessageId": "01a2d587-5c0a-7620-a7ae-455e5ec613ae"}, "parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.666224+00	\N	01a2d587-5c0a-7620-a7ae-455e5ec613ae	01a2d587-5bfe-7396-9abd-c0784f158ada	f	\N	\N
+01a2d587-5c27-7fd7-a1a3-2bac42688e5d	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	1	message	\N	{"parts": [{"text": "Where is my parcel?\\nYou said: \\"Where is my parcel?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.687923+00	\N	\N	\N	t	\N	{"note": "summary"}
+01a2d587-5c28-7031-b74a-aae38b6f7f91	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	2	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bfb-7ecd-ac9a-58e59c77205b", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "It holds a kettle.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.687924+00	\N	01a2d587-5bfe-74d9-95c4-c262d60f5ae4	01a2d587-5bfe-7396-9abd-c0784f158ada	t	answer	{"author": "Zoë"}
+01a2d587-5c28-7052-a5ab-01997987520e	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	3	message	01a2d587-5c25-7723-8f47-0e490484fbb9	{"parts": [{"text": "You said: \\"It holds a kettle.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.687925+00	\N	01a2d587-5c0a-7620-a7ae-455e5ec613ae	01a2d587-5bfe-7396-9abd-c0784f158ada	t	\N	{"ms": 1, "sawSeq": 2}
+01a2d587-5c3a-79c6-a39d-bce16e5a5fcd	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	5	message	01a2d587-5bc6-7ccd-b2be-3560a0ba1474	{"parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	01a2d587-5c38-73cb-81fc-aa9888ecefe2	2027-01-02 08:32:27.70657+00	\N	\N	\N	f	\N	\N
+01a2d587-5c3f-7277-a75c-176b873a8a9b	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	1	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5bcb-718e-a67e-acd99600ee4e", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "Where is my parcel?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.710575+00	\N	01a2d587-5bcb-718e-a67e-acd99600ee4e	\N	t	history	{"author": "Zoë"}
+01a2d587-5c3f-73a5-aae0-dc298a65540b	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	2	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5c3a-79c6-a39d-bce16e5a5fcd", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "What if I collect it?", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.710576+00	\N	01a2d587-5c3a-79c6-a39d-bce16e5a5fcd	01a2d587-5c3f-702d-8423-50efae1a96bb	t	answer	{"author": "Zoë"}
+01a2d587-5c42-7c6f-b7f2-d391b06ad553	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	3	message	01a2d587-5c3a-71bf-b5ac-2cccaa53524d	{"parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.714729+00	\N	\N	01a2d587-5c3f-702d-8423-50efae1a96bb	t	\N	{"ms": 1, "sawSeq": 2, "inputTokens": 11, "outputTokens": 24}
+01a2d587-5c44-7410-8050-544d6ce1b836	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	6	message	01a2d587-5bc0-7aa0-b5f3-b31a33556da9	{"meta": {"sourceMessageId": "01a2d587-5c42-7c6f-b7f2-d391b06ad553"}, "parts": [{"text": "You said: \\"Where is my parcel?\\nWhat if I collect it?\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	01a2d587-5c38-73cb-81fc-aa9888ecefe2	2027-01-02 08:32:27.716215+00	\N	01a2d587-5c42-7c6f-b7f2-d391b06ad553	01a2d587-5c3f-702d-8423-50efae1a96bb	f	\N	\N
+01a2d587-5c4a-72c1-8978-635d23d88998	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	7	message	01a2d587-5bc6-7ccd-b2be-3560a0ba1474	{"parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.722075+00	\N	\N	\N	f	\N	\N
+01a2d587-5c4f-7473-a9d8-36ae49433249	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	4	message	\N	{"meta": {"sourceActorId": "01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8", "sourceMessageId": "01a2d587-5c4a-72c1-8978-635d23d88998", "sourceConversationId": "01a2d587-5bba-7e5a-9e0a-eec0e0957965"}, "parts": [{"text": "I want a refund.", "type": "text", "format": "plain"}]}	\N	2027-01-02 08:32:27.727097+00	\N	01a2d587-5c4a-72c1-8978-635d23d88998	01a2d587-5c4f-72fa-a578-37335a35fa50	t	answer	{"author": "Zoë"}
+01a2d587-5c56-7862-b21f-d4fdf03c43d1	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	5	message	01a2d587-5c25-7723-8f47-0e490484fbb9	{"parts": [{"name": "refund", "type": "tool_call", "input": {}, "toolCallId": "demo_4"}]}	\N	2027-01-02 08:32:27.734484+00	\N	\N	01a2d587-5c4f-72fa-a578-37335a35fa50	t	\N	{"ms": 2, "sawSeq": 4, "inputTokens": 78, "outputTokens": 1}
+01a2d587-5c6a-7f3b-b909-22b45c5c0640	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	1	message	01a2d587-5c67-7477-aaa4-7769a878c3ca	{"parts": [{"type": "file", "blobId": "01a2d587-5c68-7ccd-88ad-930aca5d9fe9", "caption": "My receipt"}]}	\N	2027-01-02 08:32:27.754898+00	\N	\N	\N	f	\N	\N
+01a2d587-5c6e-7737-a096-d3cd4f56de06	globex	01a2d587-5c66-753c-8f11-9779edc747b6	1	message	\N	{"meta": {"sourceActorId": "01a2d587-5c65-7ac0-ad15-a92d76e8da82", "sourceMessageId": "01a2d587-5c6a-7f3b-b909-22b45c5c0640", "sourceConversationId": "01a2d587-5c64-75cb-8e9c-fc2c7c5257f4"}, "parts": [{"type": "file", "blobId": "01a2d587-5c68-7ccd-88ad-930aca5d9fe9", "caption": "My receipt"}]}	\N	2027-01-02 08:32:27.758196+00	\N	01a2d587-5c6a-7f3b-b909-22b45c5c0640	01a2d587-5c6e-753f-bc25-c7b1276af690	t	answer	{"author": "Zoë"}
+01a2d587-5c74-755c-8eec-d1a269e46318	globex	01a2d587-5c66-753c-8f11-9779edc747b6	2	message	01a2d587-5c66-759a-8f42-66ae436a986a	{"parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.764289+00	\N	\N	01a2d587-5c6e-753f-bc25-c7b1276af690	t	\N	{"ms": 0, "sawSeq": 1, "inputTokens": 0, "outputTokens": 16}
+01a2d587-5c8f-7eb4-ae44-228ad82c3635	globex	01a2d587-5c66-753c-8f11-9779edc747b6	4	message	01a2d587-5c66-759a-8f42-66ae436a986a	{"parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.791871+00	\N	\N	01a2d587-5c8c-7a41-b4b0-c70fae3a397d	t	\N	{"ms": 1, "sawSeq": 3, "inputTokens": 19, "outputTokens": 17}
+01a2d587-5c76-7e97-b27d-bb719fe62d17	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	2	message	01a2d587-5c66-73b2-a64f-eab4d0ec9593	{"meta": {"sourceMessageId": "01a2d587-5c74-755c-8eec-d1a269e46318"}, "parts": [{"text": "I got your message.\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.766857+00	\N	01a2d587-5c74-755c-8eec-d1a269e46318	01a2d587-5c6e-753f-bc25-c7b1276af690	f	\N	\N
+01a2d587-5c91-7d06-8c5d-ba0efe5efa81	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	4	message	01a2d587-5c66-73b2-a64f-eab4d0ec9593	{"meta": {"sourceMessageId": "01a2d587-5c8f-7eb4-ae44-228ad82c3635"}, "parts": [{"text": "You said: \\"Forget this.\\"\\n(I am the scripted demo model, not an AI.)", "type": "text", "format": "markdown"}]}	\N	2027-01-02 08:32:27.793764+00	\N	01a2d587-5c8f-7eb4-ae44-228ad82c3635	01a2d587-5c8c-7a41-b4b0-c70fae3a397d	f	\N	\N
+01a2d587-5c8c-7bf8-a5b8-5c899ac0ce6d	globex	01a2d587-5c66-753c-8f11-9779edc747b6	3	message	\N	{"parts": []}	\N	2027-01-02 08:32:27.788482+00	2027-01-02 08:32:27.805231+00	01a2d587-5c88-7bc2-96cd-3f44646c794a	01a2d587-5c8c-7a41-b4b0-c70fae3a397d	t	answer	{}
+01a2d587-5c88-7bc2-96cd-3f44646c794a	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	3	message	01a2d587-5c67-7477-aaa4-7769a878c3ca	{"parts": []}	\N	2027-01-02 08:32:27.784665+00	2027-01-02 08:32:27.805036+00	\N	\N	f	\N	\N
 \.
 
 
@@ -9339,7 +9427,7 @@ COPY yoke.messages (id, tenant_id, conversation_id, seq, type, author_participan
 --
 
 COPY yoke.migrations (name, hash, applied_at) FROM stdin;
-000001-baseline	0df157a14d72abf8a8e59718908e59261cddb08869e8d03c333b7079ec63553a	2027-01-02 08:28:27.688843+00
+000001-baseline	464361a9515794e468a71e74cc92095c30e3dd892996e08a6bfb7f6581c824fc	2027-01-02 08:32:27.237478+00
 \.
 
 
@@ -9348,14 +9436,14 @@ COPY yoke.migrations (name, hash, applied_at) FROM stdin;
 --
 
 COPY yoke.participants (id, tenant_id, conversation_id, actor_id, joined_at, left_at, metadata) FROM stdin;
-01a2d583-b557-7b69-a4f0-9ac198abb923	acme	01a2d583-b554-7750-96e1-c4e79945460a	01a2d583-b54e-7554-b570-01bdf15e5ee2	2027-01-02 08:28:28.375733+00	\N	{}
-01a2d583-b566-7d7d-a436-87e05cdad054	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b552-713b-a477-96fe0e65619c	2027-01-02 08:28:28.390867+00	\N	{}
-01a2d583-b5f5-768c-ae11-d498b3cf32c7	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	01a2d583-b54e-7554-b570-01bdf15e5ee2	2027-01-02 08:28:28.533415+00	\N	{}
-01a2d583-b553-7b37-8a82-a8542c255bc0	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b54e-7554-b570-01bdf15e5ee2	2027-01-02 08:28:28.371718+00	\N	{"monologueId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c"}
-01a2d583-b60c-7958-b7c7-b5a2b572b329	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	01a2d583-b54e-7554-b570-01bdf15e5ee2	2027-01-02 08:28:28.556589+00	\N	{}
-01a2d583-b657-7192-8a27-aba43b3a6a3e	globex	01a2d583-b657-7138-bb14-2ddccc67de39	01a2d583-b656-70bc-88be-c9ca0c9bad90	2027-01-02 08:28:28.631101+00	\N	{}
-01a2d583-b656-7fb2-b440-b37cd127bcab	globex	01a2d583-b655-7595-b815-d437dd4ab17b	01a2d583-b656-70bc-88be-c9ca0c9bad90	2027-01-02 08:28:28.630993+00	\N	{"monologueId": "01a2d583-b657-7138-bb14-2ddccc67de39"}
-01a2d583-b658-714c-b06a-f8172bc5eba3	globex	01a2d583-b655-7595-b815-d437dd4ab17b	01a2d583-b656-77f4-9ae8-01b09d2d0ed1	2027-01-02 08:28:28.632093+00	\N	{}
+01a2d587-5bc1-78d5-98c9-71aa0f4d5a16	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	2027-01-02 08:32:27.585561+00	\N	{}
+01a2d587-5bc6-7ccd-b2be-3560a0ba1474	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8	2027-01-02 08:32:27.590816+00	\N	{}
+01a2d587-5c25-7723-8f47-0e490484fbb9	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	2027-01-02 08:32:27.685454+00	\N	{}
+01a2d587-5bc0-7aa0-b5f3-b31a33556da9	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	2027-01-02 08:32:27.584686+00	\N	{"monologueId": "01a2d587-5c25-74ea-9954-bef7656a17bb"}
+01a2d587-5c3a-71bf-b5ac-2cccaa53524d	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	2027-01-02 08:32:27.706112+00	\N	{}
+01a2d587-5c66-759a-8f42-66ae436a986a	globex	01a2d587-5c66-753c-8f11-9779edc747b6	01a2d587-5c65-7218-8cf2-06ea7443bbf4	2027-01-02 08:32:27.750353+00	\N	{}
+01a2d587-5c66-73b2-a64f-eab4d0ec9593	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	01a2d587-5c65-7218-8cf2-06ea7443bbf4	2027-01-02 08:32:27.750244+00	\N	{"monologueId": "01a2d587-5c66-753c-8f11-9779edc747b6"}
+01a2d587-5c67-7477-aaa4-7769a878c3ca	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	01a2d587-5c65-7ac0-ad15-a92d76e8da82	2027-01-02 08:32:27.751292+00	\N	{}
 \.
 
 
@@ -9364,44 +9452,44 @@ COPY yoke.participants (id, tenant_id, conversation_id, actor_id, joined_at, lef
 --
 
 COPY yoke.stream (id, tenant_id, conversation_id, type, payload, created_at) FROM stdin;
-01a2d583-b55e-73a2-9959-0b7393655164	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.forum.joined	{"actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "monologueId": "01a2d583-b554-7750-96e1-c4e79945460a", "forumParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0", "monologueParticipantId": "01a2d583-b557-7b69-a4f0-9ac198abb923"}	2027-01-02 08:28:28.382249+00
-01a2d583-b56d-7c0c-9e32-60d2ec7b907c	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.397603+00
-01a2d583-b584-7760-a77b-55a658053354	acme	01a2d583-b554-7750-96e1-c4e79945460a	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.419027+00
-01a2d583-b5ab-77aa-9f78-9aee358d9298	acme	01a2d583-b554-7750-96e1-c4e79945460a	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.459176+00
-01a2d583-b5be-7073-8868-5c81a001d435	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.477978+00
-01a2d583-b5be-7fdf-9f82-fbc83e4378fc	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.turn.completed	{"turnId": "01a2d583-b583-7c04-a1fc-06abd9a0513c", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2"}	2027-01-02 08:28:28.479008+00
-01a2d583-b5c8-7ea0-b833-8386880c805f	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.488861+00
-01a2d583-b5ca-7785-b87b-478d6bcfb765	acme	01a2d583-b554-7750-96e1-c4e79945460a	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.490293+00
-01a2d583-b5da-7815-a182-46291e35ece4	acme	01a2d583-b554-7750-96e1-c4e79945460a	conversation.message.posted	{"seq": 4}	2027-01-02 08:28:28.506457+00
-01a2d583-b5e0-76c5-a1f4-1169aa13f4c0	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 4}	2027-01-02 08:28:28.51236+00
-01a2d583-b5e5-7d23-9ee9-88d95bb4b76b	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.turn.completed	{"turnId": "01a2d583-b5ca-7615-b1eb-7087c0b0002f", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2"}	2027-01-02 08:28:28.517847+00
-01a2d583-b5f7-747b-806e-262e1143bd60	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.535228+00
-01a2d583-b5f7-74c0-a830-4e437996d37b	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.535229+00
-01a2d583-b5f7-74d5-85a3-83597fb9118a	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.53523+00
-01a2d583-b5f8-711a-aff6-b74bd4cef367	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.monologue.compacted	{"actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2", "branchId": null, "monologueId": "01a2d583-b5f5-744a-b91b-8ce1cbb4d95c", "forumParticipantId": "01a2d583-b553-7b37-8a82-a8542c255bc0", "previousMonologueId": "01a2d583-b554-7750-96e1-c4e79945460a", "monologueParticipantId": "01a2d583-b5f5-768c-ae11-d498b3cf32c7"}	2027-01-02 08:28:28.53608+00
-01a2d583-b60d-7191-938c-168055e35bf7	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 5}	2027-01-02 08:28:28.557057+00
-01a2d583-b610-752b-a5d7-931ead3ac2e2	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.559692+00
-01a2d583-b610-7645-8b1e-3fd5b9b57e33	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.559693+00
-01a2d583-b61f-7d4f-b27e-ca00516567fd	acme	01a2d583-b60c-77c6-9020-76d8dc5c9d40	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.575789+00
-01a2d583-b621-77c3-9ea4-6bb4210af385	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 6}	2027-01-02 08:28:28.577441+00
-01a2d583-b622-7218-826a-7932a208e17a	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.turn.completed	{"turnId": "01a2d583-b610-72dd-ac58-cdbebdb678bf", "actorId": "01a2d583-b54e-7554-b570-01bdf15e5ee2"}	2027-01-02 08:28:28.578145+00
-01a2d583-b635-76a8-96fe-7b809a1d22a5	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	conversation.message.posted	{"seq": 7}	2027-01-02 08:28:28.597356+00
-01a2d583-b638-7eac-8a21-6eec47ffa211	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	conversation.message.posted	{"seq": 4}	2027-01-02 08:28:28.600748+00
-01a2d583-b645-77be-a67e-09e46441a19f	acme	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	conversation.message.posted	{"seq": 5}	2027-01-02 08:28:28.613444+00
-01a2d583-b647-7642-9b0a-bd1754048613	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	agent.approval.requested	{"callId": "01a2d583-b646-7cd1-b9e9-8337029516f3", "turnId": "01a2d583-b638-7d58-9119-8119de90e615"}	2027-01-02 08:28:28.615402+00
-01a2d583-b657-7624-ac63-f5c0dbf31eff	globex	01a2d583-b655-7595-b815-d437dd4ab17b	agent.forum.joined	{"actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90", "branchId": null, "monologueId": "01a2d583-b657-7138-bb14-2ddccc67de39", "forumParticipantId": "01a2d583-b656-7fb2-b440-b37cd127bcab", "monologueParticipantId": "01a2d583-b657-7192-8a27-aba43b3a6a3e"}	2027-01-02 08:28:28.631392+00
-01a2d583-b65e-71db-b51f-cc0a5a0bcee9	globex	01a2d583-b655-7595-b815-d437dd4ab17b	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.638064+00
-01a2d583-b660-76e1-872c-c6780b8ffc57	globex	01a2d583-b657-7138-bb14-2ddccc67de39	conversation.message.posted	{"seq": 1}	2027-01-02 08:28:28.640228+00
-01a2d583-b66c-7a6b-b0f0-c39b14ece06a	globex	01a2d583-b657-7138-bb14-2ddccc67de39	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.652608+00
-01a2d583-b66f-77dc-bbc0-2c51fe62cdbf	globex	01a2d583-b655-7595-b815-d437dd4ab17b	conversation.message.posted	{"seq": 2}	2027-01-02 08:28:28.655448+00
-01a2d583-b66f-7ed5-89ce-c4f14f0ad2f0	globex	01a2d583-b655-7595-b815-d437dd4ab17b	agent.turn.completed	{"turnId": "01a2d583-b660-754c-97a4-70f26928ab26", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90"}	2027-01-02 08:28:28.655939+00
-01a2d583-b678-70a8-ab99-646b95af27f8	globex	01a2d583-b655-7595-b815-d437dd4ab17b	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.663992+00
-01a2d583-b67d-794c-ad6a-4fbc029c8345	globex	01a2d583-b657-7138-bb14-2ddccc67de39	conversation.message.posted	{"seq": 3}	2027-01-02 08:28:28.669353+00
-01a2d583-b681-7313-a34f-c37bb9919fb0	globex	01a2d583-b657-7138-bb14-2ddccc67de39	conversation.message.posted	{"seq": 4}	2027-01-02 08:28:28.673153+00
-01a2d583-b686-7723-9d1e-9684507e83cc	globex	01a2d583-b655-7595-b815-d437dd4ab17b	conversation.message.posted	{"seq": 4}	2027-01-02 08:28:28.678405+00
-01a2d583-b686-7d79-80f4-f156555c821b	globex	01a2d583-b655-7595-b815-d437dd4ab17b	agent.turn.completed	{"turnId": "01a2d583-b67d-779e-87c2-a76b4fece561", "actorId": "01a2d583-b656-70bc-88be-c9ca0c9bad90"}	2027-01-02 08:28:28.678857+00
-01a2d583-b69f-7a4a-89c4-b7b974649400	globex	01a2d583-b655-7595-b815-d437dd4ab17b	conversation.message.erased	{"seq": 3, "messageId": "01a2d583-b678-70a8-ab99-646b95af27f8"}	2027-01-02 08:28:28.703691+00
-01a2d583-b69f-7d37-8fb5-3c720fdb7d2e	globex	01a2d583-b657-7138-bb14-2ddccc67de39	conversation.message.erased	{"seq": 3, "messageId": "01a2d583-b67d-794c-ad6a-4fbc029c8345"}	2027-01-02 08:28:28.703838+00
+01a2d587-5bc4-7046-899f-08c7cd780c3d	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.forum.joined	{"actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "monologueId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "forumParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9", "monologueParticipantId": "01a2d587-5bc1-78d5-98c9-71aa0f4d5a16"}	2027-01-02 08:32:27.588032+00
+01a2d587-5bcb-718e-a67e-acd99600ee4e	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.59495+00
+01a2d587-5bda-7639-a53b-a66b37e99205	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.6088+00
+01a2d587-5bee-7ac8-9e07-f372b08b4592	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.630624+00
+01a2d587-5bf4-78d5-b3c2-300313a57d43	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.636465+00
+01a2d587-5bf5-784d-b5b1-79afcabc4973	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.turn.completed	{"turnId": "01a2d587-5bd9-7b48-a698-dd0120ccd10f", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1"}	2027-01-02 08:32:27.637534+00
+01a2d587-5bfb-7ecd-ac9a-58e59c77205b	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.643874+00
+01a2d587-5bfe-74d9-95c4-c262d60f5ae4	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.646137+00
+01a2d587-5c0a-7620-a7ae-455e5ec613ae	acme	01a2d587-5bc1-7706-985d-1bb1119a07c2	conversation.message.posted	{"seq": 4}	2027-01-02 08:32:27.658089+00
+01a2d587-5c12-746e-b245-3c3f62e6f870	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 4}	2027-01-02 08:32:27.666224+00
+01a2d587-5c13-7435-9e94-86f9e066bdb1	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.turn.completed	{"turnId": "01a2d587-5bfe-7396-9abd-c0784f158ada", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1"}	2027-01-02 08:32:27.667279+00
+01a2d587-5c27-7fd7-a1a3-2bac42688e5d	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.687923+00
+01a2d587-5c28-7031-b74a-aae38b6f7f91	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.687924+00
+01a2d587-5c28-7052-a5ab-01997987520e	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.687925+00
+01a2d587-5c29-71df-9e87-3c414f2b6f8f	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.monologue.compacted	{"actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1", "branchId": null, "monologueId": "01a2d587-5c25-74ea-9954-bef7656a17bb", "forumParticipantId": "01a2d587-5bc0-7aa0-b5f3-b31a33556da9", "previousMonologueId": "01a2d587-5bc1-7706-985d-1bb1119a07c2", "monologueParticipantId": "01a2d587-5c25-7723-8f47-0e490484fbb9"}	2027-01-02 08:32:27.68913+00
+01a2d587-5c3a-79c6-a39d-bce16e5a5fcd	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 5}	2027-01-02 08:32:27.70657+00
+01a2d587-5c3f-7277-a75c-176b873a8a9b	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.710575+00
+01a2d587-5c3f-73a5-aae0-dc298a65540b	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.710576+00
+01a2d587-5c42-7c6f-b7f2-d391b06ad553	acme	01a2d587-5c3a-70ee-8233-3d4ae6e48053	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.714729+00
+01a2d587-5c44-7410-8050-544d6ce1b836	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 6}	2027-01-02 08:32:27.716215+00
+01a2d587-5c45-7154-9a88-504060f2aee0	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.turn.completed	{"turnId": "01a2d587-5c3f-702d-8423-50efae1a96bb", "actorId": "01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1"}	2027-01-02 08:32:27.717099+00
+01a2d587-5c4a-72c1-8978-635d23d88998	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	conversation.message.posted	{"seq": 7}	2027-01-02 08:32:27.722075+00
+01a2d587-5c4f-7473-a9d8-36ae49433249	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	conversation.message.posted	{"seq": 4}	2027-01-02 08:32:27.727097+00
+01a2d587-5c56-7862-b21f-d4fdf03c43d1	acme	01a2d587-5c25-74ea-9954-bef7656a17bb	conversation.message.posted	{"seq": 5}	2027-01-02 08:32:27.734484+00
+01a2d587-5c57-7cfa-b379-1c98b8ff7523	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	agent.approval.requested	{"callId": "01a2d587-5c57-73bf-a707-a2535de79129", "turnId": "01a2d587-5c4f-72fa-a578-37335a35fa50"}	2027-01-02 08:32:27.735822+00
+01a2d587-5c66-7a56-9103-c0a9d9beeed0	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	agent.forum.joined	{"actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4", "branchId": null, "monologueId": "01a2d587-5c66-753c-8f11-9779edc747b6", "forumParticipantId": "01a2d587-5c66-73b2-a64f-eab4d0ec9593", "monologueParticipantId": "01a2d587-5c66-759a-8f42-66ae436a986a"}	2027-01-02 08:32:27.750655+00
+01a2d587-5c6a-7f3b-b909-22b45c5c0640	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.754898+00
+01a2d587-5c6e-7737-a096-d3cd4f56de06	globex	01a2d587-5c66-753c-8f11-9779edc747b6	conversation.message.posted	{"seq": 1}	2027-01-02 08:32:27.758196+00
+01a2d587-5c74-755c-8eec-d1a269e46318	globex	01a2d587-5c66-753c-8f11-9779edc747b6	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.764289+00
+01a2d587-5c76-7e97-b27d-bb719fe62d17	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	conversation.message.posted	{"seq": 2}	2027-01-02 08:32:27.766857+00
+01a2d587-5c77-77cf-820c-f0711d369b53	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	agent.turn.completed	{"turnId": "01a2d587-5c6e-753f-bc25-c7b1276af690", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4"}	2027-01-02 08:32:27.767504+00
+01a2d587-5c88-7bc2-96cd-3f44646c794a	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.784665+00
+01a2d587-5c8c-7bf8-a5b8-5c899ac0ce6d	globex	01a2d587-5c66-753c-8f11-9779edc747b6	conversation.message.posted	{"seq": 3}	2027-01-02 08:32:27.788482+00
+01a2d587-5c8f-7eb4-ae44-228ad82c3635	globex	01a2d587-5c66-753c-8f11-9779edc747b6	conversation.message.posted	{"seq": 4}	2027-01-02 08:32:27.791871+00
+01a2d587-5c91-7d06-8c5d-ba0efe5efa81	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	conversation.message.posted	{"seq": 4}	2027-01-02 08:32:27.793764+00
+01a2d587-5c92-73df-957f-a5f637039d44	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	agent.turn.completed	{"turnId": "01a2d587-5c8c-7a41-b4b0-c70fae3a397d", "actorId": "01a2d587-5c65-7218-8cf2-06ea7443bbf4"}	2027-01-02 08:32:27.794256+00
+01a2d587-5c9d-7792-b78e-d3c846ae06f7	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	conversation.message.erased	{"seq": 3, "messageId": "01a2d587-5c88-7bc2-96cd-3f44646c794a"}	2027-01-02 08:32:27.805519+00
+01a2d587-5c9d-7a6e-acc8-55986dd6c061	globex	01a2d587-5c66-753c-8f11-9779edc747b6	conversation.message.erased	{"seq": 3, "messageId": "01a2d587-5c8c-7bf8-a5b8-5c899ac0ce6d"}	2027-01-02 08:32:27.805658+00
 \.
 
 
@@ -9541,8 +9629,8 @@ COPY yoke_private.blob_trash (path, due_at) FROM stdin;
 --
 
 COPY yoke_private.blob_uses (tenant_id, blob_id, message_id, conversation_id) FROM stdin;
-globex	01a2d583-b659-7618-a20f-f091b73dce1e	01a2d583-b65e-71db-b51f-cc0a5a0bcee9	01a2d583-b655-7595-b815-d437dd4ab17b
-globex	01a2d583-b659-7618-a20f-f091b73dce1e	01a2d583-b660-76e1-872c-c6780b8ffc57	01a2d583-b657-7138-bb14-2ddccc67de39
+globex	01a2d587-5c68-7ccd-88ad-930aca5d9fe9	01a2d587-5c6a-7f3b-b909-22b45c5c0640	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4
+globex	01a2d587-5c68-7ccd-88ad-930aca5d9fe9	01a2d587-5c6e-7737-a096-d3cd4f56de06	01a2d587-5c66-753c-8f11-9779edc747b6
 \.
 
 
@@ -9575,7 +9663,7 @@ COPY yoke_private.bridge_users (tenant_id, bridge, external_id, actor_id) FROM s
 --
 
 COPY yoke_private.client_msg_ids (tenant_id, conversation_id, author, client_msg_id, message_id) FROM stdin;
-acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b552-713b-a477-96fe0e65619c	first	01a2d583-b56d-7c0c-9e32-60d2ec7b907c
+acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	01a2d587-5bbe-7ae1-8152-ffe0aaf1efc8	first	01a2d587-5bcb-718e-a67e-acd99600ee4e
 \.
 
 
@@ -9584,8 +9672,8 @@ acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b552-713b-a477-96fe0e65619c	f
 --
 
 COPY yoke_private.daily_usage (tenant_id, actor_id, day, tokens) FROM stdin;
-acme	01a2d583-b54e-7554-b570-01bdf15e5ee2	2027-01-02	338
-globex	01a2d583-b656-70bc-88be-c9ca0c9bad90	2027-01-02	52
+acme	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	2027-01-02	338
+globex	01a2d587-5c65-7218-8cf2-06ea7443bbf4	2027-01-02	52
 \.
 
 
@@ -9618,11 +9706,11 @@ COPY yoke_private.early_events (id, tenant_id, bridge, external_id, thread, even
 --
 
 COPY yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, error, created_at, started_at, finished_at) FROM stdin;
-01a2d583-b583-7c04-a1fc-06abd9a0513c	acme	01a2d583-b554-728f-aec1-a1aeb4d69a4f	done	1	1	5	19	\N	2027-01-02 08:28:28.420056+00	2027-01-02 08:28:28.438096+00	2027-01-02 08:28:28.471595+00
-01a2d583-b5ca-7615-b1eb-7087c0b0002f	acme	01a2d583-b554-728f-aec1-a1aeb4d69a4f	done	1	1	29	19	\N	2027-01-02 08:28:28.490404+00	2027-01-02 08:28:28.491462+00	2027-01-02 08:28:28.507464+00
-01a2d583-b610-72dd-ac58-cdbebdb678bf	acme	01a2d583-b60c-765a-b872-14f481b842b8	done	1	1	11	24	\N	2027-01-02 08:28:28.560203+00	2027-01-02 08:28:28.567234+00	2027-01-02 08:28:28.576249+00
-01a2d583-b660-754c-97a4-70f26928ab26	globex	01a2d583-b657-70b9-8f17-15b9f7f7dc54	done	1	1	0	16	\N	2027-01-02 08:28:28.640355+00	2027-01-02 08:28:28.643702+00	2027-01-02 08:28:28.653249+00
-01a2d583-b67d-779e-87c2-a76b4fece561	globex	01a2d583-b657-70b9-8f17-15b9f7f7dc54	done	1	1	19	17	\N	2027-01-02 08:28:28.669514+00	2027-01-02 08:28:28.671358+00	2027-01-02 08:28:28.673568+00
+01a2d587-5bd9-7b48-a698-dd0120ccd10f	acme	01a2d587-5bc1-725a-a6d2-8a3787615ae0	done	1	1	5	19	\N	2027-01-02 08:32:27.609966+00	2027-01-02 08:32:27.616069+00	2027-01-02 08:32:27.631728+00
+01a2d587-5bfe-7396-9abd-c0784f158ada	acme	01a2d587-5bc1-725a-a6d2-8a3787615ae0	done	1	1	29	19	\N	2027-01-02 08:32:27.646245+00	2027-01-02 08:32:27.648016+00	2027-01-02 08:32:27.663142+00
+01a2d587-5c3f-702d-8423-50efae1a96bb	acme	01a2d587-5c39-7fb6-b91f-875c14673ef7	done	1	1	11	24	\N	2027-01-02 08:32:27.711035+00	2027-01-02 08:32:27.712448+00	2027-01-02 08:32:27.715227+00
+01a2d587-5c6e-753f-bc25-c7b1276af690	globex	01a2d587-5c66-74bd-856f-1b87c7f20807	done	1	1	0	16	\N	2027-01-02 08:32:27.758357+00	2027-01-02 08:32:27.761082+00	2027-01-02 08:32:27.764993+00
+01a2d587-5c8c-7a41-b4b0-c70fae3a397d	globex	01a2d587-5c66-74bd-856f-1b87c7f20807	done	1	1	19	17	\N	2027-01-02 08:32:27.788667+00	2027-01-02 08:32:27.789586+00	2027-01-02 08:32:27.792422+00
 \.
 
 
@@ -9639,9 +9727,9 @@ COPY yoke_private.follow_ups (call_id, tenant_id, join_id, run_at, created_at) F
 --
 
 COPY yoke_private.joins (id, tenant_id, forum_id, branch_id, actor_id, forum_participant_id, monologue_id, monologue_participant_id, state) FROM stdin;
-01a2d583-b554-728f-aec1-a1aeb4d69a4f	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	\N	01a2d583-b54e-7554-b570-01bdf15e5ee2	01a2d583-b553-7b37-8a82-a8542c255bc0	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	01a2d583-b5f5-768c-ae11-d498b3cf32c7	active
-01a2d583-b60c-765a-b872-14f481b842b8	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	01a2d583-b60a-79ec-9209-3905d309d90c	01a2d583-b54e-7554-b570-01bdf15e5ee2	01a2d583-b553-7b37-8a82-a8542c255bc0	01a2d583-b60c-77c6-9020-76d8dc5c9d40	01a2d583-b60c-7958-b7c7-b5a2b572b329	active
-01a2d583-b657-70b9-8f17-15b9f7f7dc54	globex	01a2d583-b655-7595-b815-d437dd4ab17b	\N	01a2d583-b656-70bc-88be-c9ca0c9bad90	01a2d583-b656-7fb2-b440-b37cd127bcab	01a2d583-b657-7138-bb14-2ddccc67de39	01a2d583-b657-7192-8a27-aba43b3a6a3e	active
+01a2d587-5bc1-725a-a6d2-8a3787615ae0	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	\N	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	01a2d587-5bc0-7aa0-b5f3-b31a33556da9	01a2d587-5c25-74ea-9954-bef7656a17bb	01a2d587-5c25-7723-8f47-0e490484fbb9	active
+01a2d587-5c39-7fb6-b91f-875c14673ef7	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	01a2d587-5c38-73cb-81fc-aa9888ecefe2	01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1	01a2d587-5bc0-7aa0-b5f3-b31a33556da9	01a2d587-5c3a-70ee-8233-3d4ae6e48053	01a2d587-5c3a-71bf-b5ac-2cccaa53524d	active
+01a2d587-5c66-74bd-856f-1b87c7f20807	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	\N	01a2d587-5c65-7218-8cf2-06ea7443bbf4	01a2d587-5c66-73b2-a64f-eab4d0ec9593	01a2d587-5c66-753c-8f11-9779edc747b6	01a2d587-5c66-759a-8f42-66ae436a986a	active
 \.
 
 
@@ -9650,7 +9738,7 @@ COPY yoke_private.joins (id, tenant_id, forum_id, branch_id, actor_id, forum_par
 --
 
 COPY yoke_private.live_turns (id, tenant_id, join_id, monologue_id, status, compaction_requested, only_compacts, run_at, worker_id, fence, steps, steps_before_retry, open_calls, ends_after_calls, failures, crashes, input_tokens, output_tokens, error, created_at, started_at, claimed_at) FROM stdin;
-01a2d583-b638-7d58-9119-8119de90e615	acme	01a2d583-b554-728f-aec1-a1aeb4d69a4f	01a2d583-b5f5-744a-b91b-8ce1cbb4d95c	waiting	f	f	2027-01-02 08:28:28.600857+00	\N	2	1	0	1	f	0	0	78	1	\N	2027-01-02 08:28:28.600857+00	2027-01-02 08:28:28.603384+00	\N
+01a2d587-5c4f-72fa-a578-37335a35fa50	acme	01a2d587-5bc1-725a-a6d2-8a3787615ae0	01a2d587-5c25-74ea-9954-bef7656a17bb	waiting	f	f	2027-01-02 08:32:27.727212+00	\N	2	1	0	1	f	0	0	78	1	\N	2027-01-02 08:32:27.727212+00	2027-01-02 08:32:27.728121+00	\N
 \.
 
 
@@ -9667,7 +9755,7 @@ COPY yoke_private.outbox (stage, id, tenant_id, join_id, message_id, turn_id, no
 --
 
 COPY yoke_private.schedules (id, tenant_id, join_id, prompt, cron, time_zone, next_run_at, last_run_at, paused, error, created_at) FROM stdin;
-01a2d583-b6a6-7ba6-ab8f-7231e5166319	globex	01a2d583-b657-70b9-8f17-15b9f7f7dc54	Send the yearly statement.	0 9 1 1 *	UTC	2028-01-01 09:00:00+00	\N	f	\N	2027-01-02 08:28:28.735349+00
+01a2d587-5ca0-70c9-8910-23660132cdc6	globex	01a2d587-5c66-74bd-856f-1b87c7f20807	Send the yearly statement.	0 9 1 1 *	UTC	2028-01-01 09:00:00+00	\N	f	\N	2027-01-02 08:32:27.812432+00
 \.
 
 
@@ -9685,7 +9773,7 @@ t	7 days	1
 --
 
 COPY yoke_private.subscriptions (id, name, kind, types, only_tenant_id, only_conversation_id, include_monologues, created_at) FROM stdin;
-01a2d583-b53b-74fe-91a8-54de6fc642ec	audit	pull	{agent.turn.completed}	\N	\N	f	2027-01-02 08:28:28.344565+00
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	audit	pull	{agent.turn.completed}	\N	\N	f	2027-01-02 08:32:27.569786+00
 \.
 
 
@@ -9694,7 +9782,7 @@ COPY yoke_private.subscriptions (id, name, kind, types, only_tenant_id, only_con
 --
 
 COPY yoke_private.tool_calls (id, tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, fence, attempts, due_at, claimed_until, decision, decided_by, decided_at, reason, is_error, created_at, started_at, finished_at) FROM stdin;
-01a2d583-b646-7cd1-b9e9-8337029516f3	acme	01a2d583-b554-728f-aec1-a1aeb4d69a4f	01a2d583-b638-7d58-9119-8119de90e615	01a2d583-b645-77be-a67e-09e46441a19f	demo_4	refund	sql	t	00:01:00	approval	\N	0	2127-01-03 08:28:28.614815+00	\N	pending	\N	\N	\N	\N	2027-01-02 08:28:28.614815+00	\N	\N
+01a2d587-5c57-73bf-a707-a2535de79129	acme	01a2d587-5bc1-725a-a6d2-8a3787615ae0	01a2d587-5c4f-72fa-a578-37335a35fa50	01a2d587-5c56-7862-b21f-d4fdf03c43d1	demo_4	refund	sql	t	00:01:00	approval	\N	0	2127-01-03 08:32:27.735246+00	\N	pending	\N	\N	\N	\N	2027-01-02 08:32:27.735246+00	\N	\N
 \.
 
 
@@ -9712,11 +9800,11 @@ refund	Refunds the order	{"type": "object"}	public.refund	t	\N	100 years
 --
 
 COPY yoke_private.unpulled_events (subscription_id, "position", tenant_id, conversation_id, event) FROM stdin;
-01a2d583-b53b-74fe-91a8-54de6fc642ec	1	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	(01a2d583-b5be-7fdf-9f82-fbc83e4378fc,acme,01a2d583-b548-7e08-a9c6-4a884e1774cf,agent.turn.completed,"{""turnId"": ""01a2d583-b583-7c04-a1fc-06abd9a0513c"", ""actorId"": ""01a2d583-b54e-7554-b570-01bdf15e5ee2""}","2027-01-02 08:28:28.479008+00")
-01a2d583-b53b-74fe-91a8-54de6fc642ec	2	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	(01a2d583-b5e5-7d23-9ee9-88d95bb4b76b,acme,01a2d583-b548-7e08-a9c6-4a884e1774cf,agent.turn.completed,"{""turnId"": ""01a2d583-b5ca-7615-b1eb-7087c0b0002f"", ""actorId"": ""01a2d583-b54e-7554-b570-01bdf15e5ee2""}","2027-01-02 08:28:28.517847+00")
-01a2d583-b53b-74fe-91a8-54de6fc642ec	3	acme	01a2d583-b548-7e08-a9c6-4a884e1774cf	(01a2d583-b622-7218-826a-7932a208e17a,acme,01a2d583-b548-7e08-a9c6-4a884e1774cf,agent.turn.completed,"{""turnId"": ""01a2d583-b610-72dd-ac58-cdbebdb678bf"", ""actorId"": ""01a2d583-b54e-7554-b570-01bdf15e5ee2""}","2027-01-02 08:28:28.578145+00")
-01a2d583-b53b-74fe-91a8-54de6fc642ec	4	globex	01a2d583-b655-7595-b815-d437dd4ab17b	(01a2d583-b66f-7ed5-89ce-c4f14f0ad2f0,globex,01a2d583-b655-7595-b815-d437dd4ab17b,agent.turn.completed,"{""turnId"": ""01a2d583-b660-754c-97a4-70f26928ab26"", ""actorId"": ""01a2d583-b656-70bc-88be-c9ca0c9bad90""}","2027-01-02 08:28:28.655939+00")
-01a2d583-b53b-74fe-91a8-54de6fc642ec	5	globex	01a2d583-b655-7595-b815-d437dd4ab17b	(01a2d583-b686-7d79-80f4-f156555c821b,globex,01a2d583-b655-7595-b815-d437dd4ab17b,agent.turn.completed,"{""turnId"": ""01a2d583-b67d-779e-87c2-a76b4fece561"", ""actorId"": ""01a2d583-b656-70bc-88be-c9ca0c9bad90""}","2027-01-02 08:28:28.678857+00")
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	1	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	(01a2d587-5bf5-784d-b5b1-79afcabc4973,acme,01a2d587-5bba-7e5a-9e0a-eec0e0957965,agent.turn.completed,"{""turnId"": ""01a2d587-5bd9-7b48-a698-dd0120ccd10f"", ""actorId"": ""01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1""}","2027-01-02 08:32:27.637534+00")
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	2	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	(01a2d587-5c13-7435-9e94-86f9e066bdb1,acme,01a2d587-5bba-7e5a-9e0a-eec0e0957965,agent.turn.completed,"{""turnId"": ""01a2d587-5bfe-7396-9abd-c0784f158ada"", ""actorId"": ""01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1""}","2027-01-02 08:32:27.667279+00")
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	3	acme	01a2d587-5bba-7e5a-9e0a-eec0e0957965	(01a2d587-5c45-7154-9a88-504060f2aee0,acme,01a2d587-5bba-7e5a-9e0a-eec0e0957965,agent.turn.completed,"{""turnId"": ""01a2d587-5c3f-702d-8423-50efae1a96bb"", ""actorId"": ""01a2d587-5bbc-7d4c-ba63-5c9d52f9fda1""}","2027-01-02 08:32:27.717099+00")
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	4	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	(01a2d587-5c77-77cf-820c-f0711d369b53,globex,01a2d587-5c64-75cb-8e9c-fc2c7c5257f4,agent.turn.completed,"{""turnId"": ""01a2d587-5c6e-753f-bc25-c7b1276af690"", ""actorId"": ""01a2d587-5c65-7218-8cf2-06ea7443bbf4""}","2027-01-02 08:32:27.767504+00")
+01a2d587-5bb5-7c5a-a7c2-8dba5b4abf10	5	globex	01a2d587-5c64-75cb-8e9c-fc2c7c5257f4	(01a2d587-5c92-73df-957f-a5f637039d44,globex,01a2d587-5c64-75cb-8e9c-fc2c7c5257f4,agent.turn.completed,"{""turnId"": ""01a2d587-5c8c-7a41-b4b0-c70fae3a397d"", ""actorId"": ""01a2d587-5c65-7218-8cf2-06ea7443bbf4""}","2027-01-02 08:32:27.794256+00")
 \.
 
 
@@ -9725,7 +9813,7 @@ COPY yoke_private.unpulled_events (subscription_id, "position", tenant_id, conve
 --
 
 COPY yoke_private.uptime (postmaster_started_at, since) FROM stdin;
-2027-01-02 08:28:27.642193+00	2027-01-02 08:28:28.291117+00
+2027-01-02 08:32:27.203093+00	2027-01-02 08:32:27.551828+00
 \.
 
 
@@ -9789,25 +9877,25 @@ COPY yoke_worker._private_tasks (id, identifier) FROM stdin;
 --
 
 COPY yoke_worker.migrations (id, ts, breaking) FROM stdin;
-1	2027-01-02 08:28:27.688843+00	t
-2	2027-01-02 08:28:27.688843+00	f
-3	2027-01-02 08:28:27.688843+00	t
-4	2027-01-02 08:28:27.688843+00	f
-5	2027-01-02 08:28:27.688843+00	f
-6	2027-01-02 08:28:27.688843+00	f
-7	2027-01-02 08:28:27.688843+00	f
-8	2027-01-02 08:28:27.688843+00	f
-9	2027-01-02 08:28:27.688843+00	f
-10	2027-01-02 08:28:27.688843+00	f
-11	2027-01-02 08:28:27.688843+00	t
-12	2027-01-02 08:28:27.688843+00	f
-13	2027-01-02 08:28:27.688843+00	t
-14	2027-01-02 08:28:27.688843+00	t
-15	2027-01-02 08:28:27.688843+00	f
-16	2027-01-02 08:28:27.688843+00	t
-17	2027-01-02 08:28:27.688843+00	f
-18	2027-01-02 08:28:27.688843+00	f
-19	2027-01-02 08:28:27.688843+00	t
+1	2027-01-02 08:32:27.237478+00	t
+2	2027-01-02 08:32:27.237478+00	f
+3	2027-01-02 08:32:27.237478+00	t
+4	2027-01-02 08:32:27.237478+00	f
+5	2027-01-02 08:32:27.237478+00	f
+6	2027-01-02 08:32:27.237478+00	f
+7	2027-01-02 08:32:27.237478+00	f
+8	2027-01-02 08:32:27.237478+00	f
+9	2027-01-02 08:32:27.237478+00	f
+10	2027-01-02 08:32:27.237478+00	f
+11	2027-01-02 08:32:27.237478+00	t
+12	2027-01-02 08:32:27.237478+00	f
+13	2027-01-02 08:32:27.237478+00	t
+14	2027-01-02 08:32:27.237478+00	t
+15	2027-01-02 08:32:27.237478+00	f
+16	2027-01-02 08:32:27.237478+00	t
+17	2027-01-02 08:32:27.237478+00	f
+18	2027-01-02 08:32:27.237478+00	f
+19	2027-01-02 08:32:27.237478+00	t
 \.
 
 
@@ -12251,6 +12339,13 @@ REVOKE ALL ON FUNCTION yoke_private.message_copies(p_message_id uuid) FROM PUBLI
 
 
 --
+-- Name: FUNCTION messages_mark(p_message_ids uuid[], p_mark jsonb); Type: ACL; Schema: yoke_private; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke_private.messages_mark(p_message_ids uuid[], p_mark jsonb) FROM PUBLIC;
+
+
+--
 -- Name: FUNCTION monologue_carry(p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]); Type: ACL; Schema: yoke_private; Owner: -
 --
 
@@ -12272,10 +12367,17 @@ REVOKE ALL ON FUNCTION yoke_private.monologue_open(p_join yoke_private.joins) FR
 
 
 --
--- Name: FUNCTION monologue_summarised(p_monologue_id uuid, p_actor_id uuid); Type: ACL; Schema: yoke_private; Owner: -
+-- Name: FUNCTION monologue_page(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean); Type: ACL; Schema: yoke_private; Owner: -
 --
 
-REVOKE ALL ON FUNCTION yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid) FROM PUBLIC;
+REVOKE ALL ON FUNCTION yoke_private.monologue_page(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean) FROM PUBLIC;
+
+
+--
+-- Name: FUNCTION monologue_summarised(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer); Type: ACL; Schema: yoke_private; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke_private.monologue_summarised(p_monologue_id uuid, p_actor_id uuid, p_after_seq integer) FROM PUBLIC;
 
 
 --
@@ -12283,6 +12385,13 @@ REVOKE ALL ON FUNCTION yoke_private.monologue_summarised(p_monologue_id uuid, p_
 --
 
 REVOKE ALL ON FUNCTION yoke_private.monologue_swap(p_turn yoke_private.live_turns, p_swap jsonb) FROM PUBLIC;
+
+
+--
+-- Name: FUNCTION monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer); Type: ACL; Schema: yoke_private; Owner: -
+--
+
+REVOKE ALL ON FUNCTION yoke_private.monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer) FROM PUBLIC;
 
 
 --

@@ -12,6 +12,8 @@ import type { CallResult, RunningCall, TurnState } from "../../db/turns.js";
 import type { TurnDependencies } from "./dependencies.js";
 import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
 
+const approvalCheckMs = 1000;
+
 /** Runs a turn's tool calls side by side, each once, and hands over their results as they come. */
 export class CallRunner {
   readonly #dependencies: TurnDependencies;
@@ -30,12 +32,14 @@ export class CallRunner {
     return this.#running === 0 && this.#results.length === 0;
   }
 
-  /** Starts the calls that are new, and waits until at least one has finished. */
+  /** Starts the calls that are new, and waits until at least one has finished, or it is time to look for approvals. */
   async nextResults(agent: Agent<ToolContext>, turn: TurnState): Promise<CallResult[]> {
     for (const call of turn.calls ?? []) {
       if (!this.#started.has(call.id)) void this.#run(agent, turn, call);
     }
-    if (this.#running > 0) await this.#settled.wait();
+    // Nothing tells a running turn of an approval. It finds out by committing, even with no result.
+    const mayBeApproved = [...agent.tools.values()].some(({ approval }) => approval);
+    if (this.#running > 0) await this.#settled.wait(mayBeApproved ? approvalCheckMs : undefined);
     this.#signal.throwIfAborted();
     return this.takeResults();
   }

@@ -9,7 +9,7 @@ import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
 import { builtInTools } from "./built-in-tools.js";
 import { DraftWriter } from "./drafts.js";
-import { cacheHistories, type HistoryLookup } from "./history-cache.js";
+import { cacheHistories, type Histories } from "./history-cache.js";
 
 export interface ModelStepReport {
   agentName: string;
@@ -36,7 +36,7 @@ export interface TurnResources {
 export interface TurnDependencies extends TurnResources {
   client: YokeClient;
   agentOf: AgentLookup;
-  historyOf: HistoryLookup;
+  histories: Histories;
   drafts: DraftWriter;
   commit(hold: TurnHold, change: TurnChange): Promise<Committed>;
 }
@@ -47,7 +47,7 @@ export function turnDependencies(resources: TurnResources): TurnDependencies {
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
     agentOf: cacheAgents({ db, config, builtInTools: builtInTools(toolPool), resolveModel, signal: workerGone }),
-    historyOf: cacheHistories(db),
+    histories: cacheHistories(db),
     drafts: new DraftWriter(db, resources.log),
     commit: mergeCommits(db),
   };

@@ -5,29 +5,48 @@ import { type MonologueSlice, mergeMonologueReads } from "../../db/monologues.js
 import type { Queryable } from "../../db/query.js";
 import type { TurnState } from "../../db/turns.js";
 
-export type HistoryLookup = (turn: TurnState, signal: AbortSignal) => Promise<readonly MonologueEntry[]>;
+export interface Histories {
+  /** The turn's monologue, or just its beginning when it has more than `heldCharacters`. */
+  of(turn: TurnState, signal: AbortSignal): Promise<readonly MonologueEntry[]>;
+  pageAfter(afterSeq: number, turn: TurnState, signal: AbortSignal): Promise<MonologueSlice>;
+}
 
+/** How much of its monologue one turn holds in memory. */
+export const heldCharacters = 16_000_000;
 const cachedCharacters = 24_000_000;
 
 /** A monologue only grows, so a turn reads just what is new. An erasure is the exception, and starts it afresh. */
-export function cacheHistories(db: Queryable): HistoryLookup {
+export function cacheHistories(db: Queryable): Histories {
   const read = mergeMonologueReads(db);
   const cache = new LRUCache<string, MonologueSlice & { erasures: number }>({
     maxSize: cachedCharacters,
-    sizeCalculation: ({ characters }) => characters,
+    sizeCalculation: ({ characters }) => characters || 1,
   });
 
-  return async ({ monologueId, actorId, lastSeq, erasures, latest }, signal) => {
+  const pageAfter: Histories["pageAfter"] = async (afterSeq, { monologueId, actorId, lastSeq }, signal) => {
+    const page = await persist(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
+    if (page.entries.length === 0) throw new Error("The monologue has been deleted");
+    return page;
+  };
+
+  const of: Histories["of"] = async (turn, signal) => {
+    const { monologueId, lastSeq, erasures, latest } = turn;
     const cached = cache.get(monologueId);
     const known = cached?.erasures === erasures && cached.entries.length <= lastSeq ? cached : undefined;
-    const afterSeq = known?.entries.length ?? 0;
-    const atHand = latest?.filter(({ seq }) => seq > afterSeq) ?? [];
-    const fresh =
-      afterSeq + atHand.length === lastSeq
-        ? { entries: atHand, characters: JSON.stringify(atHand).length }
-        : await persist(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
-    const entries = known ? known.entries.concat(fresh.entries) : fresh.entries;
-    cache.set(monologueId, { entries, erasures, characters: (known?.characters ?? 0) + fresh.characters });
+    let entries = known?.entries ?? [];
+    let characters = known?.characters ?? 0;
+    while (entries.length < lastSeq && characters <= heldCharacters) {
+      const atHand = latest?.filter(({ seq }) => seq > entries.length) ?? [];
+      const fresh =
+        entries.length + atHand.length === lastSeq
+          ? { entries: atHand, characters: JSON.stringify(atHand).length }
+          : await pageAfter(entries.length, turn, signal);
+      entries = entries.concat(fresh.entries);
+      characters += fresh.characters;
+    }
+    cache.set(monologueId, { entries, erasures, characters });
     return entries;
   };
+
+  return { of, pageAfter };
 }

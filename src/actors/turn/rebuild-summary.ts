@@ -24,13 +24,18 @@ export async function rebuildSummary(
   let summary: string | null = null;
   let usage = noUsage;
   for (const monologueId of await persist(() => monologuesBehindSummary(db, turn.monologueId), signal)) {
-    const entries = await persist(() => summarisedEntries(db, monologueId, turn.actorId), signal);
-    const intact = summaryIn(entries);
-    if (intact) summary = textOf(intact.body);
-    if (entries.length === (intact ? 1 : 0)) continue;
-    const folded = await summarise({ agent, earlierSummary: summary, entries, signal });
-    summary = folded.summary;
-    usage = addUsage(usage, folded.usage);
+    for (let afterSeq = 0; ; ) {
+      const entries = await persist(() => summarisedEntries(db, monologueId, turn.actorId, afterSeq), signal);
+      const last = entries.at(-1);
+      if (!last) break;
+      afterSeq = last.seq;
+      const intact = summaryIn(entries);
+      if (intact) summary = textOf(intact.body);
+      if (intact && entries.length === 1) continue;
+      const folded = await summarise({ agent, earlierSummary: summary, entries, signal });
+      summary = folded.summary;
+      usage = addUsage(usage, folded.usage);
+    }
   }
   const keepSeqs = current.map(({ seq }) => seq);
   return { kind: "compact", summary: summary || "The earlier messages were erased.", keepSeqs, usage };

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { addUsage, noUsage } from "../../agents/call-model.js";
 import type { Agent } from "../../agents/definition.js";
 import { ModelError, messageOf } from "../../core/errors.js";
 import { loggable } from "../../core/log.js";
+import type { Usage } from "../../core/model.js";
 import { persist } from "../../db/faults.js";
 import type { TurnChange, TurnHold, TurnState } from "../../db/turns.js";
 import { CallRunner } from "./call-runner.js";
@@ -22,6 +24,8 @@ export class TurnRun {
   #agent: Agent<ToolContext> | undefined;
   #calls: CallRunner | undefined;
   #isWindingDown = false;
+  /** What the model has used since the last commit. */
+  #used = noUsage;
 
   constructor(dependencies: TurnDependencies, turn: TurnState) {
     this.hold = { turnId: turn.turnId, fence: turn.fence };
@@ -72,7 +76,12 @@ export class TurnRun {
   }
 
   async #advance(agent: Agent<ToolContext>, turn: TurnState, signal: AbortSignal): Promise<TurnChange> {
-    if (!turn.calls) return think(this.#dependencies, agent, turn, signal);
+    if (!turn.calls) {
+      const onUsage = (usage: Usage) => {
+        this.#used = addUsage(this.#used, usage);
+      };
+      return think(this.#dependencies, { ...agent, onUsage }, turn, signal);
+    }
     this.#calls ??= new CallRunner(this.#dependencies, signal);
     return { results: await this.#calls.nextResults(agent, turn) };
   }
@@ -108,11 +117,23 @@ export class TurnRun {
 
   async #commit(change: TurnChange): Promise<TurnState | undefined> {
     const { commit, workerGone } = this.#dependencies;
+    const charged = withSpent(change, this.#used);
     for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 250)) {
-      const outcome = await persist(() => commit(this.hold, change), workerGone);
-      if (outcome !== "busy") return outcome === "over" ? undefined : outcome;
+      const outcome = await persist(() => commit(this.hold, charged), workerGone);
+      if (outcome !== "busy") {
+        this.#used = noUsage;
+        return outcome === "over" ? undefined : outcome;
+      }
       workerGone.throwIfAborted();
       await sleep(delayMs);
     }
   }
+}
+
+/** Adds the tokens of calls whose answers were thrown away. */
+function withSpent(change: TurnChange, used: Usage): TurnChange {
+  const counted = change.step?.trace ?? change.swap;
+  const inputTokens = used.inputTokens - (counted?.inputTokens ?? 0);
+  const outputTokens = used.outputTokens - (counted?.outputTokens ?? 0);
+  return inputTokens + outputTokens > 0 ? { ...change, spent: { inputTokens, outputTokens } } : change;
 }
