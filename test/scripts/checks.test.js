@@ -41,15 +41,50 @@ t.test("a dependency that excludes Node 20 is refused", async (t) => {
   t.equal(status, 1);
 });
 
-t.test("the linter refuses an import that points the wrong way", async (t) => {
-  const cwd = createFolder(t, {
-    "src/db/wrong.ts": 'import "../client/index.js";\n',
-    "src/bridges/slack/wrong.ts": 'import "../../worker/start.js";\n',
-    "src/client/right.ts": 'import "../db/pool.js";\n',
-  });
+t.test("the linter refuses every import that points the wrong way, and no other", async (t) => {
+  const mayImport = {
+    core: [],
+    db: [],
+    agents: [],
+    models: [],
+    blobs: [],
+    client: ["db"],
+    testing: ["db"],
+    actors: ["db", "client", "agents"],
+    bridges: ["db", "client"],
+    tasks: ["actors", "bridges"],
+    worker: ["tasks", "db", "models", "blobs"],
+    http: ["db", "client", "bridges"],
+  };
+  const imports = [
+    ["src/actors/ingestion.ts", "./egress.js", false],
+    ["src/actors/turn/step.ts", "../ingestion.js", false],
+    ["src/cli/main.ts", "../index.js", true],
+    ["console/pages/core.ts", "../../src/core/body.js", true],
+    ["console/pages/client.ts", "../../src/client/client.js", false],
+    ["examples/app/package.ts", "yoke-pg", true],
+    ["examples/app/source.ts", "../../src/index.js", false],
+  ];
+  for (const [from, allowed] of Object.entries(mayImport)) {
+    imports.push([`src/${from}/exports.ts`, "../index.js", false], [`src/${from}/package.ts`, "yoke-pg", false]);
+    for (const to of [...Object.keys(mayImport), "cli"].filter((to) => to !== from)) {
+      const isAllowed = to === "core" || allowed.includes(to);
+      imports.push([`src/${from}/${to}.ts`, `../${to}/file.js`, isAllowed]);
+      imports.push([`src/${from}/nested/${to}.ts`, `../../${to}/nested/file.js`, isAllowed]);
+    }
+  }
+  const cwd = createFolder(t, Object.fromEntries(imports.map(([file, target]) => [file, `import "${target}";\n`])));
   cpSync(join(checkout, "biome.json"), join(cwd, "biome.json"));
   symlinkSync(join(checkout, "node_modules"), join(cwd, "node_modules"));
-  const args = ["lint", "--vcs-enabled=false", "--reporter=github", "--only=style/noRestrictedImports", "src"];
-  const { stdout } = node("node_modules/@biomejs/biome/bin/biome", args, { cwd });
-  t.same(stdout.match(/src\/.*?\.ts/g)?.sort(), ["src/bridges/slack/wrong.ts", "src/db/wrong.ts"]);
+  const flags = [
+    "--vcs-enabled=false",
+    "--reporter=github",
+    "--max-diagnostics=none",
+    "--only=style/noRestrictedImports",
+  ];
+  const { stdout } = node("node_modules/@biomejs/biome/bin/biome", ["lint", ...flags, "src", "console", "examples"], {
+    cwd,
+  });
+  const refused = imports.filter(([, , isAllowed]) => !isAllowed).map(([file]) => file);
+  t.same(stdout.match(/(src|console|examples)\/[\w/]+\.ts/g)?.sort(), refused.sort());
 });
