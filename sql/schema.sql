@@ -1,7 +1,7 @@
 -- The whole schema, in the order it is created. Schemas yoke and yoke_worker already exist.
 create schema yoke_private;
 
--- Helpers that tables and other files are declared with
+-- Support for the declarations that follow
 --!include support/new_id.sql
 --!include support/notify.sql
 --!include support/pin_plans.sql
