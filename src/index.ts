@@ -1,6 +1,7 @@
 import type { ToolContext } from "./actors/turn/tool-context.js";
 import { definers } from "./agents/config.js";
 import type { BlobStorage } from "./core/blobs.js";
+import type { Environment } from "./core/settings.js";
 import type { RunningServer, ServerOptions } from "./http/server.js";
 import type { RunningWorker, WorkerOptions } from "./worker/start-worker.js";
 
@@ -33,7 +34,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
 }
 
 /** The file storage that the environment names, for uploading and reading without the HTTP API. */
-export async function openBlobStorage(env?: WorkerOptions["env"]): Promise<BlobStorage> {
+export async function openBlobStorage(env?: Environment): Promise<BlobStorage> {
   return (await import("./blobs/storage.js")).openBlobStorage(env);
 }
 

@@ -3,6 +3,7 @@ import { pruneStream, vacuumQueues } from "../db/maintenance.js";
 import type { Queryable } from "../db/query.js";
 import type { Stage } from "./stage.js";
 
+/** Prunes old events and drafts, then vacuums the queue tables. */
 export function createMaintenance(db: Queryable): Stage {
   return {
     async round() {

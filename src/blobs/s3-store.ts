@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import { NoSuchKey, S3 } from "@aws-sdk/client-s3";
 import type { BlobStore } from "../core/blobs.js";
+import type { Environment } from "../core/settings.js";
 import { uploadToS3 } from "./s3-upload.js";
-import type { Environment } from "./storage-settings.js";
 
 export function s3Store(bucket: string, endpoint: string | undefined, env: Environment): BlobStore {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;

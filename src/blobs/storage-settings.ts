@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { SetupError } from "../core/errors.js";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from "../core/settings.js";
 
 /** `expected` completes "NAME must be …". */
 export const storageSettings = {

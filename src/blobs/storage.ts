@@ -1,8 +1,9 @@
 import type { BlobStorage } from "../core/blobs.js";
 import { YokeError } from "../core/errors.js";
+import type { Environment } from "../core/settings.js";
 import { folderStore } from "./folder-store.js";
 import { blobPath } from "./path.js";
-import { type Environment, readStorageSettings } from "./storage-settings.js";
+import { readStorageSettings } from "./storage-settings.js";
 import { storeUpload } from "./upload.js";
 
 /** The storage that the environment names. Only S3's users pay for loading its SDK. */

@@ -16,6 +16,7 @@ interface Setting {
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 
 const path = { schema: z.string().min(1), expected: "a path" };
+const address = { schema: z.string().min(1), expected: "a host name or an IP address" };
 const databaseUrl = {
   schema: z.string().refine(isDatabaseUrl),
   expected: "a URL like postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded",
@@ -47,8 +48,7 @@ const settings = {
   host: {
     variable: "YOKE_HOST",
     flag: ["--host <address>", "the address to listen on; by default 127.0.0.1"],
-    schema: z.string().min(1),
-    expected: "a host name or an IP address",
+    ...address,
   },
   port: {
     variable: "YOKE_PORT",
@@ -64,8 +64,7 @@ const settings = {
   metricsHost: {
     variable: "YOKE_METRICS_HOST",
     flag: ["--metrics-host <address>", "the address of the metrics port; by default 127.0.0.1"],
-    schema: z.string().min(1),
-    expected: "a host name or an IP address",
+    ...address,
   },
   shutdownGraceMs: {
     variable: "YOKE_SHUTDOWN_GRACE_MS",

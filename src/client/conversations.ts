@@ -134,12 +134,8 @@ export class Conversations {
   }
 
   /** Forums: all of them, those that an actor is in, or the one with a key. */
-  list({
-    actorId,
-    key,
-    beforeId,
-    maxRows,
-  }: { actorId?: string; key?: string } & NewestFirst = {}): Promise<Conversation[]> {
+  list(options: { actorId?: string; key?: string } & NewestFirst = {}): Promise<Conversation[]> {
+    const { actorId, key, beforeId, maxRows } = options;
     return this.#kernel.many("conversation_list", { actorId, key, beforeId, maxRows });
   }
 
@@ -163,14 +159,8 @@ export class Conversations {
   /** Like `listMessages`, but with relations and no need for a viewer. A page ends early once it holds 4 MiB. */
   transcript(conversationId: string, options: Partial<ListOptions> = {}): Promise<LinkedMessage[]> {
     const { viewerActorId, branchId, afterSeq, beforeSeq, maxRows } = options;
-    return this.#kernel.many("conversation_transcript", {
-      conversationId,
-      viewerActorId,
-      branchId,
-      afterSeq,
-      beforeSeq,
-      maxRows,
-    });
+    const args = { conversationId, viewerActorId, branchId, afterSeq, beforeSeq, maxRows };
+    return this.#kernel.many("conversation_transcript", args);
   }
 
   /** How far agents are with a post; by default the latest, or a member's latest. */

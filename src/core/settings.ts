@@ -1,6 +1,9 @@
 import { z } from "zod";
 import { SetupError } from "./errors.js";
 
+/** `process.env`, or what stands in for it. */
+export type Environment = Readonly<Record<string, string | undefined>>;
+
 /** Parses, or throws the first fault as one line that starts with `subject`. */
 export function parseSettings<Schema extends z.ZodType>(
   schema: Schema,

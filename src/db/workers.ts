@@ -1,5 +1,6 @@
 import { SetupError } from "../core/errors.js";
 import { jsonb, type Queryable, query, queryOne } from "./query.js";
+import type { Status } from "./status.js";
 import type { TurnHold } from "./turns.js";
 
 export interface WorkerReport {
@@ -23,7 +24,7 @@ export interface HeartbeatAnswer {
 }
 
 export interface Load {
-  backlog: { stage: string; pending: number; setAside: number; ageSeconds: number }[];
+  backlog: Status["backlog"];
   turns: { status: string; turns: number }[];
 }
 

@@ -9,6 +9,7 @@ import type { BlobStorage } from "../core/blobs.js";
 import type { Bridge } from "../core/bridge.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
+import type { Environment } from "../core/settings.js";
 import { mergeActivityPolls } from "../db/activity.js";
 import { createPool } from "../db/connections/pool.js";
 import { withConnection } from "../db/connections/with-connection.js";
@@ -36,7 +37,7 @@ export interface ServerOptions {
   /** How long a stream waits for a reader that takes nothing. Default: 30 seconds. */
   stalledReaderMs?: number;
   /** Where storage settings are read from. Default: `process.env`. */
-  env?: Readonly<Record<string, string | undefined>>;
+  env?: Environment;
   logger?: Log;
 }
 

@@ -1,9 +1,8 @@
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { SetupError } from "../core/errors.js";
 import type { ModelFunction, ModelResolver } from "../core/model.js";
+import type { Environment } from "../core/settings.js";
 import { demoModel } from "./demo.js";
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 interface Provider {
   keyVariable: string;

@@ -2,6 +2,7 @@ import { pino } from "pino";
 import { openBlobStorage } from "../blobs/storage.js";
 import { SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
+import type { Environment } from "../core/settings.js";
 import { withConnection } from "../db/connections/with-connection.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { assertOwner, assertReadCommitted } from "../db/workers.js";
@@ -26,7 +27,7 @@ export interface WorkerOptions {
   /** Default: warnings and errors, as JSON lines on standard error. */
   logger?: Log;
   /** Where keys, base URLs and storage settings are read from. Default: `process.env`. */
-  env?: Readonly<Record<string, string | undefined>>;
+  env?: Environment;
 }
 
 export interface RunningWorker {

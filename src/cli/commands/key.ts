@@ -1,10 +1,9 @@
 import { Command } from "commander";
 import { Kernel } from "../../client/kernel.js";
 import { Keys } from "../../client/keys.js";
-import { withConnection } from "../../db/connections/with-connection.js";
-import { assertSchema } from "../../db/schema/migrate.js";
-import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
+import { addSettingFlags } from "../settings.js";
 import { table } from "../table.js";
+import { withDatabase } from "../with-database.js";
 
 function subcommand(name: string, description: string): Command {
   const command = new Command(name).description(description).requiredOption("--tenant <id>", "whose key it is");
@@ -12,10 +11,7 @@ function subcommand(name: string, description: string): Command {
 }
 
 function withKeys<Result>(command: Command, use: (keys: Keys) => Promise<Result>): Promise<Result> {
-  return withConnection(requireDatabaseUrl(readSettings(command)), async (db) => {
-    await assertSchema(db);
-    return use(new Keys(new Kernel(db, { tenantId: command.getOptionValue("tenant") })));
-  });
+  return withDatabase(command, (db) => use(new Keys(new Kernel(db, { tenantId: command.getOptionValue("tenant") }))));
 }
 
 const create = subcommand("create", "make a key and print it; it is not shown again")

@@ -1,9 +1,8 @@
 import { Command } from "commander";
-import { withConnection } from "../../db/connections/with-connection.js";
-import { assertSchema } from "../../db/schema/migrate.js";
 import { readStatus, type Status } from "../../db/status.js";
-import { addSettingFlags, readSettings, requireDatabaseUrl } from "../settings.js";
+import { addSettingFlags } from "../settings.js";
 import { table } from "../table.js";
+import { withDatabase } from "../with-database.js";
 
 function format({ backlog, turns, failures, workers }: Status): string {
   return [
@@ -18,9 +17,6 @@ export const statusCommand = addSettingFlags(new Command("status"), "databaseUrl
   .description("show the backlog, turns, failures and workers")
   .option("--json", "print one JSON object instead of tables")
   .action(async ({ json }: { json?: boolean }, command: Command) => {
-    const status = await withConnection(requireDatabaseUrl(readSettings(command)), async (db) => {
-      await assertSchema(db);
-      return readStatus(db);
-    });
+    const status = await withDatabase(command, readStatus);
     console.log(json ? JSON.stringify(status, null, 2) : format(status));
   });
