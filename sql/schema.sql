@@ -163,6 +163,7 @@ create schema yoke_private;
 --!include turns/monologues_read.sql
 --!include turns/monologue_unseen.sql
 --!include turns/messages_mark.sql
+--!include turns/crashes_after_progress.sql
 --!include turns/steps_record.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql

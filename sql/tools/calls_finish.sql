@@ -37,6 +37,7 @@ begin
     continue when not found;
 
     update yoke_private.live_turns t set
+      crashes = case when t.crashes > 0 then yoke_private.crashes_after_progress(t.id, t.crashes) else 0 end,
       open_calls = t.open_calls - 1, ends_after_calls = t.ends_after_calls or v_result @> '{"endsTurn": true}'
     where t.id = v_call.turn_id returning t.* into v_turn;
     if v_result ? 'inputTokens' then

@@ -11,10 +11,7 @@ begin
   with counted as (
     update yoke_private.live_turns t set
       steps = t.steps + 1, failures = 0, error = null,
-      -- Getting this far clears a turn of its crashes, unless it got here by leaving an interrupted call behind.
-      crashes = case when t.crashes > 0 then t.crashes * (
-        exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.is_error and not c.repeatable offset 0)
-      )::integer else 0 end,
+      crashes = case when t.crashes > 0 then yoke_private.crashes_after_progress(t.id, t.crashes) else 0 end,
       (open_calls, input_tokens, output_tokens) = (
         select jsonb_array_length(step -> 'calls'),
           t.input_tokens + coalesce((step #> '{trace,inputTokens}')::bigint, 0),

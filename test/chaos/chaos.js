@@ -16,7 +16,7 @@ import { seeded } from "./random.js";
 export const sizes = {
   short: { turns: 200, forums: 20, seconds: 10, kills: 3, freezes: 1, restarts: 1, cuts: 1 },
   medium: { turns: 3000, forums: 100, seconds: 60, kills: 18, freezes: 4, restarts: 2, cuts: 6 },
-  full: { turns: 20_000, forums: 300, seconds: 330, kills: 100, freezes: 20, restarts: 10, cuts: 21 },
+  full: { turns: 20_000, forums: 120, seconds: 330, kills: 100, freezes: 20, restarts: 10, cuts: 21 },
 };
 
 /** After this long without progress, whatever is left counts as stuck. */

@@ -32,9 +32,9 @@ export class Faults {
     }
     const healthy = () => this.slots.filter((slot) => slot.isHealthy);
     await until(() => healthy().length > 1, patiently);
-    const busyIds = (await this.query("select id from yoke.workers where running_turns > 0")).map(({ id }) => id);
-    const busy = healthy().filter((slot) => busyIds.includes(slot.workerId));
-    const slot = this.random.pick(busy.length > 0 ? busy : healthy());
+    // A fault that always met the turns just taken over would make them look like its cause.
+    await sleep(this.random.between(0, 1000));
+    const slot = this.random.pick(healthy());
     slot.isHealthy = false;
     const ended = this.#hurt(slot, kind, this.random.between(0, 1)).then((recovery) => {
       this.done.push({ kind, ...recovery });

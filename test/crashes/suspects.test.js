@@ -41,6 +41,18 @@ for (const [crashes, atOnce] of [
   );
 }
 
+t.test("a tool's result clears a turn's crashes", async (t) => {
+  const world = await createWorld(t);
+  const execute = async () => (await world.db.query("update yoke_private.live_turns set crashes = 4")).length;
+  async function model({ messages }) {
+    if (messages.length === 1) return { parts: [call("tool")] };
+    return text(`${(await world.db.one("select crashes from yoke_private.live_turns")).crashes} crashes`);
+  }
+  const tool = { description: "Succeeds at the fifth try", input: { type: "object" }, execute };
+  await world.worker({ agents: { agent: { model, tools: ["tool"] } }, tools: { tool } });
+  t.equal(await (await world.forum()).ask("hello"), "0 crashes");
+});
+
 t.test("a finished step clears a turn's crashes, but not once a call has gone wrong", async (t) => {
   const world = await createWorld(t);
   await suspects(world, [2]);
