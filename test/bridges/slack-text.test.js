@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import t from "tap";
+import { plainText } from "../../dist/bridges/slack/plain-text.js";
 import { renderParts } from "../../dist/bridges/slack/render.js";
 
 const render = (text, format = "markdown") => renderParts([{ type: "text", text, format }]);
@@ -54,4 +55,14 @@ t.test("any text gives short, whole pieces that keep its words and mention nobod
     return pieces.every(isSound) && pieces.join("").split("ж").length === text.split("ж").length;
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 6, numRuns: 300 }));
+});
+
+t.test("a link from Slack keeps its address, unless its label is that address", async (t) => {
+  const cases = [
+    ["<https://example.com/docs|docs>", "docs (https://example.com/docs)"],
+    ["<https://example.com/?from=example.org|example.org>", "example.org (https://example.com/?from=example.org)"],
+    ["<http://example.com|example.com> <mailto:ada@example.com|ada@example.com>", "example.com ada@example.com"],
+    ["<https://example.com|https://example.com>", "https://example.com"],
+  ];
+  for (const [written, expected] of cases) t.equal(plainText(written, new Map()), expected);
 });

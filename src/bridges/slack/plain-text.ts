@@ -11,7 +11,8 @@ export function plainText(text: string, names: Map<string, string | undefined>):
       if (sigil === "@") return `@${names.get(target) ?? (label || target)}`;
       if (sigil === "#") return `#${label || target}`;
       if (sigil === "!") return label || `@${target}`;
-      return !label ? target : target.endsWith(label) ? label : `${label} (${target})`;
+      if (!label || label === target) return target;
+      return label === target.replace(/^\w+:(\/\/)?/, "") ? label : `${label} (${target})`;
     })
     .replace(/&(?:amp|lt|gt);/g, (entity) => entities[entity] as string);
 }
