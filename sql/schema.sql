@@ -268,6 +268,7 @@ create schema yoke_private;
 --!include bridges/bridge_receive.sql
 --!include bridges/bridge_speaker.sql
 --!include bridges/bridge_take_change.sql
+--!include bridges/bridge_take_earlier.sql
 --!include bridges/bridge_take_message.sql
 
 -- Timers

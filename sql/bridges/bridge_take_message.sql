@@ -22,7 +22,7 @@ begin
   elsif v_forum_id is null then
     v_forum_id := (yoke.conversation_create(p_tenant_id, jsonb_build_object('bridge', p_bridge, 'thread', v_thread))).id;
     insert into yoke_private.bridge_threads values (p_tenant_id, p_bridge, v_thread, v_forum_id);
-    perform yoke.bridge_receive(p_tenant_id, p_bridge, earlier || jsonb_build_object('kind', 'message', 'thread', v_thread))
+    perform yoke_private.bridge_take_earlier(p_tenant_id, p_bridge, v_forum_id, earlier || jsonb_build_object('kind', 'message', 'thread', v_thread))
     from jsonb_array_elements(yoke_private.check_type('event.history', coalesce(p_event -> 'history', '[]'), 'array')) earlier;
     perform yoke.conversation_add_participant(
       p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'

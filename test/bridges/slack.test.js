@@ -152,6 +152,15 @@ t.test("over the Events API", async (t) => {
     t.same(await replies(line), ["ok", "ok"]);
   });
 
+  await t.test("a thread in a direct conversation starts with the message that it is under", async (t) => {
+    const root = await say("the code is 4711", { channel: slack.direct });
+    await say("what about this?", { channel: slack.direct, thread_ts: root.ts });
+    t.same(await heard(root), ["ada message: the code is 4711", "ada message: what about this?"]);
+    t.same(await replies(root), ["ok"]);
+    await send(deletion(root));
+    t.same(await world.db.query("select from yoke.messages where body::text like '%code is 4711%'"), []);
+  });
+
   await t.test("edits and reactions are context, once each, and a link preview is nothing", async (t) => {
     const root = await call("frist");
     const [reply] = await slack.replies(root);
