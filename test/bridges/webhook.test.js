@@ -65,6 +65,7 @@ t.test("bad settings are named without being repeated", async (t) => {
     [webhookBridge, { url: "http://me:hunter2@127.0.0.1", secrets }, /url: must not hold/],
     [webhookBridge, { url, secrets, tenant: "acme" }, /unknown key tenant/],
     [webhookBridge, { url, secrets, tenantId: undefined }, /tenantId: is undefined/],
+    [webhookBridge, { url, secrets, tenantId: "acme", conversationId: undefined }, /conversationId: is undefined/],
     [slackBridge, { workspaces }, /signingSecret .* appToken/],
     [slackBridge, { workspaces, appToken: "hunter2" }, /appToken: must be a token/],
   ];

@@ -28,9 +28,12 @@ export type WebhookOptions = z.input<typeof optionsSchema>;
 /** Posts events to one endpoint, signed as the Standard Webhooks specification says. */
 export function webhookBridge(options: WebhookOptions): Bridge {
   const { url, secrets, policy, ...subscription } = parseSettings(optionsSchema, options, "Invalid webhook");
-  // An unset variable must not open the endpoint to every tenant.
-  if ("tenantId" in options && options.tenantId === undefined) {
-    throw new SetupError("Invalid webhook: tenantId: is undefined; leave it out to send every tenant's events");
+  // An unset variable must not open the endpoint to every tenant, or to every conversation.
+  const unset = (["tenantId", "conversationId"] as const).find(
+    (name) => name in options && options[name] === undefined,
+  );
+  if (unset) {
+    throw new SetupError(`Invalid webhook: ${unset}: is undefined; leave it out to send events without this filter`);
   }
   return {
     subscription,
