@@ -47,7 +47,12 @@ export interface RunningServer {
   stop(): Promise<void>;
 }
 
-export async function startServer(options: ServerOptions, blobs: BlobStorage): Promise<RunningServer> {
+/** `aliases` holds secrets that this server alone takes, each in place of a key. */
+export async function startServer(
+  options: ServerOptions,
+  blobs: BlobStorage,
+  aliases: ReadonlyMap<string, string> = new Map(),
+): Promise<RunningServer> {
   const {
     databaseUrl,
     listenUrl,
@@ -70,6 +75,7 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
   const yoke = createClient({ pool, listenUrl });
   const hub = new WatchHub(pool, { connectionString: listenUrl ?? databaseUrl, application_name: "yoke serve" });
   const feeds = new Feeds({ yoke, hub, poll: mergeActivityPolls(pool), log });
+  const findCaller = mergeCallerLookups(pool);
   const services: Services = {
     pool,
     yoke,
@@ -77,7 +83,7 @@ export async function startServer(options: ServerOptions, blobs: BlobStorage): P
     log,
     feeds,
     stalledReaderMs,
-    findCaller: mergeCallerLookups(pool),
+    findCaller: (secret) => findCaller(aliases.get(secret) ?? secret),
   };
   const app = createApp(services, corsOrigins);
   mountBridges(app, options.bridges ?? {}, services);

@@ -6,6 +6,8 @@ import t from "tap";
 import { plainText } from "../../dist/cli/terminal-text.js";
 import { createFolder, runYoke, spawnYoke } from "../support/cli.js";
 import { createDatabase, urlWith } from "../support/database.js";
+import { serve } from "../support/server.js";
+import { createWorld } from "../support/world.js";
 
 const project = createFolder(t);
 const pidFile = join(project, ".yoke/data/postmaster.pid");
@@ -90,4 +92,15 @@ t.test("a tool that needs approval runs after /approve, and not after /deny", as
   const { stdout, stderr } = await chatWith(t, config, "refund\n/deny\nrefund\n/approve\n");
   t.match(stdout.match(/^a> .*/gm), [/The tool failed/, /The tool answered: paid/]);
   t.equal(stderr.match(/refund needs approval/g).length, 2);
+});
+
+t.test("the console's link opens no other server, even after a kill", async (t) => {
+  const world = await createWorld(t);
+  const dev = spawnYoke(t, ["dev"], { env: { DATABASE_URL: world.db.url } });
+  const link = new URL((await dev.waitFor(/Console: (\S+)\n/))[1]);
+  const holder = (await serve(t, world, { tenantId: "dev" })).as(new URLSearchParams(link.hash.slice(1)).get("key"));
+  t.equal((await fetch(`${link.origin}/v1/tenants/dev/me`, { headers: holder.headers })).status, 200);
+  dev.child.kill("SIGKILL");
+  await dev.exited;
+  t.equal((await holder.get("/me")).status, 401);
 });
