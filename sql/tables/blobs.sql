@@ -32,6 +32,7 @@ create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id)
 -- The objects of deleted blobs, until a worker has removed them. It has no tenant_id, and so outlasts tenant_delete.
 create table yoke_private.blob_trash (
   path text primary key,
+  trashed_at timestamptz not null default now(),
   due_at timestamptz not null default now()
 );
 create index blob_trash_due on yoke_private.blob_trash (due_at);

@@ -28,7 +28,9 @@ export function folderStore(root: string): BlobStore {
 
     async remove(path) {
       const file = join(root, path);
-      if ((await sizeOf(file)) !== null) await rm(file, { force: true });
+      if ((await sizeOf(file)) === null) return false;
+      await rm(file, { force: true });
+      return true;
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { NoSuchKey, S3 } from "@aws-sdk/client-s3";
+import { NoSuchKey, NotFound, S3 } from "@aws-sdk/client-s3";
 import type { BlobStore } from "../core/blobs.js";
 import type { Environment } from "../core/settings.js";
 import { uploadToS3 } from "./s3-upload.js";
@@ -41,7 +41,17 @@ export function s3Store(bucket: string, endpoint: string | undefined, env: Envir
     },
 
     async remove(path) {
-      await s3.deleteObject({ Bucket: bucket, Key: path }, { abortSignal: AbortSignal.timeout(10_000) });
+      const object = { Bucket: bucket, Key: path };
+      const options = { abortSignal: AbortSignal.timeout(10_000) };
+      try {
+        // A deletion succeeds whether or not the object was there.
+        await s3.headObject(object, options);
+      } catch (error) {
+        if (error instanceof NotFound) return false;
+        throw error;
+      }
+      await s3.deleteObject(object, options);
+      return true;
     },
   };
 }

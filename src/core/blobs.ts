@@ -19,8 +19,8 @@ export interface BlobStore {
   put(path: string, body: AsyncIterable<Uint8Array>): Promise<void>;
   /** Null if there is no such object. */
   get(path: string, options?: ReadOptions): Promise<StoredObject | null>;
-  /** Succeeds if there is no such object. */
-  remove(path: string): Promise<void>;
+  /** False if there is no such object. */
+  remove(path: string): Promise<boolean>;
 }
 
 export interface ReadOptions {

@@ -93,6 +93,30 @@ async function suite(t, store) {
     t.same(await store.paths(), before);
   });
 
+  await t.test("a media type must fit in a header", async (t) => {
+    await t.rejects(upload("acme", "x", "текст/план"), { code: "YK400", message: /mime_type/ });
+  });
+
+  await t.test("a worker that looks elsewhere leaves an erased file to one that finds it", async (t) => {
+    const { db, yoke, worker, logs } = await createWorld(t);
+    const tenant = yoke.tenant("moved");
+    const blob = await storage.upload({ tenantId: "moved", mimeType: "a/b", body: [Buffer.from("x")] }, (uploaded) =>
+      tenant.blobs.register(uploaded),
+    );
+    await tenant.blobs.register({ ...blob, storageKey: "never-uploaded" });
+    await tenant.delete();
+    const astray = await worker({}, { env: startFolder(t).env });
+    await until(async () => !(await db.one("select from yoke_private.blob_trash where due_at <= now()")));
+    await astray.stop();
+    t.equal((await db.query("select from yoke_private.blob_trash")).length, 2);
+    t.ok(logs.some(({ level, message }) => level === "warn" && /storage settings/.test(message)));
+
+    await db.query("update yoke_private.blob_trash set due_at = now(), trashed_at = now() - interval '31 days'");
+    await worker({}, { env: store.env });
+    await until(async () => !(await db.one("select from yoke_private.blob_trash")));
+    t.notOk(await isStored(blob));
+  });
+
   await t.test("a blob loses its bytes when its last message goes, or its tenant", async (t) => {
     const forum = await world.forum({ tenantId: "leaving", agents: [] });
     const [shared, single, unposted] = await Promise.all(["a", "b", "c"].map((bytes) => upload("leaving", bytes)));
@@ -150,14 +174,14 @@ await t.test("registering a key waits until its old bytes are gone", async (t) =
   await register();
   await tenant.delete();
   const [removing, removed] = [latch(), latch()];
-  const emptied = emptyTrash(db.pool, (paths) => {
-    removing.resolve(paths);
+  const emptied = emptyTrash(db.pool, (path) => {
+    removing.resolve(path);
     return removed;
   });
-  t.same(await removing, ["tenants/61636d65/k"]);
+  t.equal(await removing, "tenants/61636d65/k");
   const registered = register();
   await until(() => db.one("select from pg_stat_activity where datname = $1 and wait_event_type = 'Lock'", [db.name]));
-  removed.resolve([]);
+  removed.resolve("removed");
   await emptied;
   t.match(await registered, { storageKey: "k" });
 });
