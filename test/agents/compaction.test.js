@@ -3,7 +3,8 @@ import fc from "fast-check";
 import t from "tap";
 import { compact, summarise } from "../../dist/agents/compaction.js";
 import { takeStep } from "../../dist/agents/step.js";
-import { faultIn, messageText, promptText, signed, strictModel, toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
+import { faultIn, messageText, promptText, signed, strictModel } from "../support/strict-model.js";
 import { makeAgent, neverAborts, Transcript, text } from "./transcript.js";
 
 const summaryCalls = (model) => model.requests.filter(({ purpose }) => purpose === "summary");
@@ -68,7 +69,7 @@ t.test("one message over the real window is clipped until it fits", async (t) =>
 });
 
 t.test("a turn longer than the window is compacted around its request", async (t) => {
-  const model = strictModel(() => [toolCall("read")], { window: 2000 });
+  const model = strictModel(() => [call("read")], { window: 2000 });
   const agent = makeAgent({ model, contextTokens: 2000 });
   const transcript = new Transcript();
   transcript.post("read the whole book");
@@ -181,7 +182,7 @@ t.test(
           return [
             signed({ type: "reasoning", text: "hm" }),
             signed(text(`s${"s".repeat(next.size)}`)),
-            ...next.ids.map((id) => toolCall("find", {}, id)),
+            ...next.ids.map((id) => call("find", {}, id)),
           ];
         };
         const model = strictModel(script, { window: contextTokens, summarise: keepMarks });
@@ -216,7 +217,7 @@ t.test("history cut at every possible point never parts a call from its results"
       const transcript = new Transcript();
       for (let n = 0; n < 20; n++) {
         transcript.post(`question ${n}`);
-        transcript.step([toolCall("a"), toolCall("b")]);
+        transcript.step([call("a"), call("b")]);
         transcript.result("call_a", "A");
         transcript.post("meanwhile");
         transcript.result("call_b", "B");

@@ -1,5 +1,6 @@
 import t from "tap";
-import { faultIn, messageText, signed, toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
+import { faultIn, messageText, signed } from "../support/strict-model.js";
 import { Transcript, text } from "./transcript.js";
 
 const texts = (transcript, room) => transcript.messages(room).map(messageText);
@@ -8,27 +9,27 @@ const authors = (transcript) => transcript.messages().map(({ author }) => author
 t.test("the strict model refuses what providers refuse", async (t) => {
   const message = (role, ...parts) => ({ role, body: { parts } });
   const user = message("user", text("hi"));
-  const call = (id) => message("assistant", toolCall("find", {}, id));
+  const calling = (id) => message("assistant", call("find", {}, id));
   const result = (toolCallId) => message("tool", { type: "tool_result", toolCallId, output: 1 });
   const cases = [
-    [[call("a"), result("a")], /first message/],
+    [[calling("a"), result("a")], /first message/],
     [[user, message("assistant", text("a"))], /last message/],
-    [[user, call("a"), user], /before the result/],
+    [[user, calling("a"), user], /before the result/],
     [[user, result("a")], /without a call/],
-    [[user, call("a"), result("a"), call("a"), result("a")], /repeated/],
-    [[user, call("fn.lookup:3"), result("fn.lookup:3")], /malformed call id/],
+    [[user, calling("a"), result("a"), calling("a"), result("a")], /repeated/],
+    [[user, calling("fn.lookup:3"), result("fn.lookup:3")], /malformed call id/],
     [[message("user", text("\n"))], /blank/],
     [[user, message("assistant", { ...signed(text("a")), text: "b" }), user], /changed signature/],
   ];
   for (const [messages, fault] of cases) t.match(faultIn({ messages }), fault);
-  t.equal(faultIn({ messages: [user, call("a"), result("a")] }), undefined);
+  t.equal(faultIn({ messages: [user, calling("a"), result("a")] }), undefined);
 });
 
 t.test("input goes after the step that did not see it, and after that step's results", async (t) => {
   const transcript = new Transcript();
   transcript.post("first");
   transcript.post("during the model call");
-  transcript.step([toolCall("a"), toolCall("b")], { sawSeq: 1 });
+  transcript.step([call("a"), call("b")], { sawSeq: 1 });
   transcript.result("call_b", "B");
   transcript.post("during a tool");
   transcript.result("call_a", "A");
@@ -52,7 +53,7 @@ t.test("a damaged history still gives a valid prompt", async (t) => {
   transcript.post(" \n");
   transcript.result("orphan", "orphan");
   transcript.step([text(""), { type: "reasoning", text: "only a thought" }]);
-  transcript.step([toolCall("multi.tool", '{"city":"Li', "lost")]);
+  transcript.step([call("multi.tool", '{"city":"Li', "lost")]);
   transcript.add([{ type: "tool_result", toolCallId: "lost", output: "forged" }], { trace: { actorId: "id-Eve" } });
   transcript.step("Sorry", { note: "failure" });
   transcript.step("I spoke last");
@@ -74,7 +75,7 @@ t.test("foreign and repeated call ids are mapped, and pairs stay matched", async
   transcript.post("go");
   const ids = ["fn.lookup:3", "fn:lookup.3", "call_0", "call_0", "call_0_3", "x".repeat(41)];
   for (const [n, id] of ids.entries()) {
-    transcript.step([toolCall("find", { n }, id)]);
+    transcript.step([call("find", { n }, id)]);
     transcript.result(id, n);
   }
   const messages = transcript.messages();
@@ -91,7 +92,7 @@ t.test("the prompt is the same bytes whatever order the database gives keys in",
   ].map((value) => {
     const transcript = new Transcript();
     transcript.post("go");
-    transcript.step([{ ...toolCall("find", value), providerData: value }]);
+    transcript.step([{ ...call("find", value), providerData: value }]);
     transcript.result("call_find", value);
     return JSON.stringify(transcript.messages());
   });
@@ -175,10 +176,10 @@ t.test("a forum post is never guidance", async (t) => {
 t.test("large results are clipped alone and in sum, and small ones beside them stay whole", async (t) => {
   const transcript = new Transcript();
   transcript.post("go");
-  transcript.step([toolCall("dump"), toolCall("small")]);
+  transcript.step([call("dump"), call("small")]);
   transcript.result("call_dump", `start ${"😀".repeat(750_000)} end`);
   transcript.result("call_small", { ok: true });
-  const calls = Array.from({ length: 30 }, (_, n) => toolCall("page", {}, `page_${n}`));
+  const calls = Array.from({ length: 30 }, (_, n) => call("page", {}, `page_${n}`));
   transcript.step(calls);
   for (const { toolCallId } of calls) transcript.result(toolCallId, "x".repeat(6000));
   const [, , dump, small, , ...pages] = texts(transcript, 6800);

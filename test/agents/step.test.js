@@ -4,7 +4,7 @@ import { z } from "zod";
 import { runTool } from "../../dist/agents/run-tool.js";
 import { takeStep } from "../../dist/agents/step.js";
 import { bodySchema, limits } from "../../dist/core/body.js";
-import { toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
 import { makeAgent, neverAborts, Transcript, text } from "./transcript.js";
 
 const city = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
@@ -38,7 +38,7 @@ t.test("a model that says nothing gives no parts", async (t) => {
 });
 
 t.test("each call is planned by its tool", async (t) => {
-  const { calls } = await answering([toolCall("weather", { city: "Lima" }), toolCall("refund", '{"city":"Lima"}')]);
+  const { calls } = await answering([call("weather", { city: "Lima" }), call("refund", '{"city":"Lima"}')]);
   const week = 604_800_000;
   t.strictSame(calls, [
     {
@@ -64,13 +64,13 @@ t.test("each call is planned by its tool", async (t) => {
 
 t.test("a call that must not run says why, and asks nobody for approval", async (t) => {
   const cases = [
-    [toolCall("wether"), /Unknown tool "wether". The tools are: weather, refund/],
-    [toolCall("weather", '{"city":"Li'), /cut off, or not a JSON object/],
-    [toolCall("weather", { city: 5 }), /input\.city: .*expected string/],
-    [toolCall("refund", {}), /required property "city"/],
-    [toolCall("refund", { city: 5 }), /input\/city: .*Expected "string"/],
-    [toolCall("refund", { city: "Lima", more: nested(70) }), /too deeply nested/],
-    [toolCall("refund", { city: "Lima" }), /cut off \(length\)/, "length"],
+    [call("wether"), /Unknown tool "wether". The tools are: weather, refund/],
+    [call("weather", '{"city":"Li'), /cut off, or not a JSON object/],
+    [call("weather", { city: 5 }), /input\.city: .*expected string/],
+    [call("refund", {}), /required property "city"/],
+    [call("refund", { city: 5 }), /input\/city: .*Expected "string"/],
+    [call("refund", { city: "Lima", more: nested(70) }), /too deeply nested/],
+    [call("refund", { city: "Lima" }), /cut off \(length\)/, "length"],
   ];
   for (const [call, error, cutOff] of cases)
     t.match((await answering([call], { cutOff })).calls, [{ error, approval: false }]);
@@ -80,14 +80,9 @@ t.test("whatever a model returns can be stored", async (t) => {
   const huge = "語".repeat(limits.bodyBytes);
   const answers = {
     "huge text": [{ type: "reasoning", text: huge }, text(huge), text(huge)],
-    "huge input": [toolCall("weather", { city: huge }), { ...text("a"), providerData: huge }],
-    "many parts": Array.from({ length: 600 }, (_, n) => (n % 2 ? text("\u0001".repeat(5000)) : toolCall("weather"))),
-    "bad ids and names": [
-      toolCall("", {}, ""),
-      toolCall(huge, {}, huge),
-      toolCall("a", { n: 1n }, "x"),
-      toolCall("a", null, "x"),
-    ],
+    "huge input": [call("weather", { city: huge }), { ...text("a"), providerData: huge }],
+    "many parts": Array.from({ length: 600 }, (_, n) => (n % 2 ? text("\u0001".repeat(5000)) : call("weather"))),
+    "bad ids and names": [call("", {}, ""), call(huge, {}, huge), call("a", { n: 1n }, "x"), call("a", null, "x")],
   };
   for (const [name, returned] of Object.entries(answers)) {
     const { parts, calls } = await answering(returned);

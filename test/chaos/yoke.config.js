@@ -2,7 +2,8 @@
 // its reply. Whatever must stay in the monologue holds the word "private".
 import { setTimeout as sleep } from "node:timers/promises";
 import { slackBridge, webhookBridge } from "../../dist/index.js";
-import { messageText, strictModel, toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
+import { messageText, strictModel } from "../support/strict-model.js";
 
 const pause = (longestMs) => sleep(Math.random() * longestMs);
 const callsIn = ({ body }) => body.parts.filter(({ type }) => type === "tool_call");
@@ -14,7 +15,7 @@ async function step({ messages }) {
   const posts = open.flatMap((m) => (m.role === "user" ? [...messageText(m).matchAll(/(\d+\/\d+) (\w+)/g)] : []));
   const calls = posts
     .filter(([, post]) => !called.has(post))
-    .map(([, post, tool]) => toolCall(tool, { post }, `call_${post.replace("/", "_")}`));
+    .map(([, post, tool]) => call(tool, { post }, `call_${post.replace("/", "_")}`));
   const answer = { type: "text", text: `Answered ${posts.map(([, post]) => post).join(" ")}` };
   return [{ type: "reasoning", text: "private thoughts" }, ...(calls.length > 0 ? calls : [answer])];
 }

@@ -1,5 +1,6 @@
 import t from "tap";
-import { echo, messageText, promptText, signed, strictModel, toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
+import { echo, messageText, promptText, signed, strictModel } from "../support/strict-model.js";
 import { until } from "../support/until.js";
 import { createWorld, latch, text } from "../support/world.js";
 
@@ -39,7 +40,7 @@ t.test(
   async (t) => {
     const model = strictModel((request) => [
       signed({ type: "reasoning", text: "hm" }),
-      signed({ type: "text", text: echo(request) }),
+      signed({ type: "text", text: `re: ${messageText(request.messages.at(-1))}` }),
     ]);
     const forum = await forumWith(t, model);
     for (const post of ["one", "two", "three", "four"]) await forum.ask(post);
@@ -99,7 +100,7 @@ t.test("agent text that waits for egress during a swap is forwarded once", async
   const app = await world.db.connect();
   await app.query("begin");
   await world.yoke.tenant(forum.tenantId, { db: app }).conversations.postMessage(forum.id, text("lock"));
-  release.resolve([{ type: "text", text: "working" }, toolCall("dump", { size: 1 })]);
+  release.resolve([{ type: "text", text: "working" }, call("dump", { size: 1 })]);
   await forum.swapped();
   t.notOk((await forum.texts()).includes("working"));
   await app.query("rollback");
@@ -131,8 +132,8 @@ t.test("a summary that fails on demand tells the forum nothing", async (t) => {
 });
 
 t.test("a 3 MB result, and then 30 results just under the cap, are clipped and the thread goes on", async (t) => {
-  const pages = Array.from({ length: 30 }, (_, n) => toolCall("dump", { size: 6500 }, `page_${n}`));
-  const answers = [[toolCall("dump", { size: 3e6 })], pages, "read it all", "still here"];
+  const pages = Array.from({ length: 30 }, (_, n) => call("dump", { size: 6500 }, `page_${n}`));
+  const answers = [[call("dump", { size: 3e6 })], pages, "read it all", "still here"];
   const model = strictModel(() => answers.shift(), { window: 8000 });
   const forum = await forumWith(t, model, { tools: ["dump"], contextTokens: 8000 });
   t.equal(await forum.ask("read"), "read it all");
@@ -142,9 +143,9 @@ t.test("a 3 MB result, and then 30 results just under the cap, are clipped and t
 });
 
 t.test("the database takes whatever a model or a tool returns", async (t) => {
-  const calls = oddValues.map((_, kind) => toolCall("odd", { kind }));
+  const calls = oddValues.map((_, kind) => call("odd", { kind }));
   const answers = [
-    [{ type: "reasoning", text: "語\n".repeat(1e6) }, ...calls, toolCall("odd", { deep: nested(70) })],
+    [{ type: "reasoning", text: "語\n".repeat(1e6) }, ...calls, call("odd", { deep: nested(70) })],
     "\u0001語".repeat(1e6),
   ];
   const forum = await forumWith(
@@ -183,7 +184,7 @@ t.test("5,000 Han characters in a 4,000-token window are answered, whatever cont
 });
 
 t.test("a foreign call id in the history is mapped for the next provider", async (t) => {
-  const answers = [[toolCall("dump", { size: 3 }, "fn.lookup:3")], [{ type: "text", text: "found" }]];
+  const answers = [[call("dump", { size: 3 }, "fn.lookup:3")], [{ type: "text", text: "found" }]];
   const forum = await forumWith(t, async () => ({ parts: answers.shift() }), { tools: ["dump"] });
   await forum.ask("look it up");
   currentModel = strictModel();
@@ -255,7 +256,7 @@ t.test("a burst larger than the window is folded into the summary and answered, 
   await started;
   await burst(30);
   await until(async () => JSON.stringify(await forum.monologue()).includes("code 59"));
-  release.resolve([toolCall("dump", { size: 1 })]);
+  release.resolve([call("dump", { size: 1 })]);
   await world.settled();
   t.strictSame(
     (await forum.turns()).map(({ status }) => status),

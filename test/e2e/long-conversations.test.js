@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import t from "tap";
-import { messageText, promptText, signed, strictModel, toolCall } from "../support/strict-model.js";
+import { call } from "../support/messages.js";
+import { messageText, promptText, signed, strictModel } from "../support/strict-model.js";
 import { until } from "../support/until.js";
 import { createWorld, latch, text } from "../support/world.js";
 
@@ -95,7 +96,7 @@ t.test(
         return [
           signed({ type: "reasoning", text: "hm" }),
           signed({ type: "text", text: `step ${++steps}` }),
-          ...calls.map((id) => toolCall("work", {}, id)),
+          ...calls.map((id) => call("work", {}, id)),
         ];
       };
       const summarise = async (request) => {

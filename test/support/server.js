@@ -5,8 +5,7 @@ import { startServer } from "../../dist/index.js";
  * `api.delete(path)` take paths below the tenant's and give `{ status, headers, body }`; `api.fetch` gives the Response.
  */
 export async function serve(t, world, { tenantId = "acme", ...options } = {}) {
-  const record = (level) => (fields, message) => world.logs.push({ level, message, ...fields });
-  const logger = { debug: record("debug"), info: record("info"), warn: record("warn"), error: record("error") };
+  const { logger } = world;
   const server = await startServer({ databaseUrl: world.db.url, port: 0, logger, shutdownGraceMs: 0, ...options });
   t.teardown(() => server.stop());
   const base = `${server.url}/v1/tenants/${encodeURIComponent(tenantId)}`;

@@ -1,4 +1,7 @@
 import { createHash } from "node:crypto";
+import { echo, messageText, partText } from "./messages.js";
+
+export { echo, messageText };
 
 /**
  * A model function that refuses what real providers refuse, with the HTTP 400 that they would give.
@@ -33,21 +36,9 @@ export function strictModel(script = echo, options = {}) {
   return Object.assign(model, { requests: [], refusals: [], overflows: 0 });
 }
 
-export function echo({ messages }) {
-  return `re: ${messageText(messages.at(-1))}`;
-}
-
-export function toolCall(name, input = {}, toolCallId = `call_${name}`) {
-  return { type: "tool_call", toolCallId, name, input };
-}
-
 /** Signs a part. Any strict model, in any process, refuses it if it comes back changed. */
 export function signed(part) {
   return { ...part, providerData: { strictSignature: signatureOf(part) } };
-}
-
-export function messageText(message) {
-  return message.body.parts.map(partText).join("\n");
 }
 
 /** Everything that a request shows the model. */
@@ -96,12 +87,6 @@ function faultInPart(role, part, usedIds, openIds) {
   usedIds.add(part.toolCallId);
   openIds.add(part.toolCallId);
   return undefined;
-}
-
-function partText(part) {
-  if (part.type === "tool_call") return `${part.name}(${JSON.stringify(part.input)})`;
-  if (part.type === "tool_result") return typeof part.output === "string" ? part.output : JSON.stringify(part.output);
-  return part.text ?? `(${part.type})`;
 }
 
 function signatureOf(part) {

@@ -1,11 +1,9 @@
 import { createClient, startWorker, textOf } from "../../dist/index.js";
 import { createDatabase } from "./database.js";
+import { text } from "./messages.js";
 import { until } from "./until.js";
 
-export const text = (value, meta) => ({ parts: [{ type: "text", text: value }], ...(meta && { meta }) });
-export const call = (name, input = {}, toolCallId = `call_${name}`) => ({ type: "tool_call", toolCallId, name, input });
-export const lastText = ({ messages }) => textOf(messages.at(-1).body);
-export const echo = async (request) => text(`re: ${lastText(request)}`);
+export { call, echo, lastText, text } from "./messages.js";
 
 /** A promise with its `resolve` attached, for holding a model or a tool until the test lets it go. */
 export function latch() {
@@ -86,5 +84,5 @@ export async function createWorld(t, databaseOptions) {
     };
   }
 
-  return { db, yoke, logs, worker, forum, settled };
+  return { db, yoke, logs, logger, worker, forum, settled };
 }
