@@ -38,6 +38,7 @@ create schema yoke_private;
 --!include access/access_revoke.sql
 --!include access/access_sync.sql
 --!include access/check_grantee.sql
+--!include access/check_reader.sql
 --!include access/check_self.sql
 --!include access/check_viewer.sql
 --!include access/policies.sql
@@ -214,7 +215,6 @@ create schema yoke_private;
 -- Reads for apps and the console
 --!include reads/agent_list.sql
 --!include reads/agent_list_monologues.sql
---!include reads/check_reader.sql
 --!include reads/check_status.sql
 --!include reads/conversation_get.sql
 --!include reads/conversation_get_message.sql

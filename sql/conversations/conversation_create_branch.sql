@@ -2,13 +2,8 @@ create or replace function yoke.conversation_create_branch(tenant_id text, conve
 returns setof yoke.branches rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
-declare
-  v_member uuid := yoke_private.member_actor(tenant_id);
 begin
-  if v_member is not null then
-    perform yoke_private.check_viewer(tenant_id, conversation_id, v_member);
-  end if;
-  if (yoke_private.find_conversation(tenant_id, conversation_id)).join_id is not null then
+  if (yoke_private.check_reader(tenant_id, conversation_id)).join_id is not null then
     raise exception 'conversation % is a monologue: branch its forum instead', conversation_id using errcode = 'YK400';
   end if;
   return query

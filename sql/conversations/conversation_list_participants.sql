@@ -2,13 +2,8 @@ create or replace function yoke.conversation_list_participants(tenant_id text, c
 returns setof yoke.participants
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
-declare
-  v_member uuid := yoke_private.member_actor(tenant_id);
 begin
-  perform yoke_private.find_conversation(tenant_id, conversation_id);
-  if v_member is not null then
-    perform yoke_private.check_viewer(tenant_id, conversation_id, v_member);
-  end if;
+  perform yoke_private.check_reader(tenant_id, conversation_id);
   return query select * from yoke.participants p
     where p.conversation_id = conversation_id and (include_left or p.left_at is null)
     order by p.joined_at, p.id;
