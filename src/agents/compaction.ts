@@ -5,8 +5,6 @@ import { type Agent, roomForHistory } from "./definition.js";
 import { buildPrompt, summaryIn } from "./prompt.js";
 import { foldIntoSummary, type Summary } from "./summary.js";
 
-export type { Summary } from "./summary.js";
-
 export interface Compaction extends Summary {
   kind: "compact";
   /** The entries that follow the summary in the new monologue, in rising order. */

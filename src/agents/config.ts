@@ -3,18 +3,13 @@ import type { Bridge } from "../core/bridge.js";
 import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
 import type { ModelChoice } from "../core/model.js";
-import { parseSettings } from "../core/settings.js";
+import { amount, parseSettings } from "../core/settings.js";
 import { compileInput, type Tool, type ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
 
 export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_history"] as const;
 
-/** Fits a PostgreSQL integer and, as milliseconds, a timer. */
-const count = z
-  .int()
-  .positive()
-  .max(2 ** 31 - 1);
 const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
 
 const model = z.custom<ModelChoice>(
@@ -29,8 +24,8 @@ export const definitionSchema = z.strictObject({
   model,
   instructions: z.string().default(""),
   tools: z.array(toolName).readonly().default([]),
-  maxSteps: count.default(20),
-  contextTokens: count.default(100_000),
+  maxSteps: amount.default(20),
+  contextTokens: amount.default(100_000),
   failureNotice: z
     .string()
     .max(10_000)
@@ -40,10 +35,10 @@ export const definitionSchema = z.strictObject({
   respond: z.enum(["always", "mention"]).default("always"),
   forward: z.enum(["all", "final"]).default("all"),
   maxTokensPerDay: z.int().nonnegative().nullable().default(null),
-  maxChainTurns: count.or(z.literal(0)).default(8),
-  modelTimeoutMs: count.default(300_000),
-  maxAttempts: count.default(5),
-  maxOutputTokens: count.optional(),
+  maxChainTurns: amount.or(z.literal(0)).default(8),
+  modelTimeoutMs: amount.default(300_000),
+  maxAttempts: amount.default(5),
+  maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
 });
 
@@ -78,7 +73,7 @@ const toolSchema = z.strictObject({
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
   approval: z.boolean().optional(),
   idempotent: z.boolean().optional(),
-  timeoutMs: count.optional(),
+  timeoutMs: amount.optional(),
   approvalTimeoutMs: z
     .int()
     .positive()

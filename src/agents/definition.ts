@@ -5,8 +5,6 @@ import { parseSettings } from "../core/settings.js";
 import { type AgentConfig, type AgentDefinition, type Config, definitionSchema } from "./config.js";
 import { type AgentTool, compileInput } from "./tool.js";
 
-export type { AgentDefinition } from "./config.js";
-
 export interface Agent<Context = never> {
   name: string;
   definition: AgentDefinition;

@@ -8,31 +8,31 @@ import { makePassage, type Passage, partTokens, textPart } from "./prompt-passag
  * a sixteenth. A share depends only on what came before, so a later message never changes an earlier clip.
  */
 export class TurnBudget {
-  private readonly room: number;
-  private spent = 0;
+  readonly #room: number;
+  #spent = 0;
 
   constructor(room: number) {
-    this.room = room;
+    this.#room = room;
   }
 
   /** Clips an input, or the results of one step together. */
   fit(passages: Passage[]): Passage[] {
-    const fitted = fitTogether(passages, this.allowance(), (passage) => passage.tokens, clipPassage);
-    this.spent += Math.max(0, fitted.reduce((sum, { tokens }) => sum + tokens, 0) - this.room / 16);
+    const fitted = fitTogether(passages, this.#allowance(), (passage) => passage.tokens, clipPassage);
+    this.#spent += Math.max(0, fitted.reduce((sum, { tokens }) => sum + tokens, 0) - this.#room / 16);
     return fitted;
   }
 
   /** The common case, without a list. */
   fitOne(passage: Passage): Passage {
-    return passage.tokens <= this.room / 16 ? passage : (this.fit([passage])[0] as Passage);
+    return passage.tokens <= this.#room / 16 ? passage : (this.fit([passage])[0] as Passage);
   }
 
   reset(): void {
-    this.spent = 0;
+    this.#spent = 0;
   }
 
-  private allowance(): number {
-    return Math.max(this.room / 16, this.room / 4 - this.spent / 2);
+  #allowance(): number {
+    return Math.max(this.#room / 16, this.#room / 4 - this.#spent / 2);
   }
 }
 

@@ -28,16 +28,16 @@ export function speakerOf({ trace, body, type }: MonologueEntry): Speaker {
 
 /** Gives each name to its first user in a prompt. Anyone else who uses it gets their id appended. */
 export class NameClaims {
-  private readonly owners = new Map<string, string | undefined>(reservedNames.map((name) => [name, ""]));
+  readonly #owners = new Map<string, string | undefined>(reservedNames.map((name) => [name, ""]));
 
   constructor(agentName: string) {
-    this.owners.set(likenessOf(agentName), "");
+    this.#owners.set(likenessOf(agentName), "");
   }
 
   authorFor({ author, authorId, likeness }: Speaker): string {
     if (likeness === undefined) return author;
-    if (!this.owners.has(likeness)) this.owners.set(likeness, authorId);
-    return this.owners.get(likeness) === authorId ? author : `${author} #${authorId ?? "other"}`;
+    if (!this.#owners.has(likeness)) this.#owners.set(likeness, authorId);
+    return this.#owners.get(likeness) === authorId ? author : `${author} #${authorId ?? "other"}`;
   }
 }
 

@@ -11,8 +11,6 @@ import { buildPrompt, openingNote, type Prompt } from "./prompt.js";
 import type { Passage } from "./prompt-passage.js";
 import { storableParts } from "./step-parts.js";
 
-export type { PlannedCall } from "./plan-calls.js";
-
 export interface StepRequest extends Pick<ModelRequest, "signal" | "onText" | "readBlob"> {
   agent: Agent;
   entries: readonly MonologueEntry[];

@@ -1,11 +1,6 @@
 import { z } from "zod";
 import type { Bridge } from "./bridge.js";
-
-/** Fits a timer. */
-const amount = z
-  .int()
-  .positive()
-  .max(2 ** 31 - 1);
+import { amount } from "./settings.js";
 
 export const policySchema = z
   .strictObject({

@@ -4,6 +4,12 @@ import { SetupError } from "./errors.js";
 /** `process.env`, or what stands in for it. */
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+/** Fits a PostgreSQL integer and, as milliseconds, a timer. */
+export const amount = z
+  .int()
+  .positive()
+  .max(2 ** 31 - 1);
+
 /** Parses, or throws the first fault as one line that starts with `subject`. */
 export function parseSettings<Schema extends z.ZodType>(
   schema: Schema,

@@ -1,6 +1,7 @@
 import type { PartInput } from "../../core/body.js";
 import type { BridgeHost } from "../../core/bridge.js";
 import { YokeError } from "../../core/errors.js";
+import { mediaPartType } from "../../core/media-type.js";
 import type { SlackFile } from "./events.js";
 import type { Workspace } from "./workspace.js";
 
@@ -26,8 +27,7 @@ export async function fetchFile(workspace: Workspace, given: SlackFile, host: Br
         ...{ mimeType, filename: file.name, declaredBytes: file.size ?? undefined, body: chunksOf(response) },
       })
       .finally(() => response.body?.cancel().catch(() => {}));
-    const type = (["image", "audio", "video"] as const).find((kind) => mimeType.startsWith(`${kind}/`)) ?? "file";
-    return { type, blobId: blob.id };
+    return { type: mediaPartType(mimeType), blobId: blob.id };
   } catch (error) {
     if (!(error instanceof Unavailable || error instanceof YokeError)) throw error;
     host.log.warn({ team: workspace.team, fileId: given.id, reason: error.message }, "A Slack file was not fetched.");

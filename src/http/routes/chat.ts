@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { PartInput } from "../../core/body.js";
+import { mediaPartType } from "../../core/media-type.js";
 import type { ReplyProgress } from "../../core/records.js";
 import { errorBody } from "../errors.js";
 import { check, id } from "../input.js";
@@ -19,8 +20,7 @@ const filePart = z
     url: z.string().regex(blobUrl, "must be a blob's URL: upload the file to …/blobs first"),
   })
   .transform(({ mediaType, url }): PartInput => {
-    const type = (["image", "audio", "video"] as const).find((kind) => mediaType.startsWith(`${kind}/`)) ?? "file";
-    return { type, blobId: blobUrl.exec(url)?.[1] ?? "" };
+    return { type: mediaPartType(mediaType), blobId: blobUrl.exec(url)?.[1] ?? "" };
   });
 
 const lastMessage = z.object({
