@@ -7,7 +7,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
   v_refusal text := case
-    when yoke_private.check_name('mime_type', mime_type) collate "C" !~ '^[\w.+-]+/[\w.+-]+(;[ -~]*)?$' then 'mime_type must look like image/png'
+    when yoke_private.check_name('mime_type', mime_type) collate "C" !~ '^[\w.+-]+/[\w.+-]+( *;[ -~]*)?$' then 'mime_type must look like image/png'
     when size_bytes is null or size_bytes < 0 then 'size_bytes must be zero or more'
     when sha256 is null or sha256 !~* '^[0-9a-f]{64}$' then 'sha256 must be 64 hexadecimal digits'
     when yoke_private.check_name('storage_key', storage_key) ~ '(^|/)\.{0,2}(/|$)|[\\[:cntrl:]]'

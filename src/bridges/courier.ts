@@ -49,7 +49,13 @@ export class Courier {
     const { db, inboundDb, blobs, log } = this.#options;
     for (const [name, { bridge }] of this.#routes) {
       await subscribeBridge(db, name, bridge).catch((error: unknown) => {
-        throw error instanceof YokeError ? new SetupError(`Invalid config: bridges.${name}: ${error.message}`) : error;
+        if (!(error instanceof YokeError)) throw error;
+        if (error.code !== "YK404") throw new SetupError(`Invalid config: bridges.${name}: ${error.message}`);
+        // Deleting one conversation must not keep every worker from starting.
+        log.warn(
+          { bridge: name },
+          "The conversation that this bridge is limited to was not found, so it gets nothing.",
+        );
       });
       const listening = bridge
         .listen?.(bridgeHost(name, inboundDb, blobs, log), this.#closing.signal)

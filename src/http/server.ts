@@ -103,6 +103,8 @@ export async function startServer(
 async function listen(server: Server, host: string, port: number): Promise<string> {
   // Longer than a load balancer keeps an idle connection, or it would now and then use one that is closing.
   server.keepAliveTimeout = 65_000;
+  // Node's five minutes would cut off the largest upload on a slow line.
+  server.requestTimeout = 3_600_000;
   try {
     await once(server.listen({ host, port, backlog: 4096 }), "listening");
   } catch (cause) {

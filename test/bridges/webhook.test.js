@@ -83,6 +83,17 @@ t.test("bad settings are named without being repeated", async (t) => {
   await t.rejects(start({ taken: webhookBridge({ url, secrets }) }), { name: "SetupError", message: /share the name/ });
 });
 
+t.test("a worker starts, and says so, when a bridge's one conversation has been deleted", async (t) => {
+  const world = await createWorld(t);
+  const forum = await world.forum({ agents: [] });
+  await forum.conversations.delete(forum.id);
+  const filter = { tenantId: "acme", conversationId: forum.id };
+  await world.worker({
+    bridges: { crm: webhookBridge({ url: "http://127.0.0.1:1", secrets: [newSecret()], ...filter }) },
+  });
+  t.match(world.logs[0], { level: "warn", bridge: "crm", message: /not found/ });
+});
+
 t.test("a long queue is not walked for each delivery, though its table was analysed empty", async (t) => {
   const world = await createWorld(t);
   const { id } = await world.forum({ agents: [] });

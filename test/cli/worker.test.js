@@ -83,7 +83,7 @@ t.test("status needs app access, and says so", async (t) => {
   const role = await createRole(t);
   const db = await createDatabase(t);
   const env = { DATABASE_URL: role.urlFor(db) };
-  t.match(await runYoke(t, ["status"], { env }), { code: 1, stderr: /^error: .*permission denied.*connect as/ });
+  t.match(await runYoke(t, ["status"], { env }), { code: 1, stderr: /^error: .*permission denied.*access_grant/ });
   await db.query("select yoke.access_grant($1, 'app')", [role.name]);
   t.match(await runYoke(t, ["status"], { env }), { code: 0, stdout: /Backlog: empty/ });
 });

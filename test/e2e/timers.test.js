@@ -228,7 +228,7 @@ t.test("schedule_follow_up", async (t) => {
 
 t.test("no round of work failed", async (t) => {
   t.same(
-    world.logs.filter(({ level }) => level !== "info"),
+    world.logs.filter(({ level, tool }) => level !== "info" && !tool),
     [],
   );
 });

@@ -102,12 +102,13 @@ async function agrees(script) {
     stints.map(({ id, left_at }) => [id, left_at === null]),
     model.stints.map(({ id, isActive }) => [id, isActive]),
   );
-  const announced = await db.query("select payload from yoke.stream where conversation_id = $1 order by created_at", [
-    model.id,
-  ]);
+  const announced = await db.query(
+    "select id, payload from yoke.stream where conversation_id = $1 order by created_at",
+    [model.id],
+  );
   deepStrictEqual(
-    announced.map(({ payload }) => payload),
-    model.messages.map(({ id, seq }) => ({ messageId: id, seq })),
+    announced,
+    model.messages.map(({ id, seq }) => ({ id, payload: { seq } })),
   );
 }
 
