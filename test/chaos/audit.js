@@ -89,7 +89,7 @@ export const checks = {
     "work is left in the backlog": "select from yoke.backlog, generate_series(1, pending)",
     "a turn has not ended": "select from yoke.turns where finished_at is null",
     "input has no turn": "select from yoke_private.awaiting_input",
-    "a worker ended by itself": "select from chaos.exits",
+    "a worker ended or never came back": "select from chaos.exits",
   },
 };
 

@@ -54,7 +54,7 @@ const damage = {
   "work is left in the backlog": `${postAgain} chaos.forums`,
   "a turn has not ended": "select yoke_private.turns_start(array(select monologue_id from yoke_private.joins))",
   "input has no turn": "update yoke.messages set turn_id = null",
-  "a worker ended by itself": "insert into chaos.exits values ('exit code 1')",
+  "a worker ended or never came back": "insert into chaos.exits values ('exit code 1')",
 };
 
 t.setTimeout(400_000);

@@ -62,7 +62,12 @@ export class Faults {
     }
     const [{ now }] = await this.query("select now()");
     const isBack = "select from yoke.workers where id = $1 and seen_at > $2 and listening";
-    await until(async () => (await this.query(isBack, [slot.workerId, now])).length > 0, patiently);
+    await until(async () => (await this.query(isBack, [slot.workerId, now])).length > 0, patiently).catch(async () => {
+      const [row] = await this.query("select seen_at, listening from yoke_private.workers where id = $1", [
+        slot.workerId,
+      ]);
+      await slot.replace(`not back after a ${kind}, with the row ${JSON.stringify(row)}`);
+    });
     slot.isHealthy = true;
     return recovery;
   }

@@ -15,6 +15,7 @@ class Slot {
   workerId;
   #child;
   #closed;
+  #log;
 
   constructor(proxy, env, evidence) {
     Object.assign(this, { proxy, env, evidence });
@@ -38,7 +39,17 @@ class Slot {
     await this.#closed;
   }
 
+  /** Gives up a worker that should have recovered by itself, which the audit counts as stuck. */
+  async replace(reason) {
+    this.evidence.exits.push({ reason });
+    console.error(`A worker is ${reason}. Its exit code is ${this.#child.exitCode}, and its log ends:`);
+    console.error(this.#log.slice(-30).join("\n"));
+    await this.kill();
+    await this.start();
+  }
+
   #spawn() {
+    this.#log = [];
     const child = spawn(process.execPath, [yokeCommand, "worker", "--config", configFile], {
       cwd: tmpdir(),
       env: { DATABASE_URL: this.proxy.url, ...this.env },
@@ -52,6 +63,7 @@ class Slot {
       let workerId;
       createInterface(child.stderr).on("line", (line) => {
         logs.push({ line });
+        this.#log.push(line);
         if (!line.includes("The worker has started")) return;
         ({ workerId } = JSON.parse(line));
         resolve(workerId);
