@@ -7,7 +7,8 @@ import { disposableSettings, startCluster } from "../test/support/cluster.js";
 import { postgresBin, program, programNames } from "../test/support/programs.js";
 import { runTestFile } from "./test-file.js";
 
-const JOBS = Math.min(availableParallelism(), 4);
+// Most files spend half their time waiting for a process or a timeout.
+const JOBS = Math.min(availableParallelism() + 1, 4);
 const total = { passed: 0, failed: [], skipped: [] };
 
 function testFilesIn(path) {

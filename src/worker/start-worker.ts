@@ -1,9 +1,10 @@
 import { pino } from "pino";
 import { openBlobStorage } from "../blobs/storage.js";
-import { SetupError } from "../core/errors.js";
+import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import type { Environment } from "../core/settings.js";
 import { withConnection } from "../db/connections/with-connection.js";
+import { isConnectionFault } from "../db/faults.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { assertOwner, assertReadCommitted } from "../db/workers.js";
 import { createModelResolver } from "../models/index.js";
@@ -80,7 +81,10 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     await worker.start();
   } catch (error) {
     await stop();
-    throw error;
+    if (error instanceof SetupError || !isConnectionFault(error)) throw error;
+    throw new SetupError(`The worker lost the database as it started (${messageOf(error)}): start it again.`, {
+      cause: error,
+    });
   }
   log.info({ workerId: worker.id, concurrency, metricsUrl: server?.url }, "The worker has started.");
   return { id: worker.id, metricsUrl: server?.url, stop, stopped };
