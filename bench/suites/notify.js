@@ -6,7 +6,7 @@ import { prose, startStack, textBody } from "../lib/stack.js";
 /** `commitDelayUs` stands in for a slower disk or a synchronous replica, whose wait is also spent inside the lock. */
 async function postsPerSecond(databaseUrl, forums, { notify, commitDelayUs, seconds }) {
   const options = `-c yoke.notify=${notify} -c commit_siblings=0 -c commit_delay=${commitDelayUs}`;
-  const pool = new pg.Pool({ connectionString: databaseUrl, max: forums.length, options });
+  const pool = new pg.Pool({ connectionString: databaseUrl, max: forums.length, options }).on("error", () => {});
   const text = "select seq from yoke.conversation_post_message($1, $2, $3, $4)";
   const post = (forum) =>
     pool.query({ name: "post", text, values: [forum.tenantId, forum.id, forum.participantId, textBody(prose())] });

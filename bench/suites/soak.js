@@ -1,4 +1,4 @@
-// As much load as Yoke takes, on ever new forums: for ten periods, then for two more beside a long-open transaction.
+// As much load as Yoke takes, on ever new forums: for ten periods, then beside a long-open transaction, then after it.
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { inParallel, printTable } from "../lib/measure.js";
@@ -31,7 +31,7 @@ export const run = ({ withDatabase, options }) =>
     const forgotten = new pg.Client(databaseUrl);
     await forgotten.connect();
     await forgotten.query("begin; select pg_current_xact_id()");
-    for (let count = 0; count < 2; count++) await period(", transaction open");
+    await period(", transaction open");
     await forgotten.end();
     await period(", closed again");
 
