@@ -3,6 +3,6 @@ create or replace function yoke_private.bridge_hold(p_tenant_id text, p_bridge t
 language sql as $$
   insert into yoke_private.early_events (tenant_id, bridge, external_id, thread, event, expires_at) values (
     p_tenant_id, p_bridge, p_event ->> 'id', case when p_event ->> 'kind' = 'message' then p_event ->> 'thread' end, p_event,
-    now() + case p_event ->> 'kind' when 'deletion' then interval '2 days' else interval '10 minutes' end
+    yoke_private.now() + case p_event ->> 'kind' when 'deletion' then interval '2 days' else interval '10 minutes' end
   )
 $$;

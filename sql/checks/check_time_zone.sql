@@ -5,7 +5,7 @@ begin
   if yoke_private.check_name('time_zone', p_time_zone) !~* '^(UTC|GMT|Etc/GMT[+-][0-9]{1,2}|[a-z]+(/[a-z_-]+)+)$' then
     raise invalid_parameter_value;
   end if;
-  perform now() at time zone p_time_zone;
+  perform yoke_private.now() at time zone p_time_zone;
   return p_time_zone;
 exception when invalid_parameter_value then
   raise exception 'time_zone must be UTC or a name such as Europe/Paris, not "%"', p_time_zone using errcode = 'YK400';

@@ -11,11 +11,11 @@ declare
   v_seqs integer[] := array(select m.seq from unnest(v_kept) m);
 begin
   perform yoke_private.append(
-    yoke_private.draft(
+    yoke_private.new_message(
       p_join.tenant_id, p_join.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_summary, 'markdown')),
       p_in_monologue => true, p_trace => '{"note": "summary"}'
     ) || array(
-      select yoke_private.draft(
+      select yoke_private.new_message(
         m.tenant_id, p_join.monologue_id,
         jsonb_set(m.body, '{parts}', (
           select jsonb_agg(part - 'providerData') from jsonb_array_elements(m.body -> 'parts') part where part ->> 'type' <> 'reasoning'

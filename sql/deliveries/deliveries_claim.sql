@@ -10,7 +10,7 @@ declare
   v_claims jsonb[] := '{}';
 begin
   more := false;
-  update yoke_private.deliveries d set status = 'pending', in_doubt_at = case when d.in_doubt_at is not null then now() end
+  update yoke_private.deliveries d set status = 'pending', in_doubt_at = case when d.in_doubt_at is not null then yoke_private.now() end
   where d.id = any (array(
     select d.id from yoke_private.deliveries d
     where d.status = 'sending' and d.id <> all (p_held)
@@ -24,18 +24,18 @@ begin
   loop
     for v_row in
       select * from yoke_private.deliveries d
-      where d.subscription_id = v_bridge.id and d.status = 'pending' and d.run_at <= now()
+      where d.subscription_id = v_bridge.id and d.status = 'pending' and d.run_at <= yoke_private.now()
       order by d.run_at limit v_bridge.room for update skip locked
     loop
       select d.id into v_first from yoke_private.deliveries d
       where d.subscription_id = v_bridge.id and d.conversation_id = v_row.conversation_id and d.finished_at is null
       order by d.position limit 1;
       if v_first = v_row.id then
-        update yoke_private.deliveries d set status = 'sending', worker_id = p_worker_id, attempts = d.attempts + 1, run_at = now()
+        update yoke_private.deliveries d set status = 'sending', worker_id = p_worker_id, attempts = d.attempts + 1, run_at = yoke_private.now()
         where d.id = v_row.id;
         v_claims := v_claims || jsonb_build_object(
           'bridge', v_bridge.name, 'attempt', v_row.attempts + 1, 'failures', v_row.failures, 'piecesSent', v_row.pieces_sent,
-          'ageMs', 1000 * date_part('epoch', now() - v_row.queued_at), 'inDoubtMs', 1000 * date_part('epoch', now() - v_row.in_doubt_at),
+          'ageMs', 1000 * date_part('epoch', yoke_private.now() - v_row.queued_at), 'inDoubtMs', 1000 * date_part('epoch', yoke_private.now() - v_row.in_doubt_at),
           'delivery', yoke_private.delivery_content(v_row)
         );
       else

@@ -3,7 +3,7 @@
 create or replace function yoke_private.delivery_begin(p_id uuid, p_attempt integer, p_was_erased boolean) returns boolean
 language plpgsql set lock_timeout = '200ms' as $$
 begin
-  update yoke_private.deliveries d set in_doubt_at = now()
+  update yoke_private.deliveries d set in_doubt_at = yoke_private.now()
   where d.id = p_id and d.attempts = p_attempt and d.status = 'sending'
     and (p_was_erased or (select m.erased_at from yoke.messages m where m.id = d.message_id) is null);
   return found;

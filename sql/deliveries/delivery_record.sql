@@ -10,9 +10,9 @@ begin
     pieces_sent = coalesce(p."piecesSent", d.pieces_sent),
     failures = case when p."piecesSent" is null then d.failures + (p.error is not null)::integer else 0 end,
     error = case when p."piecesSent" is null then coalesce(left(p.error, 500), d.error) end,
-    in_doubt_at = case when p."inDoubt" then now() when p."inDoubt" is null then d.in_doubt_at end,
-    run_at = now() + coalesce(p."delayMs", 0) * interval '1 millisecond',
-    finished_at = case when p.status not in ('pending', 'sending') then now() end
+    in_doubt_at = case when p."inDoubt" then yoke_private.now() when p."inDoubt" is null then d.in_doubt_at end,
+    run_at = yoke_private.now() + coalesce(p."delayMs", 0) * interval '1 millisecond',
+    finished_at = case when p.status not in ('pending', 'sending') then yoke_private.now() end
   from jsonb_to_record(p_progress) p (status text, "piecesSent" integer, error text, "inDoubt" boolean, "delayMs" float8)
   where d.id = p_id and d.attempts = p_attempt and d.status = 'sending'
   returning d.* into v_row;
@@ -24,7 +24,7 @@ begin
     on conflict do nothing;
   end if;
   if v_row.finished_at is not null then
-    update yoke_private.deliveries d set run_at = coalesce(d.run_at, now()) where d.id = (
+    update yoke_private.deliveries d set run_at = coalesce(d.run_at, yoke_private.now()) where d.id = (
       select d.id from yoke_private.deliveries d
       where d.subscription_id = v_row.subscription_id and d.conversation_id = v_row.conversation_id and d.finished_at is null
       order by d.position limit 1

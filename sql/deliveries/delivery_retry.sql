@@ -9,10 +9,10 @@ begin
     raise exception 'delivery % was not found', delivery_id using errcode = 'YK404';
   elsif v_status = 'failed' then
     update yoke_private.deliveries d
-    set status = 'pending', position = default, run_at = now(), queued_at = now(), failures = 0, finished_at = null
+    set status = 'pending', position = default, run_at = yoke_private.now(), queued_at = yoke_private.now(), failures = 0, finished_at = null
     where d.id = delivery_id;
   elsif v_status = 'pending' then
-    update yoke_private.deliveries d set run_at = now() where d.id = delivery_id;
+    update yoke_private.deliveries d set run_at = yoke_private.now() where d.id = delivery_id;
   else
     raise exception 'delivery % is %: only a failed or pending one can be retried', delivery_id, v_status using errcode = 'YK409';
   end if;

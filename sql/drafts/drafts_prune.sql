@@ -11,6 +11,6 @@ begin
     for update of old skip locked
   ));
   delete from yoke_private.watched_forums w where w.ctid = any (array(
-    select old.ctid from yoke_private.watched_forums old where old.until < now() for update skip locked
+    select old.ctid from yoke_private.watched_forums old where old.until < yoke_private.now() for update skip locked
   ));
 end $$;

@@ -11,7 +11,7 @@ begin
   delete from yoke_private.draft_chunks old where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
   v_chunks := array(
     select c from unnest(v_chunks) c
-    where exists (select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > now() offset 0)
+    where exists (select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > yoke_private.now() offset 0)
   );
   insert into yoke_private.draft_chunks select * from unnest(v_chunks) c where c.text <> '';
   return array(select c.draft_id from unnest(v_chunks) c);

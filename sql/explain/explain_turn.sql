@@ -33,7 +33,7 @@ begin
     return query select * from yoke_private.explain_calls(v_message.id);
   end loop;
 
-  return next (coalesce(v_turn.finished_at, clock_timestamp()), 'turn_' || v_turn.status, concat_ws(' ',
+  return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
     case v_turn.status
       when 'queued' then case when v_turn.error is null then 'The turn is waiting for a worker.' else 'The step will be tried again.' end
       when 'running' then 'The turn is running.'

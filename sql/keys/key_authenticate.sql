@@ -9,7 +9,7 @@ begin
       where k.secret_hash = h.hash and k.revoked_at is null
       union all
       select t.tenant_id, t.key_id, t.actor_id, t.expires_at from yoke_private.actor_tokens t
-      where t.secret_hash = h.hash and t.expires_at > now()
+      where t.secret_hash = h.hash and t.expires_at > yoke_private.now()
         and (select k.revoked_at is null from yoke_private.api_keys k where k.id = t.key_id)
       limit 1
     ) c;

@@ -21,10 +21,10 @@ begin
   -- Each new token clears away more than one that has expired, so they never pile up.
   delete from yoke_private.actor_tokens t where t.secret_hash = any (array(
     select old.secret_hash from yoke_private.actor_tokens old
-    where old.key_id = key_id and old.expires_at < now() limit 10 for update skip locked
+    where old.key_id = key_id and old.expires_at < yoke_private.now() limit 10 for update skip locked
   ));
   token := yoke_private.new_secret('yoke_token_');
-  expires_at := clock_timestamp() + lifetime;
+  expires_at := yoke_private.clock() + lifetime;
   insert into yoke_private.actor_tokens (secret_hash, tenant_id, key_id, actor_id, expires_at)
   values (sha256(convert_to(token, 'utf8')), tenant_id, key_id, actor_id, expires_at);
   return next;

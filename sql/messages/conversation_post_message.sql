@@ -5,14 +5,14 @@ create or replace function yoke.conversation_post_message(
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
   v_member uuid := yoke_private.member_actor(tenant_id);
-  v_post record := yoke_private.check_post(
+  v_post record := yoke_private.accept_post(
     yoke_private.lock_conversation(tenant_id, conversation_id), author_participant_id, body, type, relations, branch_id, v_member
   );
 begin
   if (v_post.repeated).id is not null then
     return next v_post.repeated;
   else
-    return next (yoke_private.append(array[v_post.draft]))[1];
+    return next (yoke_private.append(array[v_post.accepted]))[1];
   end if;
 end $$;
 

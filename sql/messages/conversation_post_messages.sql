@@ -7,7 +7,7 @@ declare
   v_checked record;
   v_deferred uuid[] := '{}';
   v_keys text[] := '{}';
-  v_drafts yoke_private.draft[];
+  v_new_messages yoke_private.new_message[];
   v_items integer[];
 begin
   if jsonb_array_length(yoke_private.check_type('posts', posts, 'array')) > 1000 then
@@ -34,7 +34,7 @@ begin
       if v_conversation.id is null or v_conversation.id = any (v_deferred) or v_post.key = any (v_keys) then
         raise lock_not_available;
       end if;
-      v_checked := yoke_private.check_post(
+      v_checked := yoke_private.accept_post(
         v_conversation, v_post."authorParticipantId", v_post.body, v_post.type, v_post.relations, v_post."branchId", v_post."asActorId"
       );
     exception
@@ -51,14 +51,14 @@ begin
       return query select item, v_checked.repeated, null, null;
       continue;
     end if;
-    v_drafts := v_drafts || v_checked.draft;
+    v_new_messages := v_new_messages || v_checked.accepted;
     v_items := v_items || item;
     if v_post.key is not null then
       v_keys := v_keys || v_post.key;
     end if;
   end loop;
   set local lock_timeout = '200ms';
-  return query select unnest(v_items), unnest(yoke_private.append(v_drafts)), null, null;
+  return query select unnest(v_items), unnest(yoke_private.append(v_new_messages)), null, null;
 end $$;
 
 comment on function yoke.conversation_post_messages is

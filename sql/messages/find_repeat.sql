@@ -1,14 +1,14 @@
 -- The message that an earlier post with this clientMsgId stored, if any. Other content is a conflict.
-create or replace function yoke_private.find_repeat(p_draft yoke_private.draft, p_author_actor_id uuid) returns yoke.messages
+create or replace function yoke_private.find_repeat(p_new yoke_private.new_message, p_author_actor_id uuid) returns yoke.messages
 language plpgsql stable as $$
 declare
-  v_client_msg_id text := p_draft.body #>> '{meta,clientMsgId}';
+  v_client_msg_id text := p_new.body #>> '{meta,clientMsgId}';
   v_first yoke.messages;
   v_relations jsonb;
 begin
   select * into v_first from yoke.messages m where m.id = (
     select k.message_id from yoke_private.client_msg_ids k
-    where k.conversation_id = p_draft.conversation_id and k.author = coalesce(p_author_actor_id::text, 'system')
+    where k.conversation_id = p_new.conversation_id and k.author = coalesce(p_author_actor_id::text, 'system')
       and k.client_msg_id = v_client_msg_id
   );
   if not found or v_first.erased_at is not null then
@@ -19,7 +19,7 @@ begin
     from yoke.message_relations r where r.message_id = v_first.id
   ) stored (r);
   if (v_first.body, v_first.type, v_first.branch_id, v_relations)
-    is distinct from (p_draft.body, p_draft.type, p_draft.branch_id, p_draft.relations) then
+    is distinct from (p_new.body, p_new.type, p_new.branch_id, p_new.relations) then
     raise exception 'clientMsgId % was already used for message %, which has other content', quote_literal(v_client_msg_id), v_first.id
       using errcode = 'YK409';
   end if;

@@ -1,11 +1,11 @@
 -- Stores what only some messages have: relations, blobs and a clientMsgId.
-create or replace function yoke_private.store_links(p_drafts yoke_private.draft[], p_messages yoke.messages[]) returns void
+create or replace function yoke_private.store_links(p_new_messages yoke_private.new_message[], p_messages yoke.messages[]) returns void
 language plpgsql as $$
 begin
   with relations as (
     insert into yoke.message_relations (tenant_id, message_id, relation_type, target_message_id)
     select d.tenant_id, p_messages[d.ordinality].id, r ->> 'relationType', (r ->> 'targetMessageId')::uuid
-    from unnest(p_drafts) with ordinality d, jsonb_array_elements(d.relations) r
+    from unnest(p_new_messages) with ordinality d, jsonb_array_elements(d.relations) r
   ), blobs as (
     insert into yoke_private.blob_uses (tenant_id, blob_id, message_id, conversation_id)
     select distinct m.tenant_id, (b #>> '{}')::uuid, m.id, m.conversation_id

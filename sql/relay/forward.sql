@@ -2,7 +2,7 @@
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 begin
-  perform yoke_private.append(array_agg(yoke_private.draft(
+  perform yoke_private.append(array_agg(yoke_private.new_message(
     j.tenant_id, j.forum_id, jsonb_build_object('parts', m.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
     p_in_monologue => false, p_author => j.forum_participant_id, p_branch_id => j.branch_id,
     p_source_id => m.id, p_turn_id => m.turn_id,
@@ -28,8 +28,8 @@ begin
   );
 
   insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select yoke_private.new_id(), j.tenant_id, j.forum_id, 'agent.turn.' || replace(o.note, 'done', 'completed'),
-    jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), clock_timestamp()
+  select yoke_private.new_id(), j.tenant_id, j.forum_id, 'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
+    jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
   from unnest(p_rows) o, lateral (select * from yoke_private.joins j where j.id = o.join_id limit 1) j
   where o.message_id is null;
 end $$;

@@ -3,7 +3,7 @@
 create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 begin
-  perform yoke_private.append(array_agg(yoke_private.draft(
+  perform yoke_private.append(array_agg(yoke_private.new_message(
     j.tenant_id, j.monologue_id,
     jsonb_build_object('parts', source.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
       'sourceConversationId', j.forum_id, 'sourceMessageId', o.message_id, 'sourceActorId', (a.author).id,
@@ -12,7 +12,7 @@ begin
     p_in_monologue => true,
     p_author => case when (a.author).id = j.actor_id then j.monologue_participant_id end,
     p_source_id => o.message_id,
-    p_gate => coalesce(o.note, yoke_private.gate(
+    p_gate => coalesce(o.gate, yoke_private.gate(
       source.m, (a.author).is_agent, (select i from yoke.actor_instances i where i.actor_id = j.actor_id),
       (select p.metadata from yoke.participants p where p.id = j.forum_participant_id), p_definitions
     )),

@@ -14,7 +14,7 @@ begin
       v_held := v_held || v_row.join_id;
       update yoke_private.outbox o set
         attempts = o.attempts + 1, error = sqlerrm,
-        retry_at = clock_timestamp() + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
+        retry_at = yoke_private.clock() + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
       where o.stage = p_stage and o.id = v_row.id;
     end;
   end loop;

@@ -5,8 +5,8 @@ declare
   v_queued integer;
 begin
   with queued as (
-    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, note)
-    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.note
+    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
+    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
     from unnest(p_messages) m, lateral (
       select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
       where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
@@ -17,7 +17,7 @@ begin
         and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
         and m.body #> '{meta,guardianInject}' is distinct from 'true'
       offset 0
-    ) route (stage, join_id, note)
+    ) route (stage, join_id, gate)
     where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
     returning yoke_private.wake(stage)
   )

@@ -8,7 +8,7 @@ language sql stable as $$
   )
   from yoke_private.outbox o
   where o.stage = p_stage
-    and o.join_id <> all (array(select h.join_id from yoke_private.outbox h where h.retry_at > now() and h.stage || '' = p_stage))
+    and o.join_id <> all (array(select h.join_id from yoke_private.outbox h where h.retry_at > yoke_private.now() and h.stage || '' = p_stage))
   order by o.id
   offset 0
 $$;

@@ -3,7 +3,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
   v_row yoke_private.outbox := yoke_private.lock_set_aside(tenant_id, id);
 begin
-  update yoke_private.outbox o set retry_at = now() where o.stage = v_row.stage and o.id = v_row.id;
+  update yoke_private.outbox o set retry_at = yoke_private.now() where o.stage = v_row.stage and o.id = v_row.id;
   perform yoke_private.wake(v_row.stage);
 end $$;
 

@@ -16,14 +16,14 @@ begin
   end if;
 
   select * into v_join from yoke_private.joins j where j.id = v_join_id;
-  v_run_at := coalesce(p_run_at, now() + p_delay);
+  v_run_at := coalesce(p_run_at, yoke_private.now() + p_delay);
   v_refusal := case
     when not exists (select from yoke_private.tool_calls c where c.id = p_call_id and c.status = 'running') then 'The call has ended.'
-    when v_run_at < now() - interval '1 minute'
-      then to_char(now() at time zone 'UTC', '"That time has passed: it is now" YYYY-MM-DD"T"HH24:MI:SS"Z."')
+    when v_run_at < yoke_private.now() - interval '1 minute'
+      then to_char(yoke_private.now() at time zone 'UTC', '"That time has passed: it is now" YYYY-MM-DD"T"HH24:MI:SS"Z."')
     when (select count(*) from yoke_private.schedules s join yoke_private.follow_ups f on f.call_id = s.id where s.join_id = v_join_id) >= 25
       then 'You have 25 follow-ups waiting in this conversation, which is the limit.'
-    when (select count(*) from yoke_private.follow_ups f where f.join_id = v_join_id and f.created_at > now() - interval '24 hours') >= 50
+    when (select count(*) from yoke_private.follow_ups f where f.join_id = v_join_id and f.created_at > yoke_private.now() - interval '24 hours') >= 50
       then 'You have scheduled 50 follow-ups in this conversation in 24 hours, which is the limit.'
   end;
   if v_refusal is not null then

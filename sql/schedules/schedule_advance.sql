@@ -10,10 +10,10 @@ begin
     return;
   end if;
   begin
-    v_next := yoke_private.cron_next(p_schedule.cron, p_schedule.time_zone, clock_timestamp());
+    v_next := yoke_private.cron_next(p_schedule.cron, p_schedule.time_zone, yoke_private.clock());
   exception when invalid_parameter_value then
     -- An upgrade can take a zone's name away, and that must not stop the other timers.
     v_error := sqlerrm;
   end;
-  update yoke_private.schedules s set next_run_at = v_next, last_run_at = now(), error = v_error where s.id = p_schedule.id;
+  update yoke_private.schedules s set next_run_at = v_next, last_run_at = yoke_private.now(), error = v_error where s.id = p_schedule.id;
 end $$;

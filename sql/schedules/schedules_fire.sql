@@ -4,7 +4,7 @@ language plpgsql set lock_timeout = '1s' as $$
 declare
   v_due record;
   v_schedule yoke_private.schedules;
-  v_drafts yoke_private.draft[];
+  v_new_messages yoke_private.new_message[];
 begin
   for v_due in
     select distinct on (d.monologue_id) d.id, d.monologue_id from (
@@ -20,13 +20,13 @@ begin
     for update skip locked;
     continue when not found;
     perform yoke_private.schedule_advance(v_schedule);
-    v_drafts := v_drafts || yoke_private.draft(
+    v_new_messages := v_new_messages || yoke_private.new_message(
       v_schedule.tenant_id, v_due.monologue_id, yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
       p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_build_object('note', 'timer', 'scheduleId', v_schedule.id)
     );
   end loop;
-  perform yoke_private.append(v_drafts);
-  return v_drafts is not null;
+  perform yoke_private.append(v_new_messages);
+  return v_new_messages is not null;
 end $$;
 
 call yoke_private.pin_plans('yoke_private.schedules_fire');

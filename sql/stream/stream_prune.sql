@@ -2,7 +2,7 @@
 create or replace function yoke_private.stream_prune() returns boolean
 language plpgsql as $$
 declare
-  v_before timestamptz := now() - (select s.stream_retention from yoke_private.settings s);
+  v_before timestamptz := yoke_private.now() - (select s.stream_retention from yoke_private.settings s);
   v_deleted integer;
 begin
   delete from yoke.stream s where s.id = any (array(

@@ -3,7 +3,7 @@
 create or replace function yoke_private.subscriptions_prune() returns boolean
 language plpgsql as $$
 declare
-  v_before timestamptz := now() - (select s.stream_retention from yoke_private.settings s);
+  v_before timestamptz := yoke_private.now() - (select s.stream_retention from yoke_private.settings s);
   v_deleted integer;
 begin
   with recursive queued (id) as (
@@ -33,7 +33,7 @@ begin
     )) returning 1
   ), early as (
     delete from yoke_private.early_events e where e.ctid = any (array(
-      select e.ctid from yoke_private.early_events e where e.expires_at < now() limit 2000 for update skip locked
+      select e.ctid from yoke_private.early_events e where e.expires_at < yoke_private.now() limit 2000 for update skip locked
     )) returning 1
   )
   select count(*) into v_deleted from (table unpulled union all table unsent union all table finished union all table early) deleted;

@@ -4,7 +4,7 @@ language plpgsql as $$
 declare
   v_call yoke_private.tool_calls := yoke_private.lock_call(p_tenant_id, p_call_id);
 begin
-  if v_call.decision is distinct from 'pending' or v_call.due_at <= clock_timestamp() then
+  if v_call.decision is distinct from 'pending' or v_call.due_at <= yoke_private.clock() then
     raise exception 'tool call % %', p_call_id, coalesce('is already ' || replace(v_call.decision, 'pending', 'expired'), 'needs no approval')
       using errcode = 'YK409';
   end if;
@@ -13,7 +13,7 @@ begin
   end if;
   update yoke_private.tool_calls c set
     status = 'ready', due_at = null, decision = p_decision, decided_by = yoke_private.check_name('decided_by', p_decided_by),
-    decided_at = clock_timestamp(), reason = p_reason
+    decided_at = yoke_private.clock(), reason = p_reason
   where c.id = p_call_id;
 
   if p_decision = 'denied' then

@@ -7,7 +7,7 @@ declare
   v_quotes uuid[];
   v_call yoke_private.tool_calls;
   v_turn yoke_private.live_turns;
-  v_drafts yoke_private.draft[];
+  v_new_messages yoke_private.new_message[];
 begin
   for v_result in select jsonb_array_elements(p_results) loop
     v_quotes := null;
@@ -30,7 +30,7 @@ begin
     end if;
 
     update yoke_private.tool_calls c set
-      status = 'done', is_error = (v_result -> 'isError')::boolean, due_at = null, claimed_until = null, finished_at = clock_timestamp(),
+      status = 'done', is_error = (v_result -> 'isError')::boolean, due_at = null, claimed_until = null, finished_at = yoke_private.clock(),
       decision = case c.decision when 'pending' then 'cancelled' else c.decision end
     where c.id = (v_result ->> 'callId')::uuid and c.status <> 'done'
     returning c.* into v_call;
@@ -46,7 +46,7 @@ begin
     if v_turn.status = 'waiting' and v_turn.open_calls = 0 then
       perform yoke_private.turn_resume(v_turn.id);
     end if;
-    v_drafts := v_drafts || yoke_private.draft(
+    v_new_messages := v_new_messages || yoke_private.new_message(
       v_turn.tenant_id, v_turn.monologue_id,
       yoke_private.normalise_body(jsonb_build_object('parts', jsonb_build_array(jsonb_build_object(
         'type', 'tool_result', 'toolCallId', v_call.tool_call_id, 'output', v_result -> 'output', 'isError', v_call.is_error
@@ -55,5 +55,5 @@ begin
       p_relations => (select jsonb_agg(jsonb_build_object('relationType', 'mirror', 'targetMessageId', q)) from unnest(v_quotes) q)
     );
   end loop;
-  perform yoke_private.append(v_drafts);
+  perform yoke_private.append(v_new_messages);
 end $$;

@@ -20,7 +20,7 @@ begin
       v_planned.idempotent or v_planned.kind = 'sql', v_planned."timeoutMs" * interval '1 millisecond',
       case when v_planned.approval then 'approval' else 'ready' end,
       case when v_planned.approval then 'pending' end,
-      case when v_planned.approval then clock_timestamp() + v_planned."approvalTimeoutMs" * interval '1 millisecond' end
+      case when v_planned.approval then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond' end
     ) returning * into v_call;
 
     if v_planned.error is not null then

@@ -30,7 +30,7 @@ begin
     );
   end loop;
   update yoke_private.tool_calls c set
-    status = 'running', attempts = c.attempts + 1, claimed_until = clock_timestamp() + lease, started_at = clock_timestamp()
+    status = 'running', attempts = c.attempts + 1, claimed_until = yoke_private.clock() + lease, started_at = yoke_private.clock()
   where c.id = any (v_ids);
   return query select * from yoke.tool_calls c where c.id = any (v_ids) order by c.id;
 end $$;

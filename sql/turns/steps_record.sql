@@ -3,7 +3,7 @@
 create or replace function yoke_private.steps_record(p_turn_ids uuid[], p_steps jsonb[]) returns void
 language plpgsql as $$
 declare
-  v_drafts yoke_private.draft[];
+  v_new_messages yoke_private.new_message[];
   v_messages yoke.messages[];
   v_final uuid[];
   v_spent jsonb;
@@ -22,18 +22,18 @@ begin
     returning t.id, t.join_id, t.open_calls, p_steps[array_position(p_turn_ids, t.id)] as step
   )
   select
-    array_agg(yoke_private.draft(
+    array_agg(yoke_private.new_message(
       j.tenant_id, j.monologue_id, yoke_private.normalise_body(t.step -> 'body'), p_in_monologue => true,
       p_author => j.monologue_participant_id, p_turn_id => t.id, p_trace => t.step -> 'trace'
     )) filter (where t.step ? 'body'),
     array_agg(t.id) filter (where t.open_calls = 0),
     jsonb_agg(jsonb_build_object('tenant_id', j.tenant_id, 'actor_id', j.actor_id, 'tokens', spent.tokens)) filter (where spent.tokens > 0)
-  into v_drafts, v_final, v_spent
+  into v_new_messages, v_final, v_spent
   from counted t,
     lateral (select * from yoke_private.joins j where j.id = t.join_id limit 1) j,
     lateral (select coalesce((t.step #> '{trace,inputTokens}')::bigint, 0) + coalesce((t.step #> '{trace,outputTokens}')::bigint, 0)) spent (tokens);
 
-  v_messages := yoke_private.append(v_drafts);
+  v_messages := yoke_private.append(v_new_messages);
   if v_final is not null then
     perform yoke_private.turns_end(v_final, 'done', null);
   end if;

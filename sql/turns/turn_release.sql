@@ -7,7 +7,7 @@ begin
   update yoke_private.live_turns t set
     status = p_status, fence = t.fence + 1, worker_id = null, claimed_at = null,
     -- A turn that only changes hands keeps its place in the queue.
-    run_at = case when p_delay > '0' then clock_timestamp() + p_delay else t.run_at end,
+    run_at = case when p_delay > '0' then yoke_private.clock() + p_delay else t.run_at end,
     error = coalesce(left(p_error, 2000), t.error),
     failures = t.failures + (p_error is not null and not p_crashed)::integer,
     crashes = t.crashes + p_crashed::integer

@@ -27,7 +27,7 @@ begin
         (select i.version from yoke.actor_instances i where i.actor_id = j.actor_id)
           + (select s.tools_version from yoke_private.settings s) as "definitionVersion",
         coalesce((
-          select u.tokens from yoke_private.daily_usage u where u.actor_id = j.actor_id and u.day = (now() at time zone 'UTC')::date
+          select u.tokens from yoke_private.daily_usage u where u.actor_id = j.actor_id and u.day = (yoke_private.now() at time zone 'UTC')::date
         ), 0) as "tokensToday",
         case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
         -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.

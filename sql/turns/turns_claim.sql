@@ -4,7 +4,7 @@ create or replace function yoke_private.turns_claim(
 )
 language plpgsql set lock_timeout = '1s' as $$
 declare
-  v_now timestamptz := clock_timestamp();
+  v_now timestamptz := yoke_private.clock();
   v_tenants text[] := yoke_private.tenants_waiting(p_after_tenant, p_max, v_now);
   v_ids uuid[];
   v_locked uuid[];

@@ -15,7 +15,7 @@ begin
     from ended t where not t.only_compacts or p_status = 'failed'
     returning id, tenant_id, join_id
   ), announced as (
-    insert into yoke_private.outbox (stage, tenant_id, join_id, turn_id, note)
+    insert into yoke_private.outbox (stage, tenant_id, join_id, turn_id, turn_status)
     select 'egress', r.tenant_id, r.join_id, r.id, p_status from recorded r
   )
   select

@@ -11,8 +11,8 @@ begin
       select r.id from yoke_private.live_turns r
       where r.status = 'running' and (
         -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
-        (r.worker_id <> all (array(select w.id from yoke_private.workers w)) and r.claimed_at < now() - interval '2 seconds')
-        or (r.worker_id = p_worker_id and r.claimed_at < now() - interval '5 seconds')
+        (r.worker_id <> all (array(select w.id from yoke_private.workers w)) and r.claimed_at < yoke_private.now() - interval '2 seconds')
+        or (r.worker_id = p_worker_id and r.claimed_at < yoke_private.now() - interval '5 seconds')
       )
       except select unnest(p_held)
     )) and t.worker_id is not null

@@ -8,5 +8,5 @@ begin
     delete from yoke_private.uptime u where u.postmaster_started_at <> pg_postmaster_start_time();
     insert into yoke_private.uptime values (pg_postmaster_start_time()) on conflict do nothing;
   end if;
-  return coalesce(v_since, now());
+  return coalesce(v_since, yoke_private.now());
 end $$;

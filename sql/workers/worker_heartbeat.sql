@@ -8,12 +8,12 @@ begin
   -- Nothing here is missed if a crash loses it.
   perform set_config('synchronous_commit', 'off', true);
   insert into yoke_private.workers as w (id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since)
-  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening, case when p."afterGap" then now() else '-infinity' end
+  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening, case when p."afterGap" then yoke_private.now() else '-infinity' end
   from jsonb_to_record(p_worker) p (id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean)
   on conflict (id) do update set
-    seen_at = now(), job_pool = excluded.job_pool, listening = excluded.listening, has_listened = w.has_listened or excluded.listening,
+    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening, has_listened = w.has_listened or excluded.listening,
     -- A heartbeat that was held up on its way does not know that it comes after a gap.
-    steady_since = case when w.seen_at < now() - interval '3 seconds' then now() else greatest(w.steady_since, excluded.steady_since) end
+    steady_since = case when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now() else greatest(w.steady_since, excluded.steady_since) end
   returning w.* into v_worker;
 
   select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held

@@ -1,7 +1,7 @@
 import type { Bridge, DeliveryPolicy, Piece, Receipt } from "../core/bridge.js";
 import type { Log } from "../core/log.js";
 import { beginPiece, type DeliveryClaim, type Progress, recordProgress } from "../db/deliveries.js";
-import { persist } from "../db/faults.js";
+import { retryTransient } from "../db/faults.js";
 import type { Queryable } from "../db/query.js";
 import { asDeliveryError, retryDelayMs } from "./policy.js";
 
@@ -69,7 +69,7 @@ export class Attempt {
     for (;;) {
       stopped.throwIfAborted();
       const askedAt = performance.now();
-      if (!(await persist(() => beginPiece(db, this.#claim), stopped))) return false;
+      if (!(await retryTransient(() => beginPiece(db, this.#claim), stopped))) return false;
       if (performance.now() - askedAt < permissionLastsMs) return true;
     }
   }
@@ -119,6 +119,6 @@ export class Attempt {
 
   #record(progress: Progress): Promise<void> {
     const { db, stopped } = this.#with;
-    return persist(() => recordProgress(db, this.#claim, progress), stopped);
+    return retryTransient(() => recordProgress(db, this.#claim, progress), stopped);
   }
 }

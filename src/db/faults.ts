@@ -21,7 +21,7 @@ export function isTransient(error: unknown): boolean {
 }
 
 /** Repeats a statement that is safe to repeat until it gets an answer, or the signal aborts. */
-export async function persist<Result>(attempt: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+export async function retryTransient<Result>(attempt: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
   for (let delayMs = 20; ; delayMs = Math.min(2 * delayMs, 500)) {
     try {
       return await attempt();

@@ -1,7 +1,7 @@
 import { Logger, runTaskList, type WorkerPool } from "graphile-worker";
 import type pg from "pg";
 import type { Log } from "../core/log.js";
-import { persist } from "../db/faults.js";
+import { retryTransient } from "../db/faults.js";
 import type { Queryable } from "../db/query.js";
 import type { LingeringTask } from "../tasks/task-list.js";
 
@@ -13,7 +13,7 @@ import type { LingeringTask } from "../tasks/task-list.js";
  */
 function shelteredPool(db: Queryable, stopping: AbortSignal): pg.Pool {
   const client = {
-    query: (config: pg.QueryConfig) => persist(() => db.query(config), stopping).catch(() => ({ rows: [] })),
+    query: (config: pg.QueryConfig) => retryTransient(() => db.query(config), stopping).catch(() => ({ rows: [] })),
     release: () => {},
   };
   return { connect: async () => client } as unknown as pg.Pool;

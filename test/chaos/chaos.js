@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createPool } from "../../dist/db/connections/pool.js";
-import { persist } from "../../dist/db/faults.js";
+import { retryTransient } from "../../dist/db/faults.js";
 import { createClient, migrate } from "../../dist/index.js";
 import { startCluster } from "../support/cluster.js";
 import { audit, tally } from "./audit.js";
@@ -101,7 +101,7 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
     await yoke.close();
     await pool.end();
   });
-  const retry = (attempt) => persist(attempt, over.signal);
+  const retry = (attempt) => retryTransient(attempt, over.signal);
   const query = async (sql, values) => (await retry(() => pool.query(sql, values))).rows;
   await query(await readFile(new URL("schema.sql", import.meta.url), "utf8"));
   if (!fencing) await removeFencing(query);

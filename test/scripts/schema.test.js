@@ -2,26 +2,51 @@ import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { compile } from "graphile-migrate";
 import t from "tap";
 import { migrationSql } from "../../dist/db/schema/migrate.js";
+import { sourceSql } from "../../scripts/sql-source.js";
 import { checkout, createFolder } from "../support/cli.js";
 import { createDatabase } from "../support/database.js";
 import { dumpSchema } from "../support/schema-dump.js";
 
 t.test("the committed migrations build exactly the schema in sql/", async (t) => {
   const [committed, source] = [await createDatabase(t), await createDatabase(t, { migrated: false })];
-  const settings = { connectionString: source.url, migrationsFolder: join(checkout, "migrations") };
-  const sql = await compile(settings, "--!include schema.sql");
-  await source.query(migrationSql([{ name: "source", hash: "source", sql }]));
+  await source.query(migrationSql([{ name: "source", hash: "source", sql: await sourceSql() }]));
   t.equal(await dumpSchema(committed.url), await dumpSchema(source.url));
 });
 
-t.test("sql/schema.sql includes every file in sql/", async (t) => {
-  const files = readdirSync(join(checkout, "sql"), { recursive: true }).filter((file) => file.endsWith(".sql"));
-  const text = files.map((file) => readFileSync(join(checkout, "sql", file), "utf8")).join("\n");
-  const included = [...text.matchAll(/^--!include (\S+)$/gm)].map(([, file]) => file);
-  t.same([...included, "schema.sql"].sort(), files.sort());
+const sqlFiles = readdirSync(join(checkout, "sql"), { recursive: true }).filter((file) => file.endsWith(".sql"));
+const readSql = (file) => readFileSync(join(checkout, "sql", file), "utf8");
+const linesWhere = (isWrong, files = sqlFiles) =>
+  files.flatMap((file) =>
+    readSql(file)
+      .split("\n")
+      .flatMap((line, index) => (isWrong(line) ? [`${file}:${index + 1}`] : [])),
+  );
+
+t.test("each folder of sql/ names exactly its own files", async (t) => {
+  for (const folder of readdirSync(join(checkout, "sql"))) {
+    const index = `${folder}/index.sql`;
+    const included = [...readSql(index).matchAll(/^--!include (\S+)$/gm)].map(([, file]) => file);
+    t.same([...included, index].sort(), sqlFiles.filter((file) => file.startsWith(`${folder}/`)).sort(), folder);
+  }
+});
+
+t.test("no line of sql/ passes 120 columns", async (t) => {
+  t.same(
+    linesWhere((line) => line.length > 120),
+    [],
+  );
+});
+
+t.test("sql/ reads the time only from its own clock", async (t) => {
+  const serverClock = /(?<!yoke_private\.)\bnow\(|_timestamp\(\)|\bcurrent_(date|time|timestamp)\b|\blocaltime/;
+  // Graphile Worker stamps its own rows.
+  const own = sqlFiles.filter((file) => !["support/clock.sql", "workers/jobs_recover.sql"].includes(file));
+  t.same(
+    linesWhere((line) => serverClock.test(line), own),
+    [],
+  );
 });
 
 t.test("graphile-migrate watches, commits and uncommits a change that includes a file of sql/", async (t) => {

@@ -6,7 +6,7 @@ t.setTimeout(180_000);
 const store = await createStore(t);
 const { db, begin } = store;
 const queued = async ({ id }) =>
-  (await db.query("select note from yoke_private.outbox where message_id = $1", [id])).map(({ note }) => note);
+  (await db.query("select gate from yoke_private.outbox where message_id = $1", [id])).map(({ gate }) => gate);
 
 /** Runs `first` in an open transaction, and commits it once `second` is waiting for it. Gives both outcomes. */
 async function race(first, second, isolation) {

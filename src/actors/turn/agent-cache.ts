@@ -4,7 +4,7 @@ import { type Agent, resolveAgent } from "../../agents/definition.js";
 import { SetupError } from "../../core/errors.js";
 import type { ModelResolver } from "../../core/model.js";
 import { readAgent } from "../../db/agents.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import type { Queryable } from "../../db/query.js";
 import type { TurnState } from "../../db/turns.js";
 import type { ToolContext } from "./tool-context.js";
@@ -25,7 +25,7 @@ export function cacheAgents({ db, config, builtInTools, resolveModel, signal }: 
   const cache = new LRUCache<string, Promise<Agent<ToolContext>>>({ max: 2000 });
 
   async function load(actorId: string): Promise<Agent<ToolContext>> {
-    const stored = await persist(() => readAgent(db, actorId), signal);
+    const stored = await retryTransient(() => readAgent(db, actorId), signal);
     if (!stored) throw new SetupError("The agent has been deleted");
     const storedTools = Object.fromEntries(stored.tools.map(({ name, ...tool }) => [name, tool]));
     const extraTools = { ...builtInTools, ...storedTools };

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { MonologueEntry } from "../../core/monologue.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import { type MonologueSlice, mergeMonologueReads } from "../../db/monologues.js";
 import type { Queryable } from "../../db/query.js";
 import type { TurnState } from "../../db/turns.js";
@@ -24,7 +24,7 @@ export function cacheHistories(db: Queryable): Histories {
   });
 
   const pageAfter: Histories["pageAfter"] = async (afterSeq, { monologueId, actorId, lastSeq }, signal) => {
-    const page = await persist(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
+    const page = await retryTransient(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
     if (page.entries.length === 0) throw new Error("The monologue has been deleted");
     return page;
   };

@@ -4,7 +4,7 @@ import type { Agent } from "../../agents/definition.js";
 import { summaryIn } from "../../agents/prompt.js";
 import { textOf } from "../../core/body.js";
 import type { MonologueEntry } from "../../core/monologue.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import { monologuesBehindSummary, summarisedEntries } from "../../db/monologues.js";
 import type { Queryable } from "../../db/query.js";
 import type { TurnState } from "../../db/turns.js";
@@ -23,9 +23,9 @@ export async function rebuildSummary(
 ): Promise<Compaction> {
   let summary: string | null = null;
   let usage = noUsage;
-  for (const monologueId of await persist(() => monologuesBehindSummary(db, turn.monologueId), signal)) {
+  for (const monologueId of await retryTransient(() => monologuesBehindSummary(db, turn.monologueId), signal)) {
     for (let afterSeq = 0; ; ) {
-      const entries = await persist(() => summarisedEntries(db, monologueId, turn.actorId, afterSeq), signal);
+      const entries = await retryTransient(() => summarisedEntries(db, monologueId, turn.actorId, afterSeq), signal);
       const last = entries.at(-1);
       if (!last) break;
       afterSeq = last.seq;

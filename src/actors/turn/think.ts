@@ -3,7 +3,7 @@ import type { Agent } from "../../agents/definition.js";
 import { takeStep } from "../../agents/step.js";
 import { ModelError } from "../../core/errors.js";
 import type { MonologueEntry } from "../../core/monologue.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import { unseenSeqs } from "../../db/monologues.js";
 import type { TurnChange, TurnState } from "../../db/turns.js";
 import { foldBacklog } from "./backlog.js";
@@ -28,7 +28,7 @@ export async function think(
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // Otherwise one message that the provider always refuses would fail every later turn.
-    const suspects = await persist(
+    const suspects = await retryTransient(
       () => unseenSeqs(dependencies.db, turn.monologueId, turn.turnId, turn.lastSeq),
       signal,
     );

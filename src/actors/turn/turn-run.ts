@@ -4,7 +4,7 @@ import type { Agent } from "../../agents/definition.js";
 import { ModelError, messageOf } from "../../core/errors.js";
 import { loggable } from "../../core/log.js";
 import type { Usage } from "../../core/model.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import type { TurnChange, TurnHold, TurnState } from "../../db/turns.js";
 import { CallRunner } from "./call-runner.js";
 import type { TurnDependencies } from "./dependencies.js";
@@ -119,7 +119,7 @@ export class TurnRun {
     const { commit, workerGone } = this.#dependencies;
     const charged = withSpent(change, this.#used);
     for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 250)) {
-      const outcome = await persist(() => commit(this.hold, charged), workerGone);
+      const outcome = await retryTransient(() => commit(this.hold, charged), workerGone);
       if (outcome !== "busy") {
         this.#used = noUsage;
         return outcome === "over" ? undefined : outcome;

@@ -3,7 +3,7 @@ import { createClient } from "../../client/client.js";
 import type { TenantClient } from "../../client/tenant.js";
 import { YokeError } from "../../core/errors.js";
 import { createPool } from "../../db/connections/pool.js";
-import { persist } from "../../db/faults.js";
+import { retryTransient } from "../../db/faults.js";
 import { type ForumActivity, readForumActivity } from "../../db/forum-activity.js";
 import type { Queryable } from "../../db/query.js";
 import { type Forum, joinForum } from "./forum.js";
@@ -95,7 +95,7 @@ class Chat {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       const isLastIfIdle = mayEnd();
-      const activity = await persist(() => this.#activity(), signal);
+      const activity = await retryTransient(() => this.#activity(), signal);
       for (const line of await this.#transcript.newLines()) terminal.print(line);
       for (const [key, text] of notesOn(activity).filter(([key]) => !this.#noted.has(key))) {
         this.#noted.add(key);

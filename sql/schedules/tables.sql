@@ -9,7 +9,7 @@ create table yoke_private.schedules (
   last_run_at timestamptz,
   paused boolean not null, -- repeats the join's state, to keep a paused agent's timers out of the poll's index
   error text,
-  created_at timestamptz not null default clock_timestamp(),
+  created_at timestamptz not null default yoke_private.clock(),
   primary key (id, tenant_id),
   foreign key (join_id, tenant_id) references yoke_private.joins on delete cascade
 );
@@ -23,7 +23,7 @@ create table yoke_private.follow_ups (
   tenant_id text not null,
   join_id uuid not null,
   run_at timestamptz not null,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (call_id, tenant_id),
   foreign key (call_id, tenant_id) references yoke_private.tool_calls on delete cascade
 );

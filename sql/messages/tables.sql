@@ -45,7 +45,7 @@ create table yoke.message_relations (
   message_id uuid not null,
   relation_type text not null check (relation_type in ('reply', 'edit', 'reaction', 'mirror')),
   target_message_id uuid not null,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id),
   unique (message_id, relation_type, target_message_id, tenant_id),
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade,
@@ -65,7 +65,7 @@ create table yoke_private.client_msg_ids (
 );
 
 -- A message on its way into yoke_private.append.
-create type yoke_private.draft as (
+create type yoke_private.new_message as (
   tenant_id text,
   conversation_id uuid,
   body jsonb,

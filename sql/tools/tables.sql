@@ -30,7 +30,7 @@ create table yoke_private.tool_calls (
   decided_at timestamptz,
   reason text,
   is_error boolean,
-  created_at timestamptz not null default clock_timestamp(),
+  created_at timestamptz not null default yoke_private.clock(),
   started_at timestamptz,
   finished_at timestamptz,
   primary key (id, tenant_id),

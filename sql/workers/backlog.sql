@@ -1,6 +1,6 @@
 create or replace view yoke.backlog as
 select w.stage, count(*)::integer as pending, (count(*) filter (where w.set_aside))::integer as set_aside,
-  min(w.created_at) as oldest_at, clock_timestamp() - min(w.created_at) as age
+  min(w.created_at) as oldest_at, yoke_private.clock() - min(w.created_at) as age
 from yoke_private.pending_work w
 group by w.stage;
 

@@ -1,7 +1,7 @@
--- Turns a caller's post into a draft, or finds the message that it repeats. The conversation is locked.
-create or replace function yoke_private.check_post(
+-- Turns a caller's post into a new message, or finds the message that it repeats. The conversation is locked.
+create or replace function yoke_private.accept_post(
   p_conversation yoke.conversations, p_author uuid, p_body jsonb, p_type text, p_relations jsonb, p_branch_id uuid, p_member uuid,
-  out draft yoke_private.draft, out repeated yoke.messages
+  out accepted yoke_private.new_message, out repeated yoke.messages
 )
 language plpgsql as $$
 declare
@@ -9,7 +9,7 @@ declare
   v_left_at timestamptz;
   v_conversation_id uuid;
 begin
-  draft := yoke_private.draft(
+  accepted := yoke_private.new_message(
     p_conversation.tenant_id, p_conversation.id, yoke_private.normalise_body(p_body), p_conversation.join_id is not null,
     p_type => yoke_private.check_name('type', coalesce(p_type, 'message')), p_author => p_author, p_branch_id => p_branch_id
   );
@@ -23,16 +23,16 @@ begin
     end if;
   end if;
   if p_member is not null then
-    perform yoke_private.check_member_post(draft, v_actor_id, p_member);
+    perform yoke_private.check_member_post(accepted, v_actor_id, p_member);
   end if;
   if p_branch_id is not null then
     perform yoke_private.check_branch(p_conversation.id, p_branch_id);
   end if;
   if p_relations <> '[]' then
-    draft.relations := yoke_private.check_relations(p_conversation, v_actor_id, p_relations, p_member);
+    accepted.relations := yoke_private.check_relations(p_conversation, v_actor_id, p_relations, p_member);
   end if;
-  if draft.body -> 'meta' ? 'clientMsgId' then
-    repeated := yoke_private.find_repeat(draft, v_actor_id);
+  if accepted.body -> 'meta' ? 'clientMsgId' then
+    repeated := yoke_private.find_repeat(accepted, v_actor_id);
     if repeated.id is not null then
       return;
     end if;
@@ -41,11 +41,11 @@ begin
   if v_left_at is not null then
     raise exception 'participant % has left conversation %', p_author, p_conversation.id using errcode = 'YK403';
   end if;
-  if draft.relations is not null or draft.body @? '$.parts[*].blobId' then
-    perform yoke_private.check_sources(draft, p_member);
+  if accepted.relations is not null or accepted.body @? '$.parts[*].blobId' then
+    perform yoke_private.check_sources(accepted, p_member);
   end if;
-  if draft.in_monologue then
-    draft := yoke_private.gate_monologue_post(draft, p_conversation.join_id, v_actor_id);
+  if accepted.in_monologue then
+    accepted := yoke_private.gate_monologue_post(accepted, p_conversation.join_id, v_actor_id);
   elsif p_branch_id is not null then
     perform yoke_private.join_branch(p_conversation.id, p_branch_id);
   end if;

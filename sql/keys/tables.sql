@@ -5,7 +5,7 @@ create table yoke_private.api_keys (
   name text,
   hint text not null,
   secret_hash bytea not null,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   revoked_at timestamptz,
   primary key (id, tenant_id),
   unique (secret_hash, tenant_id)

@@ -3,6 +3,6 @@
 create or replace view yoke_private.due_schedules as
 select s.id, j.monologue_id, s.next_run_at
 from yoke_private.schedules s, lateral (select j.monologue_id from yoke_private.joins j where j.id = s.join_id limit 1) j
-where s.next_run_at <= now() and not s.paused and s.error is null
+where s.next_run_at <= yoke_private.now() and not s.paused and s.error is null
   and not exists (select from yoke_private.awaiting_input i where i.monologue_id = j.monologue_id and i.trace ->> 'note' = 'timer' offset 0)
-  and s.join_id <> all (array(select distinct o.join_id from yoke_private.outbox o where o.stage = 'ingestion' and o.note = 'history'));
+  and s.join_id <> all (array(select distinct o.join_id from yoke_private.outbox o where o.stage = 'ingestion' and o.gate = 'history'));

@@ -6,7 +6,7 @@ create table yoke.actors (
   key text,
   is_agent boolean not null default false,
   metadata jsonb not null default '{}',
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id)
 );
 create unique index actors_key on yoke.actors (tenant_id, key) where key is not null;
@@ -20,7 +20,7 @@ create table yoke.actor_instances (
   name text not null,
   config jsonb,
   version integer not null default 1,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id),
   unique (name, tenant_id),
   unique (actor_id, tenant_id),
@@ -42,7 +42,7 @@ create table yoke.conversations (
   last_seq integer not null default 0,
   last_message_at timestamptz,
   erasures integer not null default 0,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id)
 ) with (fillfactor = 70);
 create unique index conversations_key on yoke.conversations (key, tenant_id) where key is not null;
@@ -60,7 +60,7 @@ create table yoke.participants (
   tenant_id text not null,
   conversation_id uuid not null,
   actor_id uuid not null,
-  joined_at timestamptz not null default clock_timestamp(),
+  joined_at timestamptz not null default yoke_private.clock(),
   left_at timestamptz,
   metadata jsonb not null default '{}',
   primary key (id, tenant_id),
@@ -80,7 +80,7 @@ create table yoke.branches (
   forked_from_message_id uuid not null,
   parent_branch_id uuid,
   fork_seq integer not null,
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id),
   unique (conversation_id, id, tenant_id),
   foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade

@@ -11,7 +11,7 @@ create table yoke.blobs (
   duration_ms integer,
   uploader_actor_id uuid,
   metadata jsonb not null default '{}',
-  created_at timestamptz not null default now(),
+  created_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id),
   unique (storage_key, tenant_id)
 );
@@ -32,7 +32,7 @@ create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id)
 -- The objects of deleted blobs, until a worker has removed them. It has no tenant_id, and so outlasts tenant_delete.
 create table yoke_private.blob_trash (
   path text primary key,
-  trashed_at timestamptz not null default now(),
-  due_at timestamptz not null default now()
+  trashed_at timestamptz not null default yoke_private.now(),
+  due_at timestamptz not null default yoke_private.now()
 );
 create index blob_trash_due on yoke_private.blob_trash (due_at);

@@ -7,7 +7,7 @@ create table yoke_private.subscriptions (
   only_tenant_id text,
   only_conversation_id uuid,
   include_monologues boolean not null,
-  created_at timestamptz not null default now()
+  created_at timestamptz not null default yoke_private.now()
 );
 -- By the narrowest filter, so that an event never looks at the subscriptions of other tenants and conversations.
 create index subscriptions_scope on yoke_private.subscriptions (coalesce(only_conversation_id::text, only_tenant_id, ''));
@@ -35,14 +35,14 @@ create table yoke_private.deliveries (
   message_id uuid,
   event yoke.stream not null,
   status text not null default 'pending',
-  run_at timestamptz default now(), -- null while it waits for an earlier one of its lane
+  run_at timestamptz default yoke_private.now(), -- null while it waits for an earlier one of its lane
   worker_id uuid,
   attempts integer not null default 0, -- also the fence: a worker's write must carry the current value
   failures integer not null default 0, -- of the current piece
   pieces_sent integer not null default 0,
   in_doubt_at timestamptz, -- set while the current piece may have arrived without our knowing
   error text,
-  queued_at timestamptz not null default now(),
+  queued_at timestamptz not null default yoke_private.now(),
   finished_at timestamptz,
   primary key (id, tenant_id)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000);

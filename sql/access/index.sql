@@ -1,0 +1,20 @@
+-- Access levels, and what a member may see.
+-- After: blobs
+
+--!include access/levels.sql
+--!include access/setting_actor.sql
+--!include access/is_active.sql
+--!include access/member_actor.sql
+--!include access/member_conversations.sql
+--!include access/member_sees_blob.sql
+--!include access/access_objects.sql
+--!include access/access_apply.sql
+--!include access/access_confine.sql
+--!include access/access_grant.sql
+--!include access/access_revoke.sql
+--!include access/access_sync.sql
+--!include access/check_grantee.sql
+--!include access/check_reader.sql
+--!include access/check_self.sql
+--!include access/check_viewer.sql
+--!include access/policies.sql

@@ -1,0 +1,22 @@
+-- Agents, and their joins and monologues.
+-- After: messages
+
+--!include agents/tables.sql
+--!include agents/monologues.sql
+--!include agents/find_agent_stint.sql
+--!include agents/stint_set_state.sql
+--!include agents/agent_create.sql
+--!include agents/agent_pause.sql
+--!include agents/agent_resume.sql
+--!include agents/gate_monologue_post.sql
+--!include agents/join_branch.sql
+--!include agents/join_open.sql
+--!include agents/join_payload.sql
+--!include agents/lock_forum.sql
+--!include agents/lock_monologue.sql
+--!include agents/monologue_open.sql
+--!include agents/speaker.sql
+--!include agents/stint_point_to.sql
+--!include agents/agent_list.sql
+--!include agents/agent_list_monologues.sql
+--!include agents/forum_joins.sql

@@ -1,0 +1,11 @@
+-- What bridges receive.
+-- After: messages
+
+--!include bridges/tables.sql
+--!include bridges/bridge_hold.sql
+--!include bridges/bridge_lookup.sql
+--!include bridges/bridge_receive.sql
+--!include bridges/bridge_speaker.sql
+--!include bridges/bridge_take_change.sql
+--!include bridges/bridge_take_earlier.sql
+--!include bridges/bridge_take_message.sql

@@ -1,0 +1,14 @@
+-- Checks of callers' arguments.
+-- After: support
+
+--!include checks/check_name.sql
+--!include checks/check_object.sql
+--!include checks/check_page.sql
+--!include checks/check_time_zone.sql
+--!include checks/check_type.sql
+--!include checks/name_field.sql
+--!include checks/normalise_body.sql
+--!include checks/normalise_part.sql
+--!include checks/required_field.sql
+--!include checks/check_status.sql
+--!include checks/page_bounds.sql

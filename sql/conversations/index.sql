@@ -1,0 +1,21 @@
+-- Actors, conversations, stints and branches.
+-- After: support
+
+--!include conversations/tables.sql
+--!include conversations/roster.sql
+--!include conversations/await_conversation.sql
+--!include conversations/check_branch.sql
+--!include conversations/conversation_add_participant.sql
+--!include conversations/conversation_create.sql
+--!include conversations/conversation_create_actor.sql
+--!include conversations/conversation_update_actor.sql
+--!include conversations/conversation_create_branch.sql
+--!include conversations/conversation_leave_participant.sql
+--!include conversations/conversation_list_participants.sql
+--!include conversations/find_conversation.sql
+--!include conversations/lock_conversation.sql
+--!include conversations/lock_for_change.sql
+--!include conversations/conversation_get.sql
+--!include conversations/conversation_list.sql
+--!include conversations/conversation_list_branches.sql
+--!include conversations/conversation_roster.sql

@@ -1,0 +1,11 @@
+-- What bridges send.
+-- After: subscriptions
+
+--!include deliveries/deliveries.sql
+--!include deliveries/delivery_list.sql
+--!include deliveries/deliveries_claim.sql
+--!include deliveries/deliveries_due.sql
+--!include deliveries/delivery_begin.sql
+--!include deliveries/delivery_content.sql
+--!include deliveries/delivery_record.sql
+--!include deliveries/delivery_retry.sql

@@ -1,0 +1,11 @@
+-- Erasing a message, and deleting a conversation or a tenant.
+-- After: messages
+
+--!include erasure/conversation_delete.sql
+--!include erasure/conversation_erase_message.sql
+--!include erasure/erase.sql
+--!include erasure/erase_mirrors.sql
+--!include erasure/erasure_lock.sql
+--!include erasure/erasure_reach.sql
+--!include erasure/forums_drop.sql
+--!include erasure/tenant_delete.sql

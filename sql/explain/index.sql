@@ -1,0 +1,13 @@
+-- Why a message got its answer, or none.
+-- After: turns
+
+--!include explain/finding.sql
+--!include explain/explain_gate.sql
+--!include explain/explain_outbox.sql
+--!include explain/explain_absence.sql
+--!include explain/explain_calls.sql
+--!include explain/explain_deliveries.sql
+--!include explain/explain_text.sql
+--!include explain/explain_turn.sql
+--!include explain/explain_join.sql
+--!include explain/turn_explain.sql

@@ -1,0 +1,11 @@
+-- The HTTP API's keys and tokens.
+-- After: conversations
+
+--!include keys/tables.sql
+--!include keys/keys.sql
+--!include keys/new_secret.sql
+--!include keys/key_authenticate.sql
+--!include keys/key_create.sql
+--!include keys/key_list.sql
+--!include keys/key_mint_token.sql
+--!include keys/key_revoke.sql

@@ -1,0 +1,26 @@
+-- Messages, and the one path that writes them.
+-- After: conversations
+
+--!include messages/tables.sql
+--!include messages/linked_messages.sql
+--!include messages/lineage.sql
+--!include messages/actor_of.sql
+--!include messages/append.sql
+--!include messages/check_member_post.sql
+--!include messages/accept_post.sql
+--!include messages/check_relations.sql
+--!include messages/check_sources.sql
+--!include messages/conversation_list_messages.sql
+--!include messages/conversation_poll_messages.sql
+--!include messages/conversation_post_message.sql
+--!include messages/conversation_post_messages.sql
+--!include messages/new_message.sql
+--!include messages/find_message.sql
+--!include messages/find_repeat.sql
+--!include messages/portable_parts.sql
+--!include messages/store_links.sql
+--!include messages/text_body.sql
+--!include messages/timeline_first.sql
+--!include messages/timeline_last.sql
+--!include messages/conversation_get_message.sql
+--!include messages/conversation_transcript.sql

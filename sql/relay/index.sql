@@ -1,0 +1,21 @@
+-- Ingestion and egress: the outbox, and the copies made from it.
+-- After: agents
+
+--!include relay/tables.sql
+--!include relay/set_aside.sql
+--!include relay/agent_setting.sql
+--!include relay/chain_length.sql
+--!include relay/forward.sql
+--!include relay/gate.sql
+--!include relay/ingest.sql
+--!include relay/lock_set_aside.sql
+--!include relay/mentions.sql
+--!include relay/outbox_copy.sql
+--!include relay/outbox_copy_singly.sql
+--!include relay/outbox_drain.sql
+--!include relay/outbox_enqueue.sql
+--!include relay/outbox_ready.sql
+--!include relay/outbox_withhold.sql
+--!include relay/set_aside_discard.sql
+--!include relay/set_aside_retry.sql
+--!include relay/set_aside_list.sql

@@ -1,0 +1,18 @@
+-- Timers.
+-- After: relay, tools
+
+--!include schedules/tables.sql
+--!include schedules/due_schedules.sql
+--!include schedules/schedules.sql
+--!include schedules/agent_list_schedules.sql
+--!include schedules/agent_schedule.sql
+--!include schedules/agent_unschedule.sql
+--!include schedules/cron_field.sql
+--!include schedules/cron_next.sql
+--!include schedules/cron_parse.sql
+--!include schedules/cron_value.sql
+--!include schedules/follow_up_add.sql
+--!include schedules/schedule_add.sql
+--!include schedules/schedule_advance.sql
+--!include schedules/schedules_fire.sql
+--!include schedules/zone_offset.sql

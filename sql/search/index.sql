@@ -1,0 +1,15 @@
+-- Full-text search.
+-- After: messages
+
+--!include search/search_plain.sql
+--!include search/search_text.sql
+--!include search/search_words.sql
+--!include search/messages_search.sql
+--!include search/search_forms.sql
+--!include search/search_term.sql
+--!include search/search_terms.sql
+--!include search/search_tsquery.sql
+--!include search/search_matches.sql
+--!include search/search_index.sql
+--!include search/search_candidates.sql
+--!include search/conversation_search.sql

@@ -1,0 +1,12 @@
+-- Queues of events for consumers and bridges.
+-- After: stream
+
+--!include subscriptions/tables.sql
+--!include subscriptions/subscriptions.sql
+--!include subscriptions/fan_out.sql
+--!include subscriptions/find_subscription.sql
+--!include subscriptions/subscribe.sql
+--!include subscriptions/stream_pull.sql
+--!include subscriptions/stream_subscribe.sql
+--!include subscriptions/stream_unsubscribe.sql
+--!include subscriptions/subscriptions_prune.sql

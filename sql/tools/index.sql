@@ -1,0 +1,28 @@
+-- Tool calls, approvals, and the tools that the database defines.
+-- After: turns
+
+--!include tools/tables.sql
+--!include tools/tool_calls.sql
+--!include tools/approvals.sql
+--!include tools/tools.sql
+--!include tools/call_decide.sql
+--!include tools/call_emit.sql
+--!include tools/call_offer.sql
+--!include tools/calls_advance.sql
+--!include tools/calls_expire.sql
+--!include tools/calls_finish.sql
+--!include tools/calls_open.sql
+--!include tools/calls_running.sql
+--!include tools/check_handler.sql
+--!include tools/lock_call.sql
+--!include tools/sql_tool_finish.sql
+--!include tools/sql_tool_run.sql
+--!include tools/tool_approve.sql
+--!include tools/is_on_offer.sql
+--!include tools/tool_claim.sql
+--!include tools/tool_complete.sql
+--!include tools/tool_define.sql
+--!include tools/tool_deny.sql
+--!include tools/tool_drop.sql
+--!include tools/tool_list_approvals.sql
+--!include tools/tool_list_calls.sql

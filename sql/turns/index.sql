@@ -1,0 +1,35 @@
+-- A turn's life: its start, its claim, each kind of change, and its end.
+-- After: agents
+
+--!include turns/tables.sql
+--!include turns/awaiting_input.sql
+--!include turns/turns.sql
+--!include turns/agent_participant.sql
+--!include turns/find_turn.sql
+--!include turns/message_copies.sql
+--!include turns/monologue_entry.sql
+--!include turns/monologue_page.sql
+--!include turns/monologues_read.sql
+--!include turns/monologue_unseen.sql
+--!include turns/messages_mark.sql
+--!include turns/crashes_after_progress.sql
+--!include turns/steps_record.sql
+--!include turns/tenants_waiting.sql
+--!include turns/turn_cancel.sql
+--!include turns/turn_for_message.sql
+--!include turns/turn_has_input.sql
+--!include turns/turn_release.sql
+--!include turns/turn_resume.sql
+--!include turns/turn_retry.sql
+--!include turns/turn_spend.sql
+--!include turns/turn_stop.sql
+--!include turns/turns_advance.sql
+--!include turns/turns_claim.sql
+--!include turns/turns_commit.sql
+--!include turns/turns_end.sql
+--!include turns/turns_start.sql
+--!include turns/turns_take_input.sql
+--!include turns/usage_add.sql
+--!include turns/conversation_reply_progress.sql
+--!include turns/turn_get.sql
+--!include turns/turn_list.sql

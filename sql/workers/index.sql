@@ -1,0 +1,19 @@
+-- Heartbeats, recovery, and the work that is pending.
+-- After: deliveries, relay, turns
+
+--!include workers/tables.sql
+--!include workers/pending_work.sql
+--!include workers/backlog.sql
+--!include workers/jobs.sql
+--!include workers/workers.sql
+--!include workers/tenant_backlog.sql
+--!include workers/tenant_workers.sql
+--!include workers/due_tasks.sql
+--!include workers/turn_counts.sql
+--!include workers/jobs_add.sql
+--!include workers/jobs_recover.sql
+--!include workers/turns_recover.sql
+--!include workers/up_since.sql
+--!include workers/worker_heartbeat.sql
+--!include workers/worker_remove.sql
+--!include workers/workers_reap.sql

@@ -1,0 +1,18 @@
+create table yoke_private.workers (
+  id uuid primary key,
+  job_pool text not null, -- Graphile Worker's locked_by
+  hostname text not null,
+  pid integer not null,
+  concurrency integer not null,
+  listening boolean not null,
+  has_listened boolean not null, -- so it has a direct connection, which closes as soon as the process dies
+  started_at timestamptz not null default yoke_private.now(),
+  seen_at timestamptz not null default yoke_private.now(),
+  steady_since timestamptz not null default '-infinity' -- the end of its latest gap in heartbeats
+) with (fillfactor = 20);
+
+-- Unlogged, so crash recovery and failover empty it.
+create unlogged table yoke_private.uptime (
+  postmaster_started_at timestamptz primary key,
+  since timestamptz not null default yoke_private.now()
+);
