@@ -1,16 +1,18 @@
-import type { ToolContext } from "./actors/turn/tool-context.js";
+import type { ToolContext } from "./actors/turn/tools/tool-context.js";
 import { definers } from "./agents/config.js";
 import type { BlobStorage } from "./core/blobs.js";
 import type { Environment } from "./core/settings.js";
 import type { RunningServer, ServerOptions } from "./http/server.js";
 import type { RunningWorker, WorkerOptions } from "./worker/start-worker.js";
 
-export type { InferRequest, ToolContext } from "./actors/turn/tool-context.js";
+export type { InferRequest, ToolContext } from "./actors/turn/tools/tool-context.js";
 export type { WorkerConfigInput as Config } from "./actors/worker-config.js";
 export type { AgentConfig } from "./agents/config.js";
 export type { SlackOptions } from "./bridges/slack/options.js";
 export { slackBridge } from "./bridges/slack/slack.js";
 export { type WebhookOptions, webhookBridge } from "./bridges/webhook/webhook.js";
+// Brings in the types of the settings that capabilities declare.
+export type {} from "./capabilities/all.js";
 export type { ScheduleOptions } from "./client/agents.js";
 export { type ClientOptions, createClient, type TenantOptions, type YokeClient } from "./client/client.js";
 export type { Conversations, ListOptions, PostOptions, SearchOptions } from "./client/conversations.js";

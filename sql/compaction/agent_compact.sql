@@ -8,7 +8,7 @@ begin
   if branch_id is not null then
     perform yoke_private.check_branch(conversation_id, branch_id);
   end if;
-  perform yoke_private.compaction_request(array[(yoke_private.lock_monologue(j.id)).monologue_id])
+  perform yoke_private.chore_request((yoke_private.lock_monologue(j.id)).monologue_id, 'compaction')
   from yoke_private.joins j
   where j.forum_id = conversation_id and j.forum_participant_id = v_stint.id and j.branch_id is not distinct from branch_id;
 end $$;

@@ -1,8 +1,9 @@
 -- Replacing a monologue with a summary and its recent turns.
 -- After: turns
 
+--!include compaction/changes.sql
 --!include compaction/agent_compact.sql
---!include compaction/compaction_request.sql
+--!include compaction/apply_swap.sql
 --!include compaction/monologue_carry.sql
 --!include compaction/monologue_summarised.sql
 --!include compaction/monologue_swap.sql

@@ -35,7 +35,11 @@ begin
 
   return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
     case v_turn.status
-      when 'queued' then case when v_turn.error is null then 'The turn is waiting for a worker.' else 'The step will be tried again.' end
+      when 'queued' then case
+        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.crashes > 0)
+          and v_turn.error is not null then 'The step will be tried again.'
+        else 'The turn is waiting for a worker.'
+      end
       when 'running' then 'The turn is running.'
       when 'waiting' then 'The turn is waiting for an approval or an external tool.'
       when 'done' then case when v_spoke then 'The turn is done.' else 'The turn is done, and the model chose to say nothing.' end

@@ -2,6 +2,7 @@
 -- After: conversations
 
 --!include messages/tables.sql
+--!include messages/message_by_id.sql
 --!include messages/linked_messages.sql
 --!include messages/lineage.sql
 --!include messages/actor_of.sql

@@ -4,6 +4,9 @@
 --!include relay/tables.sql
 --!include relay/set_aside.sql
 --!include relay/agent_setting.sql
+--!include relay/is_defined.sql
+--!include relay/target_of.sql
+--!include relay/reply_relation.sql
 --!include relay/chain_length.sql
 --!include relay/forward.sql
 --!include relay/gate.sql

@@ -1,37 +1,40 @@
 -- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
--- An agent's own words arrive only as history from before its join, and are copied as its own.
 create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 begin
-  perform yoke_private.append(array_agg(yoke_private.new_message(
-    j.tenant_id, j.monologue_id,
-    jsonb_build_object('parts', source.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
-      'sourceConversationId', j.forum_id, 'sourceMessageId', o.message_id, 'sourceActorId', (a.author).id,
-      'followUp', (source.m).body #> '{meta,followUp}'
-    ))),
-    p_in_monologue => true,
-    p_author => case when (a.author).id = j.actor_id then j.monologue_participant_id end,
-    p_source_id => o.message_id,
-    p_gate => coalesce(o.gate, yoke_private.gate(
-      source.m, (a.author).is_agent, (select i from yoke.actor_instances i where i.actor_id = j.actor_id),
-      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id), p_definitions
-    )),
-    p_trace => jsonb_strip_nulls(yoke_private.speaker(a.author) || jsonb_build_object(
-      'sourceType', nullif((source.m).type, 'message'),
-      'targetMessageId', (
-        select r.target_message_id from yoke.message_relations r where r.message_id = o.message_id and r.relation_type <> 'mirror' limit 1
-      )
-    ))
-  )))
-  from unnest(p_rows) o,
-    lateral (select * from yoke_private.joins j where j.id = o.join_id limit 1) j,
-    lateral (select m, yoke_private.portable_parts(m.body, true) as parts from yoke.messages m where m.id = o.message_id limit 1) source,
-    lateral (
-      select (
-        select a from yoke.actors a
-        where a.id = (select p.actor_id from yoke.participants p where p.id = (source.m).author_participant_id)
-      ) as author
-      offset 0
-    ) a
-  where source.parts is not null;
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
+        'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
+        'followUp', m.body #> '{meta,followUp}'
+      ))),
+      -- An agent's own words arrive only as history from before its join, and are copied as its own.
+      p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
+      p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
+      p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
+        'sourceType', nullif(m.type, 'message'),
+        'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
+        'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
+      ))
+    )
+    -- 1. Each row's join and message.
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
+      yoke_private.message_by_id(o.message_id) m,
+      -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
+      lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
+      -- 3. Who wrote the message, and who reads it.
+      lateral (
+        select
+          (
+            select a from yoke.actors a
+            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
+          ) as author,
+          (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+          (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+        offset 0
+      ) who
+    where portable.parts is not null
+    order by o.ordinality
+  ));
 end $$;

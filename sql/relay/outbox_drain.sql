@@ -1,4 +1,5 @@
--- One batch of ingestion or egress. p_definitions holds the settings in the worker's file, by agent name.
+-- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
+-- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
 -- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
 create or replace function yoke_private.outbox_drain(
   p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid, out copied integer, out left_over uuid
@@ -20,6 +21,7 @@ begin
   -- Read again under the locks, so that each destination's rows are taken from its first.
   if v_locked <> '{}' then
     v_ids := array(select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked) limit p_max_rows);
+    p_definitions := p_definitions || yoke_private.recorded_settings();
     if p_singly then
       perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
     else

@@ -7,7 +7,7 @@ begin
   with queued as (
     insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
     select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
-    from unnest(p_messages) m, lateral (
+    from unnest(p_messages) with ordinality m, lateral (
       select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
       where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
         and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
@@ -19,6 +19,7 @@ begin
       offset 0
     ) route (stage, join_id, gate)
     where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    order by m.ordinality
     returning yoke_private.wake(stage)
   )
   select count(*) into v_queued from queued;

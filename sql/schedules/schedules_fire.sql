@@ -21,8 +21,16 @@ begin
     continue when not found;
     perform yoke_private.schedule_advance(v_schedule);
     v_new_messages := v_new_messages || yoke_private.new_message(
-      v_schedule.tenant_id, v_due.monologue_id, yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
-      p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_build_object('note', 'timer', 'scheduleId', v_schedule.id)
+      v_schedule.tenant_id, v_due.monologue_id,
+      yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
+      p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_strip_nulls(jsonb_build_object(
+        'note', 'timer', 'scheduleId', v_schedule.id,
+        -- A follow-up has the id of the call that set it, and inherits that call's requester.
+        'requesterId', (
+          select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
+          where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
+        )
+      ))
     );
   end loop;
   perform yoke_private.append(v_new_messages);

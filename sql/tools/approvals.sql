@@ -1,6 +1,7 @@
 create or replace view yoke.approvals as
 select c.id, c.tenant_id, v.conversation_id, v.actor_id, c.turn_id, c.name, v.input, c.decision as status,
-  c.decided_by, c.reason, c.created_at, case when c.decision = 'pending' then c.due_at end as expires_at, c.decided_at
+  c.decided_by, c.reason, c.created_at, case when c.decision = 'pending' then c.due_at end as expires_at,
+  c.decided_at, c.requester_actor_id
 from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id
 where c.decision is not null;
 

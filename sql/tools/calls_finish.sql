@@ -1,4 +1,4 @@
--- Stores results, each {callId, output, isError, endsTurn, quotes, inputTokens, outputTokens}, for calls whose monologues are locked.
+-- Stores results, each {callId, output, isError, endsTurn, quotes}, for calls whose monologues are locked.
 -- A call's first result stands. `quotes` lists messages whose text the output repeats, so that erasure finds it.
 create or replace function yoke_private.calls_finish(p_results jsonb) returns void
 language plpgsql as $$
@@ -40,9 +40,6 @@ begin
       crashes = case when t.crashes > 0 then yoke_private.crashes_after_progress(t.id, t.crashes) else 0 end,
       open_calls = t.open_calls - 1, ends_after_calls = t.ends_after_calls or v_result @> '{"endsTurn": true}'
     where t.id = v_call.turn_id returning t.* into v_turn;
-    if v_result ? 'inputTokens' then
-      perform yoke_private.turn_spend(v_turn, v_result);
-    end if;
     if v_turn.status = 'waiting' and v_turn.open_calls = 0 then
       perform yoke_private.turn_resume(v_turn.id);
     end if;

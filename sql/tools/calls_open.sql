@@ -2,7 +2,7 @@
 create or replace function yoke_private.calls_open(p_step yoke.messages, p_calls jsonb) returns void
 language plpgsql as $$
 declare
-  v_join_id uuid := (select t.join_id from yoke_private.live_turns t where t.id = p_step.turn_id);
+  v_turn yoke_private.live_turns := (select t from yoke_private.live_turn_by_id(p_step.turn_id) t);
   v_planned record;
   v_call yoke_private.tool_calls;
   v_errors jsonb[];
@@ -14,13 +14,15 @@ begin
   loop
     v_planned.approval := v_planned.approval and v_planned.error is null;
     insert into yoke_private.tool_calls (
-      tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision, due_at
+      tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision, due_at,
+      requester_actor_id
     ) values (
-      p_step.tenant_id, v_join_id, p_step.turn_id, p_step.id, v_planned."toolCallId", v_planned.name, v_planned.kind,
+      p_step.tenant_id, v_turn.join_id, p_step.turn_id, p_step.id, v_planned."toolCallId", v_planned.name, v_planned.kind,
       v_planned.idempotent or v_planned.kind = 'sql', v_planned."timeoutMs" * interval '1 millisecond',
       case when v_planned.approval then 'approval' else 'ready' end,
       case when v_planned.approval then 'pending' end,
-      case when v_planned.approval then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond' end
+      case when v_planned.approval then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond' end,
+      v_turn.requester_actor_id
     ) returning * into v_call;
 
     if v_planned.error is not null then

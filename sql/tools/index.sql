@@ -2,9 +2,12 @@
 -- After: turns
 
 --!include tools/tables.sql
+--!include tools/changes.sql
 --!include tools/tool_calls.sql
 --!include tools/approvals.sql
 --!include tools/tools.sql
+--!include tools/apply_results.sql
+--!include tools/call_context.sql
 --!include tools/call_decide.sql
 --!include tools/call_emit.sql
 --!include tools/call_offer.sql

@@ -33,6 +33,7 @@ create table yoke_private.tool_calls (
   created_at timestamptz not null default yoke_private.clock(),
   started_at timestamptz,
   finished_at timestamptz,
+  requester_actor_id uuid, -- the turn's, when the call was made
   primary key (id, tenant_id),
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade
 );

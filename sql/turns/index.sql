@@ -1,7 +1,12 @@
 -- A turn's life: its start, its claim, each kind of change, and its end.
--- After: agents
+-- After: agents, usage
 
 --!include turns/tables.sql
+--!include turns/changes.sql
+--!include turns/asker.sql
+--!include turns/identity.sql
+--!include turns/live_turn_by_id.sql
+--!include turns/definition_version.sql
 --!include turns/awaiting_input.sql
 --!include turns/turns.sql
 --!include turns/agent_participant.sql
@@ -10,10 +15,13 @@
 --!include turns/monologue_entry.sql
 --!include turns/monologue_page.sql
 --!include turns/monologues_read.sql
---!include turns/monologue_unseen.sql
 --!include turns/messages_mark.sql
 --!include turns/crashes_after_progress.sql
---!include turns/steps_record.sql
+--!include turns/apply_step.sql
+--!include turns/apply_failure.sql
+--!include turns/apply_release.sql
+--!include turns/chore_request.sql
+--!include turns/chore_finish.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql
 --!include turns/turn_for_message.sql
@@ -21,7 +29,6 @@
 --!include turns/turn_release.sql
 --!include turns/turn_resume.sql
 --!include turns/turn_retry.sql
---!include turns/turn_spend.sql
 --!include turns/turn_stop.sql
 --!include turns/turns_advance.sql
 --!include turns/turns_claim.sql
@@ -29,7 +36,6 @@
 --!include turns/turns_end.sql
 --!include turns/turns_start.sql
 --!include turns/turns_take_input.sql
---!include turns/usage_add.sql
 --!include turns/conversation_reply_progress.sql
 --!include turns/turn_get.sql
 --!include turns/turn_list.sql

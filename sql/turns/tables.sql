@@ -1,4 +1,4 @@
--- The busy tables below have no foreign keys: checking them would cost more than writing the rows.
+-- These busy tables have no foreign keys: checking them would cost more than writing the rows.
 
 -- Live turns are kept apart from ended ones, so that the table with all the churn stays small enough to vacuum often.
 create table yoke_private.live_turns (
@@ -7,26 +7,28 @@ create table yoke_private.live_turns (
   join_id uuid not null,
   monologue_id uuid not null,
   status text not null default 'queued',
-  compaction_requested boolean not null default false,
-  only_compacts boolean not null default false,
   run_at timestamptz not null default yoke_private.clock(),
   worker_id uuid,
-  fence integer not null default 0, -- rises whenever a worker gains or loses the turn; a write must carry the current value
+  fence integer not null default 0, -- rises whenever a worker gains or loses the turn; a write must carry it
   steps integer not null default 0,
   steps_before_retry integer not null default 0,
   open_calls integer not null default 0,
   ends_after_calls boolean not null default false,
   failures integer not null default 0, -- of the current step
   crashes integer not null default 0,
-  input_tokens bigint not null default 0,
-  output_tokens bigint not null default 0,
   error text,
   created_at timestamptz not null default yoke_private.clock(),
   started_at timestamptz,
   claimed_at timestamptz,
+  requester_actor_id uuid,
+  chores text[] not null default '{}', -- work on the monologue that capabilities do before the next step
+  only_chores boolean not null default false, -- it answers nothing, and is on record only if it fails
   primary key (id, tenant_id),
   unique (monologue_id, tenant_id)
-) with (fillfactor = 70, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
+) with (
+  fillfactor = 70, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000,
+  autovacuum_vacuum_cost_delay = 0
+);
 create index live_turns_queued on yoke_private.live_turns (tenant_id, run_at) where status = 'queued';
 create index live_turns_running on yoke_private.live_turns (worker_id) where status = 'running';
 create index live_turns_suspect on yoke_private.live_turns (crashes) where crashes >= 3;
@@ -38,35 +40,13 @@ create table yoke_private.ended_turns (
   status text not null,
   fence integer not null,
   steps integer not null,
-  input_tokens bigint not null,
-  output_tokens bigint not null,
   error text,
   created_at timestamptz not null,
   started_at timestamptz,
   finished_at timestamptz not null default yoke_private.clock(),
+  requester_actor_id uuid,
   primary key (id, tenant_id)
 );
 create index ended_turns_join on yoke_private.ended_turns (join_id, id);
 create index ended_turns_stopped on yoke_private.ended_turns (tenant_id, status, id) where status <> 'done';
 create index ended_turns_failed on yoke_private.ended_turns (finished_at) where status = 'failed';
-
-create table yoke_private.daily_usage (
-  tenant_id text not null,
-  actor_id uuid not null,
-  day date not null,
-  tokens bigint not null,
-  primary key (actor_id, day, tenant_id)
-) with (fillfactor = 50);
-
--- What a worker asks to have stored. See yoke_private.turns_commit.
-create type yoke_private.turn_change as (
-  "turnId" uuid,
-  fence integer,
-  step jsonb,
-  results jsonb,
-  swap jsonb,
-  failure jsonb,
-  release jsonb,
-  refused integer[],
-  spent jsonb
-);

@@ -1,5 +1,6 @@
--- The tenants with a turn to run, going round from just after p_after.
-create or replace function yoke_private.tenants_waiting(p_after text, p_max integer, p_now timestamptz) returns text[]
+-- The tenants with a turn for a worker of this profile to run, going round from just after p_after.
+create or replace function yoke_private.tenants_waiting(p_after text, p_max integer, p_now timestamptz, p_profile text)
+returns text[]
 language plpgsql stable as $$
 declare
   v_tenants text[] := '{}';
@@ -8,7 +9,9 @@ declare
 begin
   while cardinality(v_tenants) < p_max loop
     select t.tenant_id into v_next from yoke_private.live_turns t
-    where t.status = 'queued' and t.tenant_id > v_next and t.run_at <= p_now order by t.tenant_id, t.run_at limit 1;
+    where t.status = 'queued' and t.tenant_id > v_next and t.run_at <= p_now
+      and yoke_private.is_open_to(t.id, t.fence, p_profile)
+    order by t.tenant_id, t.run_at limit 1;
     if found then
       exit when v_next = v_tenants[1];
       v_tenants := v_tenants || v_next;

@@ -27,7 +27,7 @@ begin
     );
   elsif status <> 'done' then
     v_ids := array(
-      select t.id from yoke_private.live_turns t where t.tenant_id = tenant_id and t.status = status and not t.only_compacts and t.id < before_id
+      select t.id from yoke_private.live_turns t where t.tenant_id = tenant_id and t.status = status and not t.only_chores and t.id < before_id
       order by t.id desc limit max_rows
     );
   else

@@ -24,10 +24,10 @@ begin
     delete from yoke_private.ended_turns t where t.id = turn_id returning t.*
   )
   insert into yoke_private.live_turns (
-    id, tenant_id, join_id, monologue_id, fence, steps, steps_before_retry, input_tokens, output_tokens, created_at, started_at
+    id, tenant_id, join_id, monologue_id, fence, steps, steps_before_retry, created_at, started_at, requester_actor_id
   )
-  select t.id, t.tenant_id, t.join_id, v_join.monologue_id, t.fence + 1, t.steps, t.steps, t.input_tokens, t.output_tokens,
-    t.created_at, t.started_at
+  select t.id, t.tenant_id, t.join_id, v_join.monologue_id, t.fence + 1, t.steps, t.steps,
+    t.created_at, t.started_at, t.requester_actor_id
   from revived t;
   perform yoke_private.wake('processor');
   return next yoke_private.find_turn(tenant_id, turn_id);

@@ -11,7 +11,7 @@ begin
   ) order by c.id))
   from yoke_private.tool_calls c where c.turn_id = p_turn.id and c.status <> 'done';
 
-  if p_notice is not null and not p_turn.only_compacts then
+  if p_notice is not null and not p_turn.only_chores then
     perform yoke_private.append(array[yoke_private.new_message(
       j.tenant_id, j.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_notice)), p_in_monologue => true,
       p_author => j.monologue_participant_id, p_turn_id => p_turn.id, p_trace => '{"note": "failure"}'

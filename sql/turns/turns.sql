@@ -1,19 +1,26 @@
--- The union has no join or filter inside it, so that `order by id` can merge the two tables' indexes instead of sorting.
+-- The union has no join or filter inside it, so that `order by id` can merge the two tables' indexes and need no sort.
+-- The tokens are subqueries, which cost nothing unless they are selected.
 create or replace view yoke.turns as
 select t.id, t.tenant_id, j.forum_id as conversation_id, j.branch_id, j.actor_id, t.status, t.steps,
-  t.input_tokens, t.output_tokens, t.error, t.created_at, t.started_at, t.finished_at
+  (select coalesce(sum(u.input_tokens), 0)::bigint from yoke_private.usage u where u.turn_id = t.id) as input_tokens,
+  (select coalesce(sum(u.output_tokens), 0)::bigint from yoke_private.usage u where u.turn_id = t.id) as output_tokens,
+  t.error, t.created_at, t.started_at, t.finished_at, t.requester_actor_id
 from (
-  select id, tenant_id, join_id, status, steps, input_tokens, output_tokens, error, created_at, started_at,
-    null::timestamptz as finished_at, only_compacts
+  select id, tenant_id, join_id, status, steps, error, created_at, started_at, null::timestamptz as finished_at,
+    requester_actor_id, only_chores
   from yoke_private.live_turns
   union all
-  select id, tenant_id, join_id, status, steps, input_tokens, output_tokens, error, created_at, started_at, finished_at, false
+  select id, tenant_id, join_id, status, steps, error, created_at, started_at, finished_at, requester_actor_id, false
   from yoke_private.ended_turns
 ) t join yoke_private.joins j on j.id = t.join_id
-where not t.only_compacts;
+where not t.only_chores;
 
 comment on view yoke.turns is 'An agent''s work from new input to its last output.';
 comment on column yoke.turns.conversation_id is 'The forum.';
-comment on column yoke.turns.status is 'queued, running, waiting (for an approval or an external tool), done, failed or cancelled.';
-comment on column yoke.turns.error is 'Why the turn failed, or why its step is to be tried again.';
+comment on column yoke.turns.status is
+  'queued, running, waiting (for an approval or an external tool), done, failed or cancelled.';
+comment on column yoke.turns.input_tokens is 'The sum of the turn''s rows in yoke.usage, as is output_tokens.';
+comment on column yoke.turns.error is 'Why the turn failed, or why it is queued again.';
+comment on column yoke.turns.requester_actor_id is
+  'The person who wrote all the input that the turn answers. Null if there is no one such person.';
 call yoke_private.allow('app', 'yoke.turns');

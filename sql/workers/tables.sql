@@ -8,7 +8,9 @@ create table yoke_private.workers (
   has_listened boolean not null, -- so it has a direct connection, which closes as soon as the process dies
   started_at timestamptz not null default yoke_private.now(),
   seen_at timestamptz not null default yoke_private.now(),
-  steady_since timestamptz not null default '-infinity' -- the end of its latest gap in heartbeats
+  steady_since timestamptz not null default '-infinity', -- the end of its latest gap in heartbeats
+  profile text not null default '', -- the same for workers whose files have the same agents and tools
+  agents jsonb not null default '{}' -- by name, the settings in its file that ingestion and egress act on
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

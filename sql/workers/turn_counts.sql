@@ -6,7 +6,7 @@ declare
   v_share float8 := least(1, 1000.0 * current_setting('block_size')::integer / greatest(pg_relation_size('yoke_private.ended_turns'), 1));
 begin
   return query
-    select t.status, count(*) from yoke_private.live_turns t where not t.only_compacts group by t.status
+    select t.status, count(*) from yoke_private.live_turns t where not t.only_chores group by t.status
     union all
     select 'failed', count(*) from yoke_private.ended_turns t where t.status = 'failed'
     union all

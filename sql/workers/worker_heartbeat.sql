@@ -1,28 +1,44 @@
 -- Says that a worker lives, recovers from those that do not, and polls. p_worker describes the worker, with the
 -- `tasks` it runs and the `turns` it holds. `lost` lists those turns that were cancelled or taken from it.
-create or replace function yoke_private.worker_heartbeat(p_worker jsonb, out due text[], out lost jsonb, out migration text)
+create or replace function yoke_private.worker_heartbeat(
+  p_worker jsonb, out due text[], out lost jsonb, out migration text
+)
 language plpgsql set lock_timeout = '1s' as $$
 declare
   v_worker yoke_private.workers;
 begin
   -- Nothing here is missed if a crash loses it.
   perform set_config('synchronous_commit', 'off', true);
-  insert into yoke_private.workers as w (id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since)
-  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening, case when p."afterGap" then yoke_private.now() else '-infinity' end
-  from jsonb_to_record(p_worker) p (id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean)
+  insert into yoke_private.workers as w (
+    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents
+  )
+  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
+    case when p."afterGap" then yoke_private.now() else '-infinity' end,
+    coalesce(p.profile, ''), coalesce(p.agents, '{}')
+  from jsonb_to_record(p_worker) p (
+    id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
+    profile text, agents jsonb
+  )
   on conflict (id) do update set
-    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening, has_listened = w.has_listened or excluded.listening,
+    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,
+    has_listened = w.has_listened or excluded.listening,
     -- A heartbeat that was held up on its way does not know that it comes after a gap.
-    steady_since = case when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now() else greatest(w.steady_since, excluded.steady_since) end
+    steady_since = case
+      when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now()
+      else greatest(w.steady_since, excluded.steady_since)
+    end
   returning w.* into v_worker;
 
   select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
-  where (held -> 'fence')::integer is distinct from (select t.fence from yoke_private.live_turns t where t.id = (held ->> 'turnId')::uuid);
+  where (held -> 'fence')::integer
+    is distinct from (select t.fence from yoke_private.live_turns t where t.id = (held ->> 'turnId')::uuid);
 
   perform yoke_private.workers_reap(greatest(v_worker.steady_since, yoke_private.up_since()));
-  perform yoke_private.turns_recover(v_worker.id, array(select (held ->> 'turnId')::uuid from jsonb_array_elements(p_worker -> 'turns') held));
+  perform yoke_private.turns_recover(
+    v_worker.id, array(select (held ->> 'turnId')::uuid from jsonb_array_elements(p_worker -> 'turns') held)
+  );
   perform yoke_private.jobs_recover(v_worker.job_pool, p_worker -> 'tasks');
-  due := yoke_private.due_tasks();
+  due := yoke_private.due_tasks(v_worker.id);
   migration := (select max(m.name) from yoke.migrations m);
 end $$;
 

@@ -1,11 +1,12 @@
 import { Wakeup } from "../core/wakeup.js";
 import { claimTurns, type TurnHold, type TurnState } from "../db/turns.js";
 import type { RoundOutcome, Stage } from "./stage.js";
-import { type TurnDependencies, type TurnResources, turnDependencies } from "./turn/dependencies.js";
+import { type Extensions, type TurnDependencies, type TurnResources, turnDependencies } from "./turn/dependencies.js";
 import { TurnRun } from "./turn/turn-run.js";
 
-export interface ProcessorOptions extends TurnResources {
+export interface ProcessorOptions extends TurnResources, Extensions {
   workerId: string;
+  profile: string;
   concurrency: number;
   /** Asks for another round. */
   wake(): void;
@@ -38,13 +39,14 @@ export class Processor implements Stage {
   }
 
   async round(): Promise<RoundOutcome> {
-    const { db, workerId, concurrency } = this.#options;
+    const { db, workerId, profile, concurrency } = this.#options;
     const room = concurrency - this.#runs.size;
     this.#isFull = room === 0;
     if (this.#isFull || this.#isStopping) return "idle";
     this.#isClaiming = true;
     try {
-      const { states, more } = await claimTurns(db, workerId, Math.min(room, maxClaim), this.#lastTenant);
+      const claim = { workerId, profile, max: Math.min(room, maxClaim), afterTenant: this.#lastTenant };
+      const { states, more } = await claimTurns(db, claim);
       this.#lastTenant = states.at(-1)?.tenantId ?? this.#lastTenant;
       for (const state of states) void this.#run(state);
       return !more ? "idle" : states.length > 0 ? "more" : "blocked";

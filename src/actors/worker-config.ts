@@ -1,30 +1,22 @@
-import { type Config, type ConfigInput, parseConfig } from "../agents/config.js";
-import { messageOf, SetupError } from "../core/errors.js";
-import type { ModelResolver } from "../core/model.js";
+import { createHash } from "node:crypto";
+import type { AgentConfig, Config, ConfigInput } from "../agents/config.js";
 import type { RelaySettings } from "../db/outbox.js";
-import type { ToolContext } from "./turn/tool-context.js";
+import type { ToolContext } from "./turn/tools/tool-context.js";
 
 export type WorkerConfig = Config<ToolContext>;
 export type WorkerConfigInput = ConfigInput<ToolContext>;
 
-/** Throws a SetupError for anything in the file that would fail a turn later, such as a missing key. */
-export function checkConfig(input: WorkerConfigInput, resolveModel: ModelResolver): WorkerConfig {
-  const config = parseConfig<ToolContext>(input);
-  for (const [name, { model }] of Object.entries(config.agents)) {
-    try {
-      if (model) resolveModel(model);
-    } catch (error) {
-      throw new SetupError(`Invalid config: agents.${name}.model: ${messageOf(error)}`);
-    }
-  }
-  return config;
+export function relaySettings({ agents }: WorkerConfig): RelaySettings {
+  return Object.fromEntries(Object.entries(agents).map(([name, agent]) => [name, relaySettingsOf(agent)]));
 }
 
-export function relaySettings({ agents }: WorkerConfig): RelaySettings {
-  return Object.fromEntries(
-    Object.entries(agents).map(([name, { respond, forward, maxChainTurns }]) => [
-      name,
-      { respond, forward, maxChainTurns },
-    ]),
-  );
+export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig): RelaySettings[string] {
+  return { respond, forward, maxChainTurns };
+}
+
+/** The same for workers whose files have the same agents and tools, so that they can run the same turns. */
+export function profileOf({ agents, tools }: WorkerConfig): string {
+  const known = Object.entries(agents).map(([name, agent]) => JSON.stringify([name, !agent.model, agent.tools]));
+  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort()]);
+  return createHash("sha256").update(listed).digest("hex").slice(0, 16);
 }

@@ -20,11 +20,10 @@ const model = z.custom<ModelChoice>(
   'must be "demo", "provider:model", an AI SDK model or a function',
 );
 
-export const definitionSchema = z.strictObject({
+export const coreSettings = {
   model,
   instructions: z.string().default(""),
   tools: z.array(toolName).readonly().default([]),
-  maxSteps: amount.default(20),
   contextTokens: amount.default(100_000),
   failureNotice: z
     .string()
@@ -34,23 +33,34 @@ export const definitionSchema = z.strictObject({
     .default("Sorry, something went wrong and I could not answer."),
   respond: z.enum(["always", "mention"]).default("always"),
   forward: z.enum(["all", "final"]).default("all"),
-  maxTokensPerDay: z.int().nonnegative().nullable().default(null),
   maxChainTurns: amount.or(z.literal(0)).default(8),
   modelTimeoutMs: amount.default(300_000),
   maxAttempts: amount.default(5),
   maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
-});
+};
 
-export type AgentDefinition = z.output<typeof definitionSchema>;
+/** The settings that a capability adds: to an agent's definition, and at the top of the file. */
+export interface SettingsDeclaration {
+  agent?: z.ZodRawShape;
+  file?: z.ZodRawShape;
+}
+
+export type SettingsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** A capability adds the types of its settings to this interface and to `FileSettings`, with `declare module`. */
+export interface AgentDefinition extends SettingsOf<typeof coreSettings> {}
+
+export interface FileSettings {
+  bridges: Record<string, Bridge>;
+}
 
 /** Every field is optional, since the config given to `agent_create` may supply it. */
 export type AgentConfig = Partial<AgentDefinition>;
 
-export interface Config<Context = never> {
+export interface Config<Context = never> extends FileSettings {
   agents: Record<string, AgentConfig>;
   tools: Record<string, Tool<Context>>;
-  bridges: Record<string, Bridge>;
 }
 
 /** A configuration as its file writes it. */
@@ -81,11 +91,24 @@ const toolSchema = z.strictObject({
     .optional(),
 });
 
-const configSchema = z.strictObject({
-  agents: z.record(z.string().min(1), definitionSchema.partial({ model: true })).default({}),
-  tools: z.record(toolName, toolSchema).default({}),
-  bridges: bridgesSchema.default({}),
-});
+export interface Schemas {
+  definition: z.ZodObject;
+  file: z.ZodType;
+}
+
+/** The core's settings together with those that capabilities declare. */
+export function schemasWith(declarations: readonly SettingsDeclaration[]): Schemas {
+  const declared = (place: keyof SettingsDeclaration): z.ZodRawShape =>
+    Object.fromEntries(declarations.flatMap((declaration) => Object.entries(declaration[place] ?? {})));
+  const definition = z.strictObject(coreSettings).extend(declared("agent"));
+  const file = z.strictObject({
+    agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
+    tools: z.record(toolName, toolSchema).default({}),
+    bridges: bridgesSchema.default({}),
+    ...declared("file"),
+  });
+  return { definition, file };
+}
 
 /** The two functions only add types. `Context` is what a tool's `execute` gets beside its input. */
 export function definers<Context>() {
@@ -95,6 +118,6 @@ export function definers<Context>() {
   };
 }
 
-export function parseConfig<Context = never>(config: unknown): Config<Context> {
-  return parseSettings(configSchema, config, "Invalid config");
+export function parseConfig<Context = never>(config: unknown, { file }: Schemas): Config<Context> {
+  return parseSettings(file, config, "Invalid config") as Config<Context>;
 }

@@ -1,26 +1,23 @@
-import { estimateTokens } from "../core/clip.js";
-import { messageOf, SetupError } from "../core/errors.js";
-import type { ModelFunction, ModelResolver, ToolDescription, Usage } from "../core/model.js";
+import { SetupError } from "../core/errors.js";
+import type { Model, ModelResolver } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
-import { type AgentConfig, type AgentDefinition, type Config, definitionSchema } from "./config.js";
-import { type AgentTool, compileInput } from "./tool.js";
+import { type AgentConfig, type AgentDefinition, type Config, coreSettings, type Schemas } from "./config.js";
+import { type AgentTool, describeTools } from "./tool.js";
 
 export interface Agent<Context = never> {
   name: string;
   definition: AgentDefinition;
-  model: ModelFunction;
+  model: Model;
   /** The tools that the definition lists, in its order. */
-  tools: Map<string, AgentTool<Context>>;
-  toolDescriptions: readonly ToolDescription[];
-  /** What the instructions and tools take of every prompt, by estimate. */
-  fixedTokens: number;
-  /** Hears of every answer, also one that is then thrown away. */
-  onUsage?(usage: Usage): void;
+  tools: ReadonlyMap<string, AgentTool<Context>>;
+  /** The stored config lists the tools, so every worker has the same list, whatever its file says. */
+  hasStoredTools: boolean;
 }
 
 export interface AgentSources<Context> {
   name: string;
   config: Config<Context>;
+  schemas: Schemas;
   /** The config given to `agent_create`, or null. */
   stored: unknown;
   /** Built-in tools and those defined in the database. The file's tools win. */
@@ -30,13 +27,16 @@ export interface AgentSources<Context> {
 
 const finalOnly = "Text that you write along with a tool call is not delivered. People read only your final message.";
 
+/** This worker's file lacks an agent or a tool that another worker's may have. */
+export class UnknownHereError extends SetupError {}
+
 /** An agent cannot run. Its own `failureNotice` still holds, unless that is what is wrong. */
 export class DefinitionError extends SetupError {
   readonly failureNotice: string | null | undefined;
 
   constructor(cause: SetupError, settings: AgentConfig) {
-    super(cause.message);
-    this.failureNotice = definitionSchema.shape.failureNotice.safeParse(settings.failureNotice).data;
+    super(cause.message, { cause });
+    this.failureNotice = coreSettings.failureNotice.safeParse(settings.failureNotice).data;
   }
 }
 
@@ -51,18 +51,18 @@ export function resolveAgent<Context>(sources: AgentSources<Context>): Agent<Con
 }
 
 function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConfig): Agent<Context> {
-  const { name, config, stored, extraTools, resolveModel } = sources;
+  const { name, config, schemas, stored, extraTools, resolveModel } = sources;
   const subject = `Agent ${JSON.stringify(name)}`;
   if (typeof (stored ?? {}) !== "object" || Array.isArray(stored)) {
     throw new SetupError(`${subject}: the config given to agent_create must be a JSON object`);
   }
-  if (Object.keys(settings).every((key) => key !== "model" && key in definitionSchema.shape) && !settings.model) {
+  if (Object.keys(settings).every((key) => key !== "model" && key in schemas.definition.shape)) {
     const entry = own(config.agents, name)
       ? "its entry in the config file"
       : "a config file entry of exactly that name";
-    throw new SetupError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
+    throw new UnknownHereError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
-  const definition = parseSettings(definitionSchema, settings, subject);
+  const definition = parseSettings(schemas.definition, settings, subject) as AgentDefinition;
 
   if (definition.forward === "final")
     definition.instructions = `${definition.instructions}\n\n${finalOnly}`.trimStart();
@@ -71,28 +71,16 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
   for (const toolName of definition.tools) {
     const tool = own(config.tools, toolName) ?? own(extraTools, toolName);
     if (!tool) {
-      throw new SetupError(
+      throw new UnknownHereError(
         `${subject} lists the unknown tool "${toolName}": add it to the config file's tools, or call tool_define`,
       );
     }
     tools.set(toolName, tool);
   }
-  const toolDescriptions = [...tools].map(([toolName, tool]) => describeTool(toolName, tool));
-  const fixedTokens = estimateTokens(definition.instructions + JSON.stringify(toolDescriptions));
-  return { name, definition, model: resolveModel(definition.model), tools, toolDescriptions, fixedTokens };
-}
-
-/** The tokens that history may take, once the instructions, the tools and the answer have their share. */
-export function roomForHistory({ definition, fixedTokens }: Agent): number {
-  return Math.floor(definition.contextTokens * 0.85) - fixedTokens;
-}
-
-function describeTool(name: string, tool: AgentTool): ToolDescription {
-  try {
-    return { name, description: tool.description, inputSchema: compileInput(tool.input).jsonSchema };
-  } catch (error) {
-    throw new SetupError(`The input of tool "${name}" is invalid: ${messageOf(error)}`);
-  }
+  // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
+  describeTools(tools);
+  const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");
+  return { name, definition, model: resolveModel(definition.model), tools, hasStoredTools };
 }
 
 function own<Value>(record: Record<string, Value>, key: string): Value | undefined {

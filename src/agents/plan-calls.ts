@@ -1,8 +1,7 @@
 import type { ToolCallPart } from "../core/body.js";
 import { messageOf } from "../core/errors.js";
 import type { ModelResponse } from "../core/model.js";
-import { withDeadline } from "./deadline.js";
-import type { Agent } from "./definition.js";
+import { withDeadline } from "../core/deadline.js";
 import { oversizedInput } from "./step-parts.js";
 import { isJsonObject } from "./storable.js";
 import { type AgentTool, parseInput, toolDefaults } from "./tool.js";
@@ -21,18 +20,18 @@ export interface PlannedCall {
 
 /** Decides where a call runs, or why it does not. */
 export async function planCall(
-  agent: Agent,
+  tools: ReadonlyMap<string, AgentTool>,
   call: ToolCallPart,
   cutOff: ModelResponse["cutOff"],
   signal: AbortSignal,
 ): Promise<PlannedCall> {
-  const tool = agent.tools.get(call.name);
+  const tool = tools.get(call.name);
   const kind = tool?.sql ? "sql" : tool && !tool.execute ? "external" : "worker";
   const error = cutOff
     ? `The tool did not run, because your answer was cut off (${cutOff}) and the input may be incomplete.`
     : tool
       ? await inputFault(tool, call, signal)
-      : `Unknown tool ${JSON.stringify(call.name)}. The tools are: ${[...agent.tools.keys()].join(", ") || "none"}.`;
+      : `Unknown tool ${JSON.stringify(call.name)}. The tools are: ${[...tools.keys()].join(", ") || "none"}.`;
   return {
     toolCallId: call.toolCallId,
     name: call.name,

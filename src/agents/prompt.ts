@@ -20,6 +20,8 @@ export interface Prompt {
   /** The history after the summary, as the messages show it. */
   passages: Passage[];
   tokens: number;
+  /** The tokens that it was built to fit. */
+  room: number;
 }
 
 export const openingNote = engineNote("The conversation starts here.");
@@ -53,7 +55,7 @@ export function buildPrompt(source: PromptSource): Prompt {
     if (isWithheld && passages[index + 1]?.message.role !== "tool") add(withheldNote);
   }
   giveAgentTheFloor();
-  return { messages, passages, tokens };
+  return { messages, passages, tokens, room: source.room };
 }
 
 export function summaryIn(entries: readonly MonologueEntry[]): MonologueEntry | undefined {

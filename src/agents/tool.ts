@@ -1,8 +1,9 @@
 import { Validator } from "@cfworker/json-schema";
 import { z } from "zod";
 import type { Json, JsonObject } from "../core/body.js";
-import { clip } from "../core/clip.js";
-import { messageOf } from "../core/errors.js";
+import { clip, estimateTokens } from "../core/clip.js";
+import { messageOf, SetupError } from "../core/errors.js";
+import type { ToolDescription } from "../core/model.js";
 import { isJsonObject } from "./storable.js";
 
 /** A zod schema or a JSON Schema, of an object. */
@@ -49,6 +50,33 @@ export function compileInput(schema: ToolInput): CompiledInput {
     compiledInputs.set(schema, compiled);
   }
   return compiled;
+}
+
+interface DescribedTools {
+  descriptions: readonly ToolDescription[];
+  /** What they take of a prompt, by estimate. */
+  tokens: number;
+}
+
+const describedTools = new WeakMap<object, DescribedTools>();
+
+/** Tools as a model is told of them. Worked out once for each map. */
+export function describeTools(tools: ReadonlyMap<string, AgentTool>): DescribedTools {
+  let described = describedTools.get(tools);
+  if (!described) {
+    const descriptions = [...tools].map(([name, tool]) => describeTool(name, tool));
+    described = { descriptions, tokens: estimateTokens(JSON.stringify(descriptions)) };
+    describedTools.set(tools, described);
+  }
+  return described;
+}
+
+function describeTool(name: string, tool: AgentTool): ToolDescription {
+  try {
+    return { name, description: tool.description, inputSchema: compileInput(tool.input).jsonSchema };
+  } catch (error) {
+    throw new SetupError(`The input of tool "${name}" is invalid: ${messageOf(error)}`);
+  }
 }
 
 /** The value to call a tool with, or the words that tell the model why not. */

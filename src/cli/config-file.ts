@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
-import { parseConfig } from "../agents/config.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { Config } from "../index.js";
+import { readConfig } from "../tasks/configuration.js";
 
 const DEFAULT_FILES = ["yoke.config.ts", "yoke.config.mts", "yoke.config.js", "yoke.config.mjs"];
 
@@ -44,5 +44,5 @@ async function importDefault(file: string): Promise<unknown> {
 /** Runs and checks the config file, if there is one. */
 export async function loadConfig(named?: string): Promise<Config | undefined> {
   const file = findConfigFile(named);
-  return file ? parseConfig(await importDefault(file)) : undefined;
+  return file ? readConfig(await importDefault(file)) : undefined;
 }

@@ -1,3 +1,5 @@
+import type { Usage } from "./usage.js";
+
 /** The SQLSTATEs that Yoke's functions raise, with the name and HTTP status of each. */
 export const errorCodes = {
   YK400: { kind: "invalid", status: 400 },
@@ -40,16 +42,19 @@ export class ModelError extends Error {
   readonly retryAfterMs: number | undefined;
   /** The provider may have objected to something that the prompt says. */
   readonly refusedContent: boolean;
+  /** What the call used before it failed, if the provider said. */
+  readonly usage: Partial<Usage> | undefined;
 
   constructor(
     kind: ModelError["kind"],
     message: string,
-    options?: ErrorOptions & { retryAfterMs?: number; refusedContent?: boolean },
+    options?: ErrorOptions & { retryAfterMs?: number; refusedContent?: boolean; usage?: Partial<Usage> },
   ) {
     super(message, options);
     this.kind = kind;
     this.retryAfterMs = options?.retryAfterMs;
     this.refusedContent = options?.refusedContent ?? false;
+    this.usage = options?.usage;
   }
 }
 

@@ -1,5 +1,8 @@
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import type { JsonObject, Part, PartInput } from "./body.js";
+import type { Usage } from "./usage.js";
+
+export type { Usage };
 
 export interface InferenceMessage {
   role: "user" | "assistant" | "tool";
@@ -25,7 +28,27 @@ export interface BlobContent {
   bytes(): Promise<Uint8Array>;
 }
 
+/** A conversation or a person, as the app knows it. */
+export interface Identity {
+  id: string;
+  key: string | null;
+  metadata: JsonObject;
+}
+
+/** Whom a turn serves. */
+export interface TurnContext {
+  tenantId: string;
+  turnId: string;
+  /** The agent's name. */
+  agent: string;
+  /** The forum. */
+  conversation: Identity;
+  /** The person who wrote all the input that the turn answers. Null if there is no one such person. */
+  requester: Identity | null;
+}
+
 export interface ModelRequest {
+  context: TurnContext;
   instructions: string;
   /** In an order that providers accept. Shared between calls, so never change them. */
   messages: readonly InferenceMessage[];
@@ -43,11 +66,6 @@ export interface ModelRequest {
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }
 
-export interface Usage {
-  inputTokens: number;
-  outputTokens: number;
-}
-
 export interface ModelResponse {
   parts: PartInput[];
   usage?: Partial<Usage>;
@@ -55,9 +73,19 @@ export interface ModelResponse {
   cutOff?: "length" | "content-filter" | "error";
 }
 
-export type ModelFunction = (request: ModelRequest) => Promise<ModelResponse>;
+export interface ModelFunction {
+  (request: ModelRequest): Promise<ModelResponse>;
+  /** Its name in `yoke.usage` and in `prices`. Default: "function". */
+  modelId?: string;
+}
+
+export interface Model {
+  /** `provider:model`, `demo`, or a function's `modelId`. */
+  name: string;
+  call: ModelFunction;
+}
 
 /** `demo`, `provider:model`, an AI SDK model or a function. */
 export type ModelChoice = string | LanguageModelV3 | ModelFunction;
 
-export type ModelResolver = (model: ModelChoice) => ModelFunction;
+export type ModelResolver = (model: ModelChoice) => Model;

@@ -18,6 +18,10 @@ export interface Trace {
   sawSeq?: number;
   inputTokens?: number;
   outputTokens?: number;
+  /** The agent's setting when it took a step with calls. */
+  forward?: string;
+  /** The person for whom a timer was set, if still in the forum when it fired. */
+  requesterId?: string;
   /** The provider refuses this input or result, so prompts and summaries have a note in its place. */
   refused?: boolean;
   /** Why a step's text never reached the forum. */

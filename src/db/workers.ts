@@ -14,6 +14,9 @@ export interface WorkerReport {
   afterGap: boolean;
   tasks: string[];
   turns: TurnHold[];
+  profile: string;
+  /** The settings that ingestion and egress need, for each agent in its file. */
+  agents: object;
 }
 
 export interface HeartbeatAnswer {

@@ -70,9 +70,10 @@ function failure(error: unknown, secret?: string): ModelError {
     if (unsendable.test(error.name)) return new ModelError("permanent", `The model call failed: ${error.message}`);
     return new ModelError("transient", `The model's answer could not be read (${error.name})`);
   }
-  const { kind, message, retryAfterMs, refusedContent } = toModelError(error);
+  const { kind, message, retryAfterMs, refusedContent, usage } = toModelError(error);
   return new ModelError(kind, secret && secret.length >= 8 ? message.replaceAll(secret, "[redacted]") : message, {
     retryAfterMs,
     refusedContent,
+    usage,
   });
 }

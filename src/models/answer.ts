@@ -1,6 +1,7 @@
 import type {
   LanguageModelV3FinishReason,
   LanguageModelV3StreamPart,
+  LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
 import type { PartInput } from "../core/body.js";
@@ -9,7 +10,7 @@ import type { ModelResponse } from "../core/model.js";
 import type { Replay } from "./replay.js";
 
 /** A part while it streams in. For a call, `text` is its input. */
-interface Draft {
+interface StreamedPart {
   type: "text" | "reasoning" | "tool_call";
   id: string;
   text: string;
@@ -24,17 +25,17 @@ export async function readAnswer(
   provider: string,
   onText?: (delta: string) => void,
 ): Promise<ModelResponse> {
-  const drafts: Draft[] = [];
-  const draftFor = (type: Draft["type"], id: string, metadata: SharedV3ProviderMetadata | undefined): Draft => {
-    let draft = drafts.findLast((open) => open.type === type && open.id === id && !open.isComplete);
-    if (!draft) {
-      draft = { type, id, text: "" };
-      drafts.push(draft);
+  const streamed: StreamedPart[] = [];
+  const partFor = (type: StreamedPart["type"], id: string, metadata: SharedV3ProviderMetadata | undefined): StreamedPart => {
+    let part = streamed.findLast((open) => open.type === type && open.id === id && !open.isComplete);
+    if (!part) {
+      part = { type, id, text: "" };
+      streamed.push(part);
     }
     for (const [name, fields] of Object.entries(metadata ?? {})) {
-      draft.metadata = { ...draft.metadata, [name]: { ...draft.metadata?.[name], ...fields } };
+      part.metadata = { ...part.metadata, [name]: { ...part.metadata?.[name], ...fields } };
     }
-    return draft;
+    return part;
   };
 
   let finish: Extract<LanguageModelV3StreamPart, { type: "finish" }> | undefined;
@@ -46,20 +47,20 @@ export async function readAnswer(
       case "reasoning-start":
       case "reasoning-delta":
       case "reasoning-end": {
-        const draft = draftFor(event.type.startsWith("text") ? "text" : "reasoning", event.id, event.providerMetadata);
-        if ("delta" in event) draft.text += event.delta;
+        const part = partFor(event.type.startsWith("text") ? "text" : "reasoning", event.id, event.providerMetadata);
+        if ("delta" in event) part.text += event.delta;
         if (event.type === "text-delta" && event.delta) onText?.(event.delta);
-        draft.isComplete = event.type.endsWith("-end");
+        part.isComplete = event.type.endsWith("-end");
         break;
       }
       case "tool-input-start":
-        draftFor("tool_call", event.id, undefined).toolName = event.toolName;
+        partFor("tool_call", event.id, undefined).toolName = event.toolName;
         break;
       case "tool-input-delta":
-        draftFor("tool_call", event.id, undefined).text += event.delta;
+        partFor("tool_call", event.id, undefined).text += event.delta;
         break;
       case "tool-call":
-        Object.assign(draftFor("tool_call", event.toolCallId, event.providerMetadata), {
+        Object.assign(partFor("tool_call", event.toolCallId, event.providerMetadata), {
           toolName: event.toolName,
           text: event.input,
           isComplete: true,
@@ -72,20 +73,34 @@ export async function readAnswer(
         throw event.error;
     }
   }
+  const usage = finish && usageOf(finish.usage);
   if (!finish || (finish.finishReason.unified === "other" && finish.finishReason.raw === undefined)) {
-    throw new ModelError("transient", "The model's answer broke off before its end");
+    throw new ModelError("transient", "The model's answer broke off before its end", { usage });
+  }
+  if (finish.finishReason.raw === "model_context_window_exceeded") {
+    throw new ModelError("overflow", "The model ran out of context window", { usage });
   }
   return {
-    parts: drafts.map((draft) => toPart(draft, provider)),
-    usage: { inputTokens: finish.usage.inputTokens.total, outputTokens: finish.usage.outputTokens.total },
+    parts: streamed.map((part) => toPart(part, provider)),
+    usage,
     cutOff: cutOffOf(
       finish.finishReason,
-      drafts.some(({ type }) => type === "tool_call"),
+      streamed.some(({ type }) => type === "tool_call"),
     ),
   };
 }
 
-function toPart({ type, id, text, toolName = "", metadata }: Draft, provider: string): PartInput {
+function usageOf({ inputTokens, outputTokens }: LanguageModelV3Usage): ModelResponse["usage"] {
+  return {
+    inputTokens: inputTokens.total,
+    outputTokens: outputTokens.total,
+    cacheReadTokens: inputTokens.cacheRead,
+    cacheWriteTokens: inputTokens.cacheWrite,
+    reasoningTokens: outputTokens.reasoning,
+  };
+}
+
+function toPart({ type, id, text, toolName = "", metadata }: StreamedPart, provider: string): PartInput {
   const providerData: Replay = { provider, ...(metadata && { metadata: JSON.stringify(metadata) }) };
   if (type === "text") return { type, text, ...(metadata && { providerData }) };
   if (type === "reasoning") return { type, text, providerData };
@@ -107,8 +122,7 @@ function parseObject(text: string): Record<string, never> | undefined {
   }
 }
 
-function cutOffOf({ unified, raw }: LanguageModelV3FinishReason, hasCalls: boolean): ModelResponse["cutOff"] {
-  if (raw === "model_context_window_exceeded") throw new ModelError("overflow", "The model ran out of context window");
+function cutOffOf({ unified }: LanguageModelV3FinishReason, hasCalls: boolean): ModelResponse["cutOff"] {
   if (unified === "stop" || unified === "tool-calls") return undefined;
   return unified !== "other" ? unified : hasCalls ? "error" : undefined;
 }

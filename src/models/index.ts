@@ -42,15 +42,16 @@ const providers = new Map<string, Provider>(
 /** Keys and base URLs come from `env` alone. A provider's package is loaded when its model is first called. */
 export function createModelResolver(env: Environment): ModelResolver {
   return (model) => {
-    if (typeof model === "function") return model;
-    if (model === "demo") return demoModel;
-    if (typeof model === "string") return providerModel(model, env);
+    if (typeof model === "function") return { name: String(model.modelId || "function"), call: model };
+    if (model === "demo") return { name: model, call: demoModel };
+    if (typeof model === "string") return { name: model, call: providerModel(model, env) };
     if (model.specificationVersion !== "v3") {
       throw new SetupError(
         `The model from ${model.provider} is not for AI SDK 6: install that version of its provider package`,
       );
     }
-    return sdkModel(async () => model);
+    // A provider names its protocol after a dot, as in "anthropic.messages".
+    return { name: `${model.provider.split(".")[0]}:${model.modelId}`, call: sdkModel(async () => model) };
   };
 }
 

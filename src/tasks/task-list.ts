@@ -6,14 +6,17 @@ import { Processor, type ProcessorOptions } from "../actors/processor.js";
 import type { Stage } from "../actors/stage.js";
 import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
-import { relaySettings } from "../actors/worker-config.js";
+import { type Capability, startCapabilities } from "../actors/turn/capability.js";
+import { profileOf, relaySettings } from "../actors/worker-config.js";
 import { Courier } from "../bridges/courier.js";
+import { capabilities, schemas } from "./configuration.js";
 import { LingeringTask } from "./lingering-task.js";
 
-export type { ModelStepReport } from "../actors/turn/dependencies.js";
-export { checkConfig, type WorkerConfigInput } from "../actors/worker-config.js";
+export type { Capability };
 
-export interface TaskResources extends Omit<ProcessorOptions, "wake"> {
+export interface TaskResources extends Omit<ProcessorOptions, "wake" | "profile" | "schemas" | "hooks"> {
+  /** Capabilities that are not folders of their own, since the worker decides on them. */
+  extraCapabilities: readonly Capability[];
   wake(task: string): void;
 }
 
@@ -22,6 +25,8 @@ export interface Tasks {
   processor: Processor;
   egress: Stage;
   courier: Courier;
+  /** What the worker tells the others of its config file. */
+  file: { profile: string; agents: object };
 }
 
 const rowsBetweenVacuums = 10_000;
@@ -35,8 +40,10 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const relay = { db, log, settings: relaySettings(config), onCopied };
-  const processor = new Processor({ ...resources, wake: () => wake("processor") });
+  const file = { profile: profileOf(config), agents: relaySettings(config) };
+  const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
+  const relay = { db, log, settings: file.agents, onCopied };
+  const processor = new Processor({ ...resources, profile: file.profile, schemas, hooks, wake: () => wake("processor") });
   const egress = createEgress(relay);
   const { bridges } = config;
   const courier = new Courier({ ...resources, bridges, inboundDb: resources.toolPool, wake: () => wake("delivery") });
@@ -48,10 +55,11 @@ export function createTasks(resources: TaskResources): Tasks {
     deadlines: createDeadlines(db),
     trash: createTrash(resources.toolPool, resources.blobs.store, log),
     timers: createTimers(db),
-    maintenance: createMaintenance(db),
+    maintenance: createMaintenance(db, hooks),
+    ...Object.fromEntries(hooks.flatMap(({ tasks = {} }) => Object.entries(tasks))),
   };
   const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));
-  return { byName, processor, egress, courier };
+  return { byName, processor, egress, courier, file };
 }
 
 export type { LingeringTask };

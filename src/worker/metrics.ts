@@ -1,6 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { countTokens, type Usage } from "../core/usage.js";
 import type { Load } from "../db/workers.js";
-import type { ModelStepReport } from "../tasks/task-list.js";
+import type { Capability } from "../tasks/task-list.js";
 
 const stages = ["ingestion", "processor", "egress"];
 const statuses = ["queued", "running", "waiting", "done", "failed", "cancelled"];
@@ -11,11 +12,11 @@ export class Metrics {
   readonly #registry = new Registry();
   readonly #configuredAgents: ReadonlySet<string>;
   readonly #latency = new Histogram({
-    ...this.#describe("model_duration_seconds", "How long this worker's model steps took.", "agent"),
+    ...this.#describe("model_duration_seconds", "How long this worker's model calls took.", "agent"),
     buckets: [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 300],
   });
   readonly #tokens = new Counter(
-    this.#describe("model_tokens_total", "Tokens of this worker's model steps.", "agent", "direction"),
+    this.#describe("model_tokens_total", "Tokens of this worker's model calls.", "agent", "direction"),
   );
 
   constructor(configuredAgents: readonly string[]) {
@@ -28,7 +29,19 @@ export class Metrics {
     }
   }
 
-  recordStep({ agentName, ms, usage }: ModelStepReport): void {
+  /** Times and counts each model call that answers. */
+  readonly capability: Capability = {
+    start: () => ({
+      middleware: async (call, next) => {
+        const startedAt = performance.now();
+        const response = await next(call);
+        this.#record(call.scope.agent.name, performance.now() - startedAt, countTokens(response.usage));
+        return response;
+      },
+    }),
+  };
+
+  #record(agentName: string, ms: number, usage: Usage): void {
     // Tenants name their own agents, which would make series without end.
     const agent = this.#configuredAgents.has(agentName) ? agentName : "other";
     this.#latency.observe({ agent }, ms / 1000);

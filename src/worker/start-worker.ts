@@ -8,7 +8,7 @@ import { isConnectionFault } from "../db/faults.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { assertOwner, assertReadCommitted } from "../db/workers.js";
 import { createModelResolver } from "../models/index.js";
-import { checkConfig, type WorkerConfigInput } from "../tasks/task-list.js";
+import { checkConfig, type WorkerConfigInput } from "../tasks/configuration.js";
 import { type MetricsServer, serveMetrics } from "./metrics-server.js";
 import { Worker } from "./worker.js";
 
@@ -47,7 +47,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
   if (!Number.isInteger(concurrency) || concurrency < 1)
     throw new SetupError("concurrency must be a whole number, at least 1.");
   const resolveModel = createModelResolver(env);
-  const config = checkConfig(options.config ?? {}, resolveModel);
+  const config = await checkConfig(options.config ?? {}, resolveModel);
   const blobs = await openBlobStorage(env);
   await withConnection(databaseUrl, async (db) => {
     await assertOwner(db);
@@ -68,7 +68,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     concurrency,
     shutdownGraceMs,
     log,
-    onModelStep: (step) => metrics?.recordStep(step),
+    extraCapabilities: metrics ? [metrics.capability] : [],
   });
   let server: MetricsServer | undefined;
   const stopped = worker.stopped.finally(() => server?.close());

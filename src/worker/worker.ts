@@ -18,7 +18,7 @@ import { JobRunner } from "./job-runner.js";
 export interface WorkerSettings
   extends Pick<
     TaskResources,
-    "config" | "resolveModel" | "blobs" | "concurrency" | "listenUrl" | "log" | "onModelStep"
+    "config" | "resolveModel" | "blobs" | "concurrency" | "listenUrl" | "log" | "extraCapabilities"
   > {
   databaseUrl: string;
   shutdownGraceMs: number;
@@ -72,6 +72,7 @@ export class Worker {
         listening: this.#listener?.isListening ?? false,
         tasks: this.#runner.runningTasks,
         turns: this.#tasks.processor.holds,
+        ...this.#tasks.file,
       }),
       onAnswer: (answer) => this.#follow(answer),
       onFailure: (error) => this.#reportOutage(error),

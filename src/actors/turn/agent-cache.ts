@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { AgentTool, Config } from "../../agents/config.js";
+import type { AgentTool, Config, Schemas } from "../../agents/config.js";
 import { type Agent, resolveAgent } from "../../agents/definition.js";
 import { SetupError } from "../../core/errors.js";
 import type { ModelResolver } from "../../core/model.js";
@@ -7,11 +7,12 @@ import { readAgent } from "../../db/agents.js";
 import { retryTransient } from "../../db/faults.js";
 import type { Queryable } from "../../db/query.js";
 import type { TurnState } from "../../db/turns.js";
-import type { ToolContext } from "./tool-context.js";
+import type { ToolContext } from "./tools/tool-context.js";
 
 export interface AgentCacheSources {
   db: Queryable;
   config: Config<ToolContext>;
+  schemas: Schemas;
   builtInTools: Record<string, AgentTool<ToolContext>>;
   resolveModel: ModelResolver;
   /** Aborts when the worker stops. */
@@ -21,7 +22,8 @@ export interface AgentCacheSources {
 export type AgentLookup = (turn: TurnState) => Promise<Agent<ToolContext>>;
 
 /** Resolves each agent once for each version of its stored config and of the database's tools. */
-export function cacheAgents({ db, config, builtInTools, resolveModel, signal }: AgentCacheSources): AgentLookup {
+export function cacheAgents(sources: AgentCacheSources): AgentLookup {
+  const { db, config, schemas, builtInTools, resolveModel, signal } = sources;
   const cache = new LRUCache<string, Promise<Agent<ToolContext>>>({ max: 2000 });
 
   async function load(actorId: string): Promise<Agent<ToolContext>> {
@@ -29,7 +31,7 @@ export function cacheAgents({ db, config, builtInTools, resolveModel, signal }: 
     if (!stored) throw new SetupError("The agent has been deleted");
     const storedTools = Object.fromEntries(stored.tools.map(({ name, ...tool }) => [name, tool]));
     const extraTools = { ...builtInTools, ...storedTools };
-    return resolveAgent({ name: stored.name, config, stored: stored.config, extraTools, resolveModel });
+    return resolveAgent({ name: stored.name, config, schemas, stored: stored.config, extraTools, resolveModel });
   }
 
   return ({ actorId, definitionVersion }) => {

@@ -1,21 +1,19 @@
 import type pg from "pg";
+import type { Schemas } from "../../agents/config.js";
 import { createClient, type YokeClient } from "../../client/client.js";
 import type { BlobStorage } from "../../core/blobs.js";
 import type { Log } from "../../core/log.js";
-import type { ModelResolver, Usage } from "../../core/model.js";
+import type { ModelResolver } from "../../core/model.js";
 import type { Queryable } from "../../db/query.js";
-import { type Committed, mergeCommits, type TurnChange, type TurnHold } from "../../db/turns.js";
+import { type Commit, type Committed, mergeCommits } from "../../db/turns.js";
 import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
-import { builtInTools } from "./built-in-tools.js";
-import { DraftWriter } from "./drafts.js";
-import { cacheHistories, type Histories } from "./history-cache.js";
-
-export interface ModelStepReport {
-  agentName: string;
-  ms: number;
-  usage: Usage;
-}
+import type { StartedCapability } from "./capability.js";
+import { modelCaller } from "./model-call.js";
+import { cacheHistories } from "./step/history-cache.js";
+import { blobReader } from "./step/read-blob.js";
+import type { StepDependencies } from "./step/take-step.js";
+import { builtInTools } from "./tools/built-in-tools.js";
 
 /** What the worker provides. */
 export interface TurnResources {
@@ -29,26 +27,30 @@ export interface TurnResources {
   log: Log;
   /** Aborts when the worker has stopped waiting for the database. */
   workerGone: AbortSignal;
-  onModelStep(report: ModelStepReport): void;
+}
+
+/** What the capabilities add to the core. */
+export interface Extensions {
+  schemas: Schemas;
+  hooks: readonly StartedCapability[];
 }
 
 /** What all the turns of one worker share. */
-export interface TurnDependencies extends TurnResources {
+export interface TurnDependencies extends TurnResources, StepDependencies {
   client: YokeClient;
   agentOf: AgentLookup;
-  histories: Histories;
-  drafts: DraftWriter;
-  commit(hold: TurnHold, change: TurnChange): Promise<Committed>;
+  commit(commit: Commit): Promise<Committed>;
 }
 
-export function turnDependencies(resources: TurnResources): TurnDependencies {
-  const { db, toolPool, listenUrl, config, resolveModel, workerGone } = resources;
+export function turnDependencies(resources: TurnResources & Extensions): TurnDependencies {
+  const { db, toolPool, listenUrl, workerGone, hooks } = resources;
   return {
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
-    agentOf: cacheAgents({ db, config, builtInTools: builtInTools(toolPool), resolveModel, signal: workerGone }),
+    agentOf: cacheAgents({ ...resources, builtInTools: builtInTools(toolPool), signal: workerGone }),
     histories: cacheHistories(db),
-    drafts: new DraftWriter(db, resources.log),
+    callModel: modelCaller(hooks),
+    blobReader: blobReader(resources),
     commit: mergeCommits(db),
   };
 }

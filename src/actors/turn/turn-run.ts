@@ -1,35 +1,35 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { addUsage, noUsage } from "../../agents/call-model.js";
 import type { Agent } from "../../agents/definition.js";
 import { ModelError, messageOf } from "../../core/errors.js";
 import { loggable } from "../../core/log.js";
-import type { Usage } from "../../core/model.js";
-import { retryTransient } from "../../db/faults.js";
-import type { TurnChange, TurnHold, TurnState } from "../../db/turns.js";
-import { CallRunner } from "./call-runner.js";
+import type { CallResult, TurnChange, TurnHold, TurnState } from "../../db/turns.js";
+import { Committer } from "./committer.js";
 import type { TurnDependencies } from "./dependencies.js";
+import { contextOf, type TurnScope } from "./scope.js";
 import { setback } from "./setback.js";
-import { think } from "./think.js";
-import type { ToolContext } from "./tool-context.js";
+import { takeStep } from "./step/take-step.js";
+import { CallRunner } from "./tools/call-runner.js";
+import type { ToolContext } from "./tools/tool-context.js";
 
 const maxCrashes = 5;
-const handBack = { delayMs: 0 };
+const handBack: TurnChange = { kind: "release", delayMs: 0 };
+const resultsOf = (results: CallResult[] = []): TurnChange[] =>
+  results.length > 0 ? [{ kind: "results", results }] : [];
 
 /** One worker's hold on one turn: does what the database says is next, and stores it, until the turn is over. */
 export class TurnRun {
   readonly hold: TurnHold;
   readonly #dependencies: TurnDependencies;
+  readonly #committer: Committer;
   readonly #work = new AbortController();
   #turn: TurnState;
   #agent: Agent<ToolContext> | undefined;
   #calls: CallRunner | undefined;
   #isWindingDown = false;
-  /** What the model has used since the last commit. */
-  #used = noUsage;
 
   constructor(dependencies: TurnDependencies, turn: TurnState) {
     this.hold = { turnId: turn.turnId, fence: turn.fence };
     this.#dependencies = dependencies;
+    this.#committer = new Committer(dependencies, this.hold);
     this.#turn = turn;
   }
 
@@ -46,7 +46,7 @@ export class TurnRun {
   async run(): Promise<void> {
     try {
       for (;;) {
-        const next = await this.#store(await this.#nextChange());
+        const next = await this.#store(await this.#nextChanges());
         if (!next) return;
         this.#turn = next;
       }
@@ -54,86 +54,76 @@ export class TurnRun {
       // The heartbeat finds a turn that its worker no longer holds, and frees it.
       this.#dependencies.log.error({ ...this.hold, ...loggable(error) }, "A turn could not be stored.");
     } finally {
-      if (this.#calls?.isIdle === false) this.abort();
+      if (this.#isRunningCalls) this.abort();
+      this.#committer.close();
     }
   }
 
-  async #nextChange(): Promise<TurnChange> {
+  get #isRunningCalls(): boolean {
+    return this.#calls?.isIdle === false;
+  }
+
+  async #nextChanges(): Promise<TurnChange[]> {
     const turn = this.#turn;
     const { signal } = this.#work;
     try {
       signal.throwIfAborted();
-      if (this.#isWindingDown && !turn.calls) return { release: handBack };
-      this.#agent = await this.#dependencies.agentOf(turn);
+      if (this.#isWindingDown && !turn.calls) return [handBack];
+      // Calls that have started are seen through, even if this worker cannot run the definition that has come since.
+      if (!this.#agent || !this.#isRunningCalls) this.#agent = await this.#dependencies.agentOf(turn);
       if (turn.crashes >= maxCrashes) {
         throw new ModelError("permanent", `The worker died during this turn ${turn.crashes} times, so it was given up`);
       }
-      const change = await this.#advance(this.#agent, turn, signal);
-      return this.#isWindingDown && this.#calls?.isIdle !== false ? { ...change, release: handBack } : change;
+      const agent = this.#agent;
+      const record = (fact: TurnChange) => this.#committer.record(fact);
+      const changes = await this.#advance({ context: contextOf(turn, agent), turn, agent, signal, record });
+      return this.#isWindingDown && !this.#isRunningCalls ? [...changes, handBack] : changes;
     } catch (error) {
-      return signal.aborted ? { results: this.#calls?.takeResults(), release: handBack } : this.#setback(error);
+      return signal.aborted ? [...resultsOf(this.#calls?.takeResults()), handBack] : [this.#setback(error)];
     }
   }
 
-  async #advance(agent: Agent<ToolContext>, turn: TurnState, signal: AbortSignal): Promise<TurnChange> {
-    if (!turn.calls) {
-      const onUsage = (usage: Usage) => {
-        this.#used = addUsage(this.#used, usage);
-      };
-      return think(this.#dependencies, { ...agent, onUsage }, turn, signal);
-    }
-    this.#calls ??= new CallRunner(this.#dependencies, signal);
-    return { results: await this.#calls.nextResults(agent, turn) };
+  async #advance(scope: TurnScope): Promise<TurnChange[]> {
+    if (!scope.turn.calls) return takeStep(scope, this.#dependencies);
+    this.#calls ??= new CallRunner(this.#dependencies, scope.signal);
+    return resultsOf(await this.#calls.nextResults(scope));
   }
 
   #setback(error: unknown): TurnChange {
     const change = setback(error, this.#turn, this.#agent?.definition);
+    const { log } = this.#dependencies;
+    const turnId = this.hold.turnId;
+    if (change.kind === "decline") {
+      log.info({ turnId }, "A turn was left to other workers, since the config file lacks its agent or a tool.");
+      return change;
+    }
     // What a model function threw points at the user's own code.
     const origin = (error instanceof ModelError && error.cause) || error;
-    this.#dependencies.log.warn(
-      { turnId: this.hold.turnId, agent: this.#agent?.name, retryInMs: change.release?.delayMs, ...loggable(origin) },
-      `${change.failure ? "A turn failed" : "A step will be tried again"}. The reason is in yoke.turns.`,
+    const retryInMs = change.kind === "release" ? change.delayMs : undefined;
+    log.warn(
+      { turnId, agent: this.#agent?.name, retryInMs, ...loggable(origin) },
+      `${change.kind === "failure" ? "A turn failed" : "A step will be tried again"}. The reason is in yoke.turns.`,
     );
     return change;
   }
 
-  /** Stores the change or, if the database refuses it, the nearest thing that keeps the turn from sticking. */
-  async #store(change: TurnChange): Promise<TurnState | undefined> {
+  /** Stores the changes or, if the database refuses them, the nearest thing that keeps the turn from sticking. */
+  async #store(changes: TurnChange[]): Promise<TurnState | undefined> {
     try {
-      return await this.#commit(change);
+      return await this.#committer.commit(changes);
     } catch (error) {
-      const { failure, results } = change;
       this.#dependencies.workerGone.throwIfAborted();
-      if (failure) return this.#commit({ failure: { ...failure, notice: null } });
-      if (!results?.length) return this.#commit(this.#setback(error));
+      const [first, ...rest] = changes;
+      if (first?.kind === "failure") return this.#committer.commit([{ ...first, notice: null }]);
+      if (first?.kind !== "results") return this.#committer.commit([this.#setback(error)]);
+      const results = first.results as CallResult[];
       if (results.length > 1) {
-        for (const result of results.slice(0, -1)) await this.#store({ results: [result] });
-        return this.#store({ ...change, results: results.slice(-1) });
+        for (const result of results.slice(0, -1)) await this.#store(resultsOf([result]));
+        return this.#store([...resultsOf(results.slice(-1)), ...rest]);
       }
       const output = `The call ran, but its result could not be stored: ${messageOf(error).slice(0, 500)}`;
-      return this.#commit({ ...change, results: results.map(({ callId }) => ({ callId, output, isError: true })) });
+      const errors = results.map(({ callId }) => ({ callId, output, isError: true }));
+      return this.#committer.commit([...resultsOf(errors), ...rest]);
     }
   }
-
-  async #commit(change: TurnChange): Promise<TurnState | undefined> {
-    const { commit, workerGone } = this.#dependencies;
-    const charged = withSpent(change, this.#used);
-    for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 250)) {
-      const outcome = await retryTransient(() => commit(this.hold, charged), workerGone);
-      if (outcome !== "busy") {
-        this.#used = noUsage;
-        return outcome === "over" ? undefined : outcome;
-      }
-      workerGone.throwIfAborted();
-      await sleep(delayMs);
-    }
-  }
-}
-
-/** Adds the tokens of calls whose answers were thrown away. */
-function withSpent(change: TurnChange, used: Usage): TurnChange {
-  const counted = change.step?.trace ?? change.swap;
-  const inputTokens = used.inputTokens - (counted?.inputTokens ?? 0);
-  const outputTokens = used.outputTokens - (counted?.outputTokens ?? 0);
-  return inputTokens + outputTokens > 0 ? { ...change, spent: { inputTokens, outputTokens } } : change;
 }

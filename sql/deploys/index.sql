@@ -1,0 +1,12 @@
+-- Rolling deploys: workers whose config files differ in their agents and tools.
+-- After: workers
+
+--!include deploys/tables.sql
+--!include deploys/changes.sql
+--!include deploys/is_open_to.sql
+--!include deploys/recorded_settings.sql
+--!include deploys/decline_verdicts.sql
+--!include deploys/declined_turn_settle.sql
+--!include deploys/declined_turns_review.sql
+--!include deploys/apply_decline.sql
+--!include deploys/apply_regate.sql

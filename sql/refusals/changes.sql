@@ -1,0 +1,1 @@
+create type yoke_private.refusal_change as ("turnId" uuid, seqs integer[]);

@@ -1,0 +1,6 @@
+-- Messages that a model's provider always refuses.
+-- After: turns
+
+--!include refusals/changes.sql
+--!include refusals/apply_refusal.sql
+--!include refusals/monologue_unseen.sql

@@ -1,0 +1,11 @@
+-- What model calls have used and cost.
+-- After: support
+
+--!include usage/tables.sql
+--!include usage/changes.sql
+--!include usage/today.sql
+--!include usage/usage.sql
+--!include usage/usage_days_add.sql
+--!include usage/apply_usage.sql
+--!include usage/usage_today.sql
+--!include usage/usage_by_day.sql

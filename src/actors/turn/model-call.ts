@@ -1,0 +1,57 @@
+import { withDeadline } from "../../core/deadline.js";
+import { ModelError } from "../../core/errors.js";
+import type { Model, ModelRequest, ModelResponse } from "../../core/model.js";
+import { toModelError } from "../../core/model-failure.js";
+import type { TurnScope } from "./scope.js";
+
+export interface ModelCall {
+  scope: TurnScope;
+  model: Model;
+  /** `step`, `tool`, or a capability's own word. */
+  purpose: string;
+  request: ModelRequest;
+  /** The answer's text is bound for the forum, so people may see it while it is written. */
+  isPublic: boolean;
+}
+
+export type ModelCaller = (call: ModelCall) => Promise<ModelResponse>;
+
+/** May change the call, call `next` any number of times, and change the response. */
+export type ModelMiddleware = (call: ModelCall, next: ModelCaller) => Promise<ModelResponse>;
+
+/** Middleware with a lower order sees only ModelErrors and aborts. That with a higher one also sees late answers. */
+const deadlineOrder = 50;
+
+/** The one way to call a model. It throws a ModelError, or the signal's reason. */
+export function modelCaller(layers: readonly { order: number; middleware?: ModelMiddleware }[]): ModelCaller {
+  return [{ order: deadlineOrder, middleware: underDeadline }, ...layers]
+    .sort((a, b) => a.order - b.order)
+    .reduceRight<ModelCaller>((next, { middleware }) => (middleware ? (call) => middleware(call, next) : next), invoke);
+}
+
+async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelResponse> {
+  const { request } = call;
+  const ms = call.scope.agent.definition.modelTimeoutMs;
+  const expired = () => new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`);
+  let isOver = false;
+  // A call that was given up on must not go on writing.
+  const onText = request.onText && ((delta: string) => isOver || request.onText?.(delta));
+  try {
+    return await withDeadline({ ms, signal: request.signal, expired }, (signal) =>
+      next({ ...call, request: { ...request, signal, onText } }),
+    );
+  } catch (error) {
+    request.signal.throwIfAborted();
+    throw toModelError(error);
+  } finally {
+    isOver = true;
+  }
+}
+
+async function invoke({ model, request }: ModelCall): Promise<ModelResponse> {
+  const response = await model.call(request);
+  if (!Array.isArray(response?.parts)) {
+    throw new ModelError("permanent", "The model function must return { parts: [...] }");
+  }
+  return response;
+}

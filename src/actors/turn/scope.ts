@@ -1,0 +1,21 @@
+import type { Agent } from "../../agents/definition.js";
+import type { TurnContext } from "../../core/model.js";
+import type { TurnChange, TurnState } from "../../db/turns.js";
+import type { ToolContext } from "./tools/tool-context.js";
+
+/** Whom a step, a tool call or a model call serves. */
+export interface TurnScope {
+  /** The tenant, conversation, agent and requester, as models and tools are given them. */
+  readonly context: TurnContext;
+  /** The turn as the database last described it. */
+  readonly turn: TurnState;
+  readonly agent: Agent<ToolContext>;
+  /** Aborts when the turn is cancelled, or handed to another worker. */
+  readonly signal: AbortSignal;
+  /** Stores a fact with the next commit, even if the step fails or the turn is no longer this worker's. */
+  record(fact: TurnChange): void;
+}
+
+export function contextOf({ tenantId, turnId, conversation, requester }: TurnState, agent: Agent): TurnContext {
+  return { tenantId, turnId, agent: agent.name, conversation, requester };
+}

@@ -1,0 +1,98 @@
+import { readAnswer } from "../../../agents/answer.js";
+import { buildPrompt } from "../../../agents/prompt.js";
+import { checkedRoom } from "../../../agents/room.js";
+import { describeTools } from "../../../agents/tool.js";
+import { countTokens } from "../../../core/usage.js";
+import type { TurnChange } from "../../../db/turns.js";
+import type { ModelCaller } from "../model-call.js";
+import type { Histories } from "./history-cache.js";
+import type { BlobReader } from "./read-blob.js";
+import type { Step } from "./step.js";
+
+export interface StepServices {
+  histories: Histories;
+  callModel: ModelCaller;
+  blobReader: BlobReader;
+}
+
+/** The core's part of each stage of a step, in order. The capabilities' hooks of the same name follow each. */
+export const stages = {
+  async loadHistory(step, { histories }) {
+    const { turn, signal } = step;
+    step.entries = await histories.of(turn, signal);
+    const held = step.entries.length;
+    step.laterPages = held < turn.lastSeq ? histories.pagesAfter(held, turn, signal) : undefined;
+  },
+
+  prepare(step) {
+    const { model, tools, definition } = step.agent;
+    step.model = model;
+    step.tools = tools;
+    step.instructions = definition.instructions;
+    step.maxRoom = Number.POSITIVE_INFINITY;
+    // Under `final`, nobody can know that text will be forwarded until the step has ended without a call.
+    step.isTentative = definition.forward === "final";
+  },
+
+  buildPrompt(step) {
+    const { agent, entries, turn } = step;
+    const room = Math.min(checkedRoom(step), step.maxRoom);
+    step.prompt = buildPrompt({ agentName: agent.name, entries, turnId: turn.turnId, room });
+  },
+
+  async callModel(step, { callModel, blobReader }) {
+    const { context, signal, model, instructions, prompt } = step;
+    const { maxOutputTokens, temperature } = step.agent.definition;
+    const request = {
+      context,
+      signal,
+      instructions,
+      messages: prompt.messages,
+      tools: describeTools(step.tools).descriptions,
+      readBlob: blobReader(step),
+      maxOutputTokens,
+      temperature,
+      maxFileTokens: Math.floor(prompt.room / 4),
+    };
+    const startedAt = performance.now();
+    step.response = await callModel({ scope: step, model, purpose: "step", request, isPublic: !step.isTentative });
+    step.modelMs = Math.round(performance.now() - startedAt);
+  },
+
+  async readAnswer(step) {
+    step.answer = await readAnswer(step.response, step.tools, step.signal);
+  },
+
+  /** The core accepts every answer. A hook here is the last to see one before it is stored and its calls run. */
+  review() {},
+
+  /** Says what to store. `TurnRun` sends all of it to `turns_commit`, which stores it in one transaction. */
+  commit(step) {
+    if (step.changes.length === 0) step.changes = [stepChange(step)];
+  },
+} satisfies Record<string, (step: Step, services: StepServices) => void | Promise<void>>;
+
+export type StageName = keyof typeof stages;
+
+/** Nothing, to go on; changes, to skip to `commit` and store these in place of an answer; or "again", to start over. */
+export type HookResult = undefined | TurnChange[] | "again";
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only changes the step has no return statement
+export type StepHook = (step: Step) => HookResult | void | Promise<HookResult | void>;
+
+function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }: Step): TurnChange {
+  const { inputTokens, outputTokens } = countTokens(response.usage);
+  return {
+    kind: "step",
+    number: turn.steps + 1,
+    body: parts.length > 0 ? { parts } : undefined,
+    calls,
+    trace: {
+      sawSeq: turn.lastSeq,
+      ms: modelMs,
+      ...(inputTokens + outputTokens > 0 && { inputTokens, outputTokens }),
+      // Egress may run in a worker that has other settings for this agent, or none.
+      ...(calls.length > 0 && { forward: agent.definition.forward }),
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DefinitionError, UnknownHereError } from "../../../agents/definition.js";
+import { runTool } from "../../../agents/run-tool.js";
+import { toStorable } from "../../../agents/storable.js";
+import { type AgentTool, toolDefaults } from "../../../agents/tool.js";
+import { messageOf } from "../../../core/errors.js";
+import { loggable } from "../../../core/log.js";
+import { Wakeup } from "../../../core/wakeup.js";
+import { isTransient } from "../../../db/faults.js";
+import { runSqlTool } from "../../../db/tools.js";
+import type { CallResult, RunningCall, TurnState } from "../../../db/turns.js";
+import type { TurnDependencies } from "../dependencies.js";
+import type { TurnScope } from "../scope.js";
+import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
+
+const approvalCheckMs = 1000;
+
+/** Runs a turn's tool calls side by side, each once, and hands over their results as they come. */
+export class CallRunner {
+  readonly #dependencies: TurnDependencies;
+  readonly #signal: AbortSignal;
+  readonly #started = new Set<string>();
+  readonly #settled = new Wakeup();
+  #results: CallResult[] = [];
+  #running = 0;
+
+  constructor(dependencies: TurnDependencies, signal: AbortSignal) {
+    this.#dependencies = dependencies;
+    this.#signal = signal;
+  }
+
+  get isIdle(): boolean {
+    return this.#running === 0 && this.#results.length === 0;
+  }
+
+  /** Starts the calls that are new, and waits until at least one has finished, or it is time to look for approvals. */
+  async nextResults(scope: TurnScope): Promise<CallResult[]> {
+    const { agent, turn } = scope;
+    const fresh = (turn.calls ?? []).filter(({ id }) => !this.#started.has(id));
+    // A worker with a newer file may have made the call. One that a stored config took away is gone for every worker.
+    const unknown = agent.hasStoredTools ? undefined : fresh.find(({ name }) => !agent.tools.has(name));
+    if (!unknown) for (const call of fresh) void this.#run(scope, call);
+    else if (this.isIdle) throw unknownTool(scope, unknown);
+    // Nothing tells a running turn of an approval. It finds out by committing, even with no result.
+    const mayBeApproved = [...agent.tools.values()].some(({ approval }) => approval);
+    if (this.#running > 0) await this.#settled.wait(mayBeApproved ? approvalCheckMs : undefined);
+    this.#signal.throwIfAborted();
+    return this.takeResults();
+  }
+
+  takeResults(): CallResult[] {
+    this.#settled.clear();
+    return this.#results.splice(0);
+  }
+
+  async #run(scope: TurnScope, call: RunningCall): Promise<void> {
+    this.#started.add(call.id);
+    this.#running++;
+    try {
+      const tool = scope.agent.tools.get(call.name);
+      if (!tool) throw new Error(`The tool ${call.name} is no longer available, so it did not run.`);
+      if (call.kind === "sql") await this.#runInDatabase(tool, scope.turn, call);
+      else this.#results.push(await this.#runHere(tool, scope, call));
+    } catch (error) {
+      // An aborted call has no result: whoever holds the turn next decides what it means.
+      if (!this.#signal.aborted)
+        this.#results.push({ callId: call.id, output: toStorable(messageOf(error)), isError: true });
+    } finally {
+      this.#running--;
+      this.#settled.set();
+    }
+  }
+
+  async #runHere(
+    tool: AgentTool<ToolContext>,
+    scope: TurnScope,
+    { id: callId, name, input }: RunningCall,
+  ): Promise<CallResult> {
+    const effects: ToolEffects = {};
+    const { client, callModel, log } = this.#dependencies;
+    const source = { client, callModel, scope, callId, effects };
+    const outcome = await runTool({
+      tool,
+      input,
+      signal: this.#signal,
+      context: (signal) => toolContext(source, signal),
+      onError: (error) =>
+        log.warn(
+          { turnId: scope.turn.turnId, callId, tool: name, ...loggable(error) },
+          "A tool failed. The reason is in its result, in the monologue.",
+        ),
+    });
+    return { callId, ...outcome, ...effects };
+  }
+
+  /** Success stores its own result. A repeat, or an error reported after it, finds the call done and changes nothing. */
+  async #runInDatabase(tool: AgentTool, turn: TurnState, { id }: RunningCall): Promise<void> {
+    const timeoutMs = tool.timeoutMs ?? toolDefaults.timeoutMs;
+    const giveUpAt = Date.now() + timeoutMs;
+    for (;;) {
+      try {
+        return await runSqlTool(this.#dependencies.toolPool, id, turn.fence, timeoutMs);
+      } catch (error) {
+        if (!isTransient(error) || Date.now() > giveUpAt) throw error;
+        await sleep(200, undefined, { signal: this.#signal });
+      }
+    }
+  }
+}
+
+function unknownTool({ agent }: TurnScope, { name }: RunningCall): DefinitionError {
+  const cause = `Agent ${JSON.stringify(agent.name)} has called the tool "${name}", which the config file does not give it`;
+  return new DefinitionError(new UnknownHereError(cause), agent.definition);
+}

@@ -1,0 +1,72 @@
+import type { YokeClient } from "../../../client/client.js";
+import type { Conversations } from "../../../client/conversations.js";
+import type { InferenceMessage, ModelResponse, ToolDescription, TurnContext } from "../../../core/model.js";
+import { countTokens } from "../../../core/usage.js";
+import type { ModelCaller } from "../model-call.js";
+import type { TurnScope } from "../scope.js";
+
+export interface InferRequest {
+  instructions?: string;
+  messages: readonly InferenceMessage[];
+  tools?: readonly ToolDescription[];
+}
+
+export interface ToolContext extends TurnContext {
+  /** The forum. */
+  conversationId: string;
+  branchId: string | null;
+  /** The agent. */
+  actorId: string;
+  /** The same on every run of this call. */
+  idempotencyKey: string;
+  /** Aborts at the tool's deadline, and when the turn is cancelled or handed to another worker. */
+  signal: AbortSignal;
+  conversations: Conversations;
+  /** Calls the agent's own model. The tokens count towards the turn. */
+  llm: { infer(request: InferRequest): Promise<ModelResponse> };
+  /** Ends the turn once this step's calls have their results, without asking the model again. */
+  endTurn(): void;
+  /** Says that the output repeats these messages, so that erasing one of them erases the result too. */
+  quote(messageIds: readonly string[]): void;
+}
+
+/** What a tool asked for through its context. It is stored with the tool's result. */
+export interface ToolEffects {
+  endsTurn?: boolean;
+  quotes?: string[];
+}
+
+export interface ContextSource {
+  client: YokeClient;
+  callModel: ModelCaller;
+  scope: TurnScope;
+  callId: string;
+  effects: ToolEffects;
+}
+
+export function toolContext(source: ContextSource, signal: AbortSignal): ToolContext {
+  const { client, callModel, scope, callId, effects } = source;
+  const { context, turn, agent } = scope;
+  return {
+    ...context,
+    conversationId: turn.conversation.id,
+    branchId: turn.branchId,
+    actorId: turn.actorId,
+    idempotencyKey: callId,
+    signal,
+    conversations: client.tenant(turn.tenantId).conversations,
+    llm: {
+      async infer({ instructions = "", messages, tools = [] }) {
+        const request = { context, instructions, messages, tools, signal };
+        const response = await callModel({ scope, model: agent.model, purpose: "tool", request, isPublic: false });
+        return { parts: response.parts, cutOff: response.cutOff, usage: countTokens(response.usage) };
+      },
+    },
+    endTurn() {
+      effects.endsTurn = true;
+    },
+    quote(messageIds) {
+      effects.quotes = [...(effects.quotes ?? []), ...messageIds];
+    },
+  };
+}

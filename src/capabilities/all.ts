@@ -1,0 +1,7 @@
+// Written by `npm run generate` from the folders beside it.
+export { default as allowances } from "./allowances/index.js";
+export { default as compaction } from "./compaction/index.js";
+export { default as deploys } from "./deploys/index.js";
+export { default as drafts } from "./drafts/index.js";
+export { default as refusals } from "./refusals/index.js";
+export { default as usage } from "./usage/index.js";

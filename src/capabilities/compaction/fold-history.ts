@@ -1,0 +1,57 @@
+import { heldCharacters } from "../../actors/turn/step/history-cache.js";
+import type { Step } from "../../actors/turn/step/step.js";
+import { passageOf, textPart } from "../../agents/prompt-passage.js";
+import type { MonologueEntry } from "../../core/monologue.js";
+import { type Compaction, compact } from "./compact.js";
+
+/**
+ * Goes through a monologue that is too large to hold, compacting in memory as it reads, so that one swap follows.
+ * Gives the entries instead when none had to go. `rebuilt` stands in for a summary that has been erased.
+ */
+export async function foldHistory(step: Step, rebuilt: string | undefined): Promise<Compaction | MonologueEntry[]> {
+  const { turnId } = step.turn;
+  let summary = rebuilt;
+  let entries: MonologueEntry[] = [];
+  let characters = 0;
+
+  async function fold(): Promise<void> {
+    const said = entries.filter(({ trace }) => trace.note !== "summary");
+    const shown = summary === undefined ? entries : [summaryEntry(summary), ...said];
+    const folded = await compact(step, shown, { mustShrink: true });
+    if (!folded) return;
+    const keepSeqs = new Set([...folded.keepSeqs, ...unfinishedStep(said, turnId)]);
+    const kept = said.filter(({ seq }) => keepSeqs.has(seq));
+    if (kept.length === said.length) return;
+    summary = folded.summary;
+    entries = kept;
+    characters = JSON.stringify(kept).length;
+  }
+
+  async function add(page: readonly MonologueEntry[]): Promise<void> {
+    if (characters > heldCharacters) await fold();
+    // Held follow-ups are in no prompt of this turn, and a swap keeps them anyway.
+    const visible = page.filter(({ trace }) => trace.heldBy !== turnId);
+    entries = entries.concat(visible);
+    characters += JSON.stringify(visible).length;
+  }
+
+  await add(step.entries);
+  for await (const page of step.laterPages ?? []) await add(page);
+  if (summary !== undefined || characters > heldCharacters) await fold();
+  if (summary === undefined) return entries;
+  const keepSeqs = entries.filter(({ trace }) => trace.note !== "summary").map(({ seq }) => seq);
+  return { summary, keepSeqs };
+}
+
+function summaryEntry(summary: string): MonologueEntry {
+  const body = { parts: [textPart(summary)] };
+  return { seq: 0, type: "message", byAgent: false, body, turnId: null, trace: { note: "summary" } };
+}
+
+/** The turn's last step and its results so far, if the rest are on a later page. */
+function unfinishedStep(entries: MonologueEntry[], turnId: string | null): number[] {
+  const last = entries.findLast((entry) => entry.byAgent && entry.turnId === turnId);
+  if (!last) return [];
+  const results = entries.filter((entry) => entry.seq > last.seq && passageOf(entry)?.message.role === "tool");
+  return results.length < (passageOf(last)?.callIds.length ?? 0) ? [last, ...results].map(({ seq }) => seq) : [];
+}

@@ -1,0 +1,30 @@
+/** Enough to single out one entry among a thousand. */
+const maxNarrowings = 20;
+
+/** Yields the entries to leave out of the next pass, and is told whether the provider accepted that pass. */
+export type Search<Result> = Generator<ReadonlySet<number>, Result, boolean>;
+
+/** Finds which of the suspects the provider refuses. Gives null if leaving them all out does not cure the refusal. */
+export function* findRefused(suspects: number[]): Search<number[] | null> {
+  // A refusal that does not repeat is nobody's fault.
+  if (yield new Set()) return [];
+  let refused = new Set(suspects);
+  if (!(yield refused)) return null;
+  let narrowings = 0;
+  yield* narrow(suspects);
+  return [...refused];
+
+  /** Puts back each half of a refused group that the provider accepts. */
+  function* narrow(group: number[]): Search<void> {
+    if (group.length === 1) return;
+    const middle = group.length >> 1;
+    const stillRefused: number[][] = [];
+    for (const half of [group.slice(0, middle), group.slice(middle)]) {
+      const rest = new Set(refused);
+      for (const seq of half) rest.delete(seq);
+      if (rest.size > 0 && narrowings++ < maxNarrowings && (yield rest)) refused = rest;
+      else stillRefused.push(half);
+    }
+    for (const half of stillRefused) if (narrowings < maxNarrowings) yield* narrow(half);
+  }
+}
