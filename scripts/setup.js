@@ -23,4 +23,9 @@ if (!Object.keys({ ...packages[""].dependencies, ...packages[""].devDependencies
   console.error("Installing dependencies…");
   npm("install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
 }
-npm("run", "--silent", "build");
+if (process.argv.includes("--unchecked")) {
+  // Stale generated files, or a merge conflict in them, must not stop their rewrite. tsc emits in spite of errors.
+  spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: ["ignore", 2, 2] });
+} else {
+  npm("run", "--silent", "build");
+}

@@ -1,6 +1,5 @@
 import type { JsonObject } from "../core/body.js";
 import type { Actor, AgentInstance, Monologue, Schedule } from "../core/records.js";
-import { jsonb } from "../db/query.js";
 import type { Kernel } from "./kernel.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
 
@@ -22,7 +21,7 @@ export class Agents {
 
   /** Creates the agent of this name, or returns it. A config replaces the stored one. */
   async create(name: string, config?: JsonObject | null): Promise<Actor> {
-    return this.#kernel.one("agent_create", { name, config: jsonb(config) });
+    return this.#kernel.one("agent_create", { name, config });
   }
 
   pause(conversationId: string, actorId: string): Promise<void> {

@@ -1,6 +1,5 @@
 import type { JsonObject } from "../core/body.js";
 import type { BlobRecord } from "../core/records.js";
-import { jsonb } from "../db/query.js";
 import type { Kernel } from "./kernel.js";
 
 type Described = "mimeType" | "sizeBytes" | "sha256" | "storageKey";
@@ -21,7 +20,7 @@ export class Blobs {
 
   /** Where the bytes of a storage key belong, in the bucket or the storage folder. */
   async path(storageKey: string): Promise<string> {
-    return (await this.#kernel.one<{ blobPath: string }>("blob_path", { storageKey })).blobPath;
+    return (await this.#kernel.one("blob_path", { storageKey })) as string;
   }
 
   /** Records a file whose bytes you upload yourself. */
@@ -29,7 +28,7 @@ export class Blobs {
     const { mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId } = blob;
     return this.#kernel.one("blob_register", {
       ...{ mimeType, sizeBytes, sha256, storageKey, filename, width, height, durationMs, uploaderActorId },
-      metadata: jsonb(blob.metadata),
+      metadata: blob.metadata,
     });
   }
 }

@@ -1,5 +1,4 @@
 import type { BridgeLookup, PlatformEvent } from "../core/bridge.js";
-import { jsonb } from "../db/query.js";
 import type { Kernel } from "./kernel.js";
 
 export class Bridges {
@@ -10,7 +9,7 @@ export class Bridges {
   }
 
   async receive(bridge: string, event: PlatformEvent): Promise<void> {
-    await this.#kernel.run("bridge_receive", { bridge, event: jsonb(event) });
+    await this.#kernel.run("bridge_receive", { bridge, event });
   }
 
   lookup(bridge: string, thread: string, id?: string): Promise<BridgeLookup> {

@@ -63,5 +63,5 @@ export function createClient(options: ClientOptions): YokeClient {
     if (!options.pool) await endPool(pool);
   }
 
-  return { ...installationClient(new Kernel(pooled)), tenant, close: () => (closed ??= close()) };
+  return { ...installationClient(new Kernel(pooled, {})), tenant, close: () => (closed ??= close()) };
 }

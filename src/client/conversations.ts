@@ -12,7 +12,6 @@ import type {
   RosterEntry,
 } from "../core/records.js";
 import type { Post } from "../db/post-merger.js";
-import { jsonb } from "../db/query.js";
 import { type Read, readPageRows } from "../db/read-merger.js";
 import type { Kernel } from "./kernel.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
@@ -70,16 +69,16 @@ export class Conversations {
   }
 
   async createActor({ metadata, key }: CreateOptions = {}): Promise<Actor> {
-    return this.#kernel.one("conversation_create_actor", { metadata: jsonb(metadata), key });
+    return this.#kernel.one("conversation_create_actor", { metadata, key });
   }
 
   /** Replaces all of an actor's metadata. */
   async updateActor(actorId: string, metadata: JsonObject): Promise<Actor> {
-    return this.#kernel.one("conversation_update_actor", { actorId, metadata: jsonb(metadata ?? null) });
+    return this.#kernel.one("conversation_update_actor", { actorId, metadata: metadata ?? null });
   }
 
   async create({ metadata, key }: CreateOptions = {}): Promise<Conversation> {
-    return this.#kernel.one("conversation_create", { metadata: jsonb(metadata), key });
+    return this.#kernel.one("conversation_create", { metadata, key });
   }
 
   async addParticipant(
@@ -87,7 +86,7 @@ export class Conversations {
     actorId: string,
     { metadata }: { metadata?: JsonObject } = {},
   ): Promise<Participant> {
-    return this.#kernel.one("conversation_add_participant", { conversationId, actorId, metadata: jsonb(metadata) });
+    return this.#kernel.one("conversation_add_participant", { conversationId, actorId, metadata });
   }
 
   leaveParticipant(participantId: string): Promise<Participant> {
@@ -102,8 +101,8 @@ export class Conversations {
     if (this.#merged) return this.#merged.post(post);
     return this.#kernel.one("conversation_post_message", {
       ...post,
-      body: jsonb(body ?? null),
-      relations: jsonb(relations ?? undefined),
+      body: body ?? null,
+      relations: relations ?? undefined,
     });
   }
 

@@ -1,7 +1,6 @@
 import type { JsonObject } from "../core/body.js";
 import type { ToolCall } from "../core/records.js";
-import { jsonb } from "../db/query.js";
-import { interval, type Kernel } from "./kernel.js";
+import { interval, type UnboundKernel } from "./kernel.js";
 import { Stream } from "./stream.js";
 import { type ClaimOptions, claimCalls } from "./tools.js";
 
@@ -29,13 +28,12 @@ export interface InstallationClient {
   stream: Stream;
 }
 
-export function installationClient(kernel: Kernel): InstallationClient {
+export function installationClient(kernel: UnboundKernel): InstallationClient {
   return {
     tools: {
       define: async (name, { description, inputSchema, handler, approval, timeoutMs, approvalTimeoutMs }) =>
         kernel.run("tool_define", {
-          ...{ name, description, handler, approval },
-          inputSchema: jsonb(inputSchema),
+          ...{ name, description, inputSchema, handler, approval },
           timeout: interval(timeoutMs),
           approvalTimeout: interval(approvalTimeoutMs),
         }),

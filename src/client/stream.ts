@@ -1,7 +1,7 @@
 import type { StreamFilters } from "../core/bridge.js";
 import type { StreamEvent, Subscription } from "../core/records.js";
 import type { Queryable } from "../db/query.js";
-import { interval, Kernel } from "./kernel.js";
+import { interval, Kernel, type UnboundKernel } from "./kernel.js";
 
 export interface PullOptions {
   maxRows?: number;
@@ -10,9 +10,9 @@ export interface PullOptions {
 }
 
 export class Stream {
-  readonly #kernel: Kernel;
+  readonly #kernel: UnboundKernel;
 
-  constructor(kernel: Kernel) {
+  constructor(kernel: UnboundKernel) {
     this.#kernel = kernel;
   }
 
@@ -22,7 +22,7 @@ export class Stream {
   }
 
   pull(name: string, { maxRows, db }: PullOptions = {}): Promise<StreamEvent[]> {
-    return (db ? new Kernel(db) : this.#kernel).many("stream_pull", { name, maxRows });
+    return (db ? new Kernel(db, {}) : this.#kernel).many("stream_pull", { name, maxRows });
   }
 
   unsubscribe(name: string): Promise<void> {

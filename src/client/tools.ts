@@ -1,7 +1,6 @@
 import type { Json } from "../core/body.js";
 import type { Approval, ToolCall } from "../core/records.js";
-import { jsonb } from "../db/query.js";
-import { interval, type Kernel } from "./kernel.js";
+import { interval, type Kernel, type UnboundKernel } from "./kernel.js";
 import type { NewestFirst } from "./paging.js";
 
 export interface Decision {
@@ -16,7 +15,7 @@ export interface ClaimOptions {
 }
 
 export function claimCalls(
-  kernel: Kernel,
+  kernel: UnboundKernel,
   names: string[],
   { maxRows, leaseMs }: ClaimOptions = {},
 ): Promise<ToolCall[]> {
@@ -36,7 +35,7 @@ export class Tools {
   }
 
   async complete(callId: string, output: Json, { isError }: { isError?: boolean } = {}): Promise<ToolCall> {
-    return this.#kernel.one("tool_complete", { callId, output: jsonb(output ?? null), isError });
+    return this.#kernel.one("tool_complete", { callId, output: output ?? null, isError });
   }
 
   approve(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {

@@ -1,6 +1,8 @@
 import type { LiveTurn } from "../core/live.js";
 import { jsonArray, numberedBatcher } from "./batcher.js";
-import { callFunction, jsonb, type Queryable } from "./query.js";
+import { call } from "./call.js";
+import type { Narrowed } from "./narrowed.js";
+import { jsonb, type Queryable } from "./query.js";
 
 export interface Timeline {
   tenantId: string;
@@ -26,12 +28,14 @@ export interface Activity {
   drafts: Record<string, { id: string; chunks: number; text: string }>;
 }
 
+type Polled = Narrowed<"yoke.conversation_poll_activity", Activity & { item: number }>;
+
 /** Gives nothing for a conversation that is gone. */
 export type ActivityPoll = (request: ActivityRequest) => Promise<Activity | undefined>;
 
 export function mergeActivityPolls(db: Queryable): ActivityPoll {
-  const poll = numberedBatcher<Activity>((batch) =>
-    callFunction(db, "conversation_poll_activity", { watches: jsonArray(batch) }),
+  const poll = numberedBatcher<Activity>(
+    (batch) => call(db, "yoke.conversation_poll_activity", { watches: jsonArray(batch) }) as Promise<Polled[]>,
   );
   return (request) => poll.add({ json: jsonb(request) });
 }

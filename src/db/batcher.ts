@@ -1,4 +1,5 @@
 import { isConnectionFault } from "./faults.js";
+import { EncodedJson } from "./json-argument.js";
 
 export interface Pending<Item, Result> {
   item: Item;
@@ -19,8 +20,8 @@ export function takeBatch<Entry extends Pending<{ json: string }, never>>(queue:
   return queue.splice(0, count);
 }
 
-export function jsonArray(batch: readonly Pending<{ json: string }, never>[]): string {
-  return `[${batch.map(({ item }) => item.json).join(",")}]`;
+export function jsonArray(batch: readonly Pending<{ json: string }, never>[]): EncodedJson {
+  return new EncodedJson(`[${batch.map(({ item }) => item.json).join(",")}]`);
 }
 
 /** Sends a batch. If the database refuses it, it is halved until only the item at fault is rejected. */

@@ -1,6 +1,8 @@
 import type { Bridge, Delivery } from "../core/bridge.js";
 import type { DeliveryRecord } from "../core/records.js";
-import { jsonb, type Queryable, query, queryOne } from "./query.js";
+import { call } from "./call.js";
+import type { Narrowed } from "./narrowed.js";
+import type { Queryable } from "./query.js";
 
 export interface DeliveryClaim {
   bridge: string;
@@ -12,6 +14,8 @@ export interface DeliveryClaim {
   inDoubtMs: number | null;
   delivery: Delivery;
 }
+
+type Claimed = Narrowed<"yoke_private.deliveries_claim", { claims: DeliveryClaim[]; more: boolean }>;
 
 /** What is left out stays as it is. */
 export interface Progress {
@@ -26,10 +30,8 @@ export interface Progress {
 export async function subscribeBridge(db: Queryable, name: string, { subscription }: Bridge): Promise<void> {
   const [kind, filters] =
     subscription === "replies" ? ["replies", { types: ["conversation.message.posted"] }] : ["events", subscription];
-  await query(db, "select yoke_private.subscribe($1, $2, $3, $4, $5, $6)", [
-    ...[name, kind],
-    ...[filters.types, filters.tenantId, filters.conversationId, filters.includeMonologues],
-  ]);
+  const { types = null, tenantId = null, conversationId = null, includeMonologues = null } = filters;
+  await call(db, "yoke_private.subscribe", { name, kind, types, tenantId, conversationId, includeMonologues });
 }
 
 /** `room` is how many more each bridge can take. */
@@ -38,20 +40,16 @@ export function claimDeliveries(
   workerId: string,
   room: Record<string, number>,
   held: string[],
-): Promise<{ claims: DeliveryClaim[]; more: boolean }> {
-  return queryOne(db, "select * from yoke_private.deliveries_claim($1, $2, $3)", [workerId, jsonb(room), held]);
+): Promise<Claimed> {
+  return call(db, "yoke_private.deliveries_claim", { workerId, room, held }) as Promise<Claimed>;
 }
 
 /** Records that a piece is about to be sent. False if it must not be. */
 export async function beginPiece(db: Queryable, { delivery, attempt }: DeliveryClaim): Promise<boolean> {
-  const text = "select yoke_private.delivery_begin($1, $2, $3) as may";
-  return (await queryOne<{ may: boolean }>(db, text, [delivery.id, attempt, delivery.message?.erased ?? false])).may;
+  const wasErased = delivery.message?.erased ?? false;
+  return (await call(db, "yoke_private.delivery_begin", { id: delivery.id, attempt, wasErased })) === true;
 }
 
 export async function recordProgress(db: Queryable, claim: DeliveryClaim, progress: Progress): Promise<void> {
-  await query(db, "select yoke_private.delivery_record($1, $2, $3)", [
-    claim.delivery.id,
-    claim.attempt,
-    jsonb(progress),
-  ]);
+  await call(db, "yoke_private.delivery_record", { id: claim.delivery.id, attempt: claim.attempt, progress });
 }

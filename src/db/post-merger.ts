@@ -3,7 +3,9 @@ import { type BodyInput, limits } from "../core/body.js";
 import { isErrorCode, YokeError } from "../core/errors.js";
 import type { Message, Relation } from "../core/records.js";
 import { Batcher, jsonArray, type Pending, sendIsolating, takeBatch } from "./batcher.js";
-import { jsonb, type Queryable, query } from "./query.js";
+import { call } from "./call.js";
+import type { Narrowed } from "./narrowed.js";
+import { jsonb, type Queryable } from "./query.js";
 
 export interface Post {
   tenantId: string;
@@ -17,7 +19,8 @@ export interface Post {
 }
 
 type Entry = Pending<{ json: string; lane: string }, Message>;
-type Outcome = Message & { item: number; errorCode: string | null; error: string | null };
+type Outcome = Message &
+  Narrowed<"yoke.conversation_post_messages", { item: number; errorCode: string | null; error: string | null }>;
 
 /**
  * Sends concurrent posts as one statement, which never waits for a lock. Posts to a conversation that another
@@ -82,11 +85,8 @@ export class PostMerger {
       const batch = part.filter(({ item }) => !held.has(item.lane));
       for (const entry of part) if (held.has(entry.item.lane)) busy.add(entry);
       if (batch.length === 0) return;
-      const outcomes = await query<Outcome>(
-        this.#db,
-        "select item, error_code, error, (message).* from yoke.conversation_post_messages($1, $2)",
-        [jsonArray(batch), wait],
-      ).catch((error: { code?: string }) => {
+      const sent = call(this.#db, "yoke.conversation_post_messages", { posts: jsonArray(batch), wait });
+      const outcomes = await (sent as Promise<Outcome[]>).catch((error: { code?: string }) => {
         if (error.code !== "55P03") throw error;
         return batch.map((_, item) => ({ item, errorCode: error.code }) as Outcome);
       });

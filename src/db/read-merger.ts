@@ -1,6 +1,8 @@
 import type { Message } from "../core/records.js";
 import { Batcher, jsonArray } from "./batcher.js";
-import { jsonb, type Queryable, query } from "./query.js";
+import { call } from "./call.js";
+import type { Narrowed } from "./narrowed.js";
+import { jsonb, type Queryable } from "./query.js";
 
 export interface Read {
   tenantId: string;
@@ -10,18 +12,16 @@ export interface Read {
   afterSeq: number;
 }
 
+type Polled = Message & Narrowed<"yoke.conversation_poll_messages", { item: number }>;
+
 export const readPageRows = 100;
 
 /** Reads the next page for many watchers in one statement. Gives null for a read that is not allowed. */
 export function mergeReads(db: Queryable): (read: Read) => Promise<Message[] | null> {
   const batcher = new Batcher<{ json: string }, Message[] | null>(async (batch) => {
-    const rows = await query<Message & { item: number }>(
-      db,
-      "select item, (message).* from yoke.conversation_poll_messages($1, $2)",
-      [jsonArray(batch), readPageRows],
-    );
+    const rows = await call(db, "yoke.conversation_poll_messages", { reads: jsonArray(batch), maxRows: readPageRows });
     const pages: (Message[] | null)[] = batch.map(() => []);
-    for (const { item, ...message } of rows) {
+    for (const { item, ...message } of rows as Polled[]) {
       if (message.id === null) pages[item] = null;
       else pages[item]?.push(message);
     }

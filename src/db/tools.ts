@@ -1,5 +1,6 @@
 import pg from "pg";
-import { type Queryable, queryOne } from "./query.js";
+import { call } from "./call.js";
+import type { Queryable } from "./query.js";
 
 /**
  * Runs a SQL tool and stores its result. Both statements travel as one message and form one transaction,
@@ -17,5 +18,5 @@ export async function runSqlTool(db: Queryable, callId: string, fence: number, t
 
 /** Ends overdue approvals and external calls. True if there may be more. */
 export async function expireCalls(db: Queryable): Promise<boolean> {
-  return (await queryOne<{ more: boolean }>(db, "select yoke_private.calls_expire() as more")).more;
+  return (await call(db, "yoke_private.calls_expire")) === true;
 }

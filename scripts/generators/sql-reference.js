@@ -1,5 +1,5 @@
 // Describes schema yoke in Markdown, from the comments and access rules of a migrated database.
-export const referencePath = new URL("../docs/sql-reference.md", import.meta.url);
+export const path = "docs/sql-reference.md";
 
 const functionsSql = `
   select p.proname as name, obj_description(p.oid, 'pg_proc') as comment, coalesce(r.level, 'owner') as level,
@@ -19,7 +19,7 @@ const introduction = `# SQL reference
 
 Every function, table and view in schema \`yoke\`, with the lowest [level](security.md) that may use it. The same
 descriptions show in psql under \`\\df+ yoke.*\` and \`\\d+ yoke.*\`. [SQL](sql.md) covers bodies, errors, limits and the
-stream. \`npm run docs:sql\` writes this page from the database's comments.`;
+stream. \`npm run generate\` writes this page from the database's comments.`;
 
 const prose = (comment) => (comment ?? "").replace(/[<|*]/g, "\\$&");
 const heading = ({ name, comment, level }) => `### ${name}\n\n${prose(comment)} Level: \`${level}\`.`;
@@ -40,7 +40,7 @@ function describeRelation(entry) {
   return `${heading(entry)}\n\n| Column | Type | Notes |\n|---|---|---|\n${rows.join("\n")}`;
 }
 
-export async function sqlReference(db) {
+export async function generate(db) {
   const sections = [
     ["Functions", await db.query(functionsSql), describeFunction],
     ["Tables", await db.query(relationsSql, ["r"]), describeRelation],

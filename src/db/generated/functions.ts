@@ -1,0 +1,688 @@
+// Written by `npm run generate` from the schema. Do not edit.
+import type { JsonArgument } from "../json-argument.js";
+import type { Row } from "../records.js";
+
+// Left out: procedures, trigger functions, and functions that return an array of composites or that take a
+// composite, an array of JSON values, or a polymorphic, variadic or unnamed parameter.
+export interface Functions {
+  "yoke.access_confine": {
+    args: { tenantId: string | null; actorId: string | null; functionName: string | null };
+    result: undefined;
+  };
+  "yoke.access_grant": { args: { role: string | null; level: string | null }; result: undefined };
+  "yoke.access_revoke": { args: { role: string | null }; result: undefined };
+  "yoke.agent_compact": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null; branchId?: string | null };
+    result: undefined;
+  };
+  "yoke.agent_create": {
+    args: { tenantId: string | null; name: string | null; config?: JsonArgument };
+    result: Row<"yoke.actors">[];
+  };
+  "yoke.agent_list": {
+    args: { tenantId: string | null; afterId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.actor_instances">[];
+  };
+  "yoke.agent_list_monologues": {
+    args: { tenantId: string | null; conversationId: string | null; beforeId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.monologues">[];
+  };
+  "yoke.agent_list_schedules": {
+    args: { tenantId: string | null; conversationId: string | null; afterId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.schedules">[];
+  };
+  "yoke.agent_pause": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
+    result: undefined;
+  };
+  "yoke.agent_resume": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
+    result: undefined;
+  };
+  "yoke.agent_schedule": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      actorId: string | null;
+      prompt: string | null;
+      runAt?: Date | string | null;
+      cron?: string | null;
+      timeZone?: string | null;
+      branchId?: string | null;
+    };
+    result: Row<"yoke.schedules">[];
+  };
+  "yoke.agent_unschedule": {
+    args: { tenantId: string | null; scheduleId: string | null };
+    result: Row<"yoke.schedules">[];
+  };
+  "yoke.blob_get": { args: { tenantId: string | null; blobId: string | null }; result: Row<"yoke.blobs">[] };
+  "yoke.blob_path": { args: { tenantId: string | null; storageKey: string | null }; result: string | null };
+  "yoke.blob_register": {
+    args: {
+      tenantId: string | null;
+      mimeType: string | null;
+      sizeBytes: number | null;
+      sha256: string | null;
+      storageKey: string | null;
+      filename?: string | null;
+      width?: number | null;
+      height?: number | null;
+      durationMs?: number | null;
+      metadata?: JsonArgument;
+      uploaderActorId?: string | null;
+    };
+    result: Row<"yoke.blobs">[];
+  };
+  "yoke.bridge_lookup": {
+    args: { tenantId: string | null; bridge: string | null; thread: string | null; id?: string | null };
+    result: Row<"yoke.bridge_lookup">;
+  };
+  "yoke.bridge_receive": {
+    args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
+    result: undefined;
+  };
+  "yoke.conversation_add_participant": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null; metadata?: JsonArgument };
+    result: Row<"yoke.participants">[];
+  };
+  "yoke.conversation_create": {
+    args: { tenantId: string | null; metadata?: JsonArgument; key?: string | null };
+    result: Row<"yoke.conversations">[];
+  };
+  "yoke.conversation_create_actor": {
+    args: { tenantId: string | null; metadata?: JsonArgument; key?: string | null };
+    result: Row<"yoke.actors">[];
+  };
+  "yoke.conversation_create_branch": {
+    args: { tenantId: string | null; conversationId: string | null; forkedFromMessageId: string | null };
+    result: Row<"yoke.branches">[];
+  };
+  "yoke.conversation_delete": { args: { tenantId: string | null; conversationId: string | null }; result: undefined };
+  "yoke.conversation_erase_message": {
+    args: { tenantId: string | null; messageId: string | null };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke.conversation_get": {
+    args: { tenantId: string | null; conversationId: string | null };
+    result: Row<"yoke.conversations">[];
+  };
+  "yoke.conversation_get_message": {
+    args: { tenantId: string | null; messageId: string | null };
+    result: Row<"yoke.linked_messages">[];
+  };
+  "yoke.conversation_leave_participant": {
+    args: { tenantId: string | null; participantId: string | null };
+    result: Row<"yoke.participants">[];
+  };
+  "yoke.conversation_list": {
+    args: {
+      tenantId: string | null;
+      actorId?: string | null;
+      key?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.conversations">[];
+  };
+  "yoke.conversation_list_branches": {
+    args: { tenantId: string | null; conversationId: string | null; afterId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.branches">[];
+  };
+  "yoke.conversation_list_messages": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      viewerActorId: string | null;
+      branchId?: string | null;
+      afterSeq?: number | null;
+      beforeSeq?: number | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke.conversation_list_participants": {
+    args: { tenantId: string | null; conversationId: string | null; includeLeft?: boolean | null };
+    result: Row<"yoke.participants">[];
+  };
+  "yoke.conversation_poll_activity": {
+    args: { watches: JsonArgument };
+    result: Row<"yoke.conversation_poll_activity">[];
+  };
+  "yoke.conversation_poll_messages": {
+    args: { reads: JsonArgument; maxRows?: number | null };
+    result: (Row<"yoke.conversation_poll_messages"> & Row<"yoke.messages">)[];
+  };
+  "yoke.conversation_post_message": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      authorParticipantId: string | null;
+      body: JsonArgument;
+      type?: string | null;
+      relations?: JsonArgument;
+      branchId?: string | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke.conversation_post_messages": {
+    args: { posts: JsonArgument; wait?: boolean | null };
+    result: (Row<"yoke.conversation_post_messages"> & Row<"yoke.messages">)[];
+  };
+  "yoke.conversation_reply_progress": {
+    args: { tenantId: string | null; conversationId: string | null; messageId?: string | null };
+    result: Row<"yoke.conversation_reply_progress">[];
+  };
+  "yoke.conversation_roster": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      includeLeft?: boolean | null;
+      actorId?: string | null;
+      afterId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.roster">[];
+  };
+  "yoke.conversation_search": {
+    args: {
+      tenantId: string | null;
+      viewerActorId: string | null;
+      query: string | null;
+      conversationId?: string | null;
+      branchId?: string | null;
+      beforeMessageId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke.conversation_transcript": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      viewerActorId?: string | null;
+      branchId?: string | null;
+      afterSeq?: number | null;
+      beforeSeq?: number | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.linked_messages">[];
+  };
+  "yoke.conversation_update_actor": {
+    args: { tenantId: string | null; actorId: string | null; metadata: JsonArgument };
+    result: Row<"yoke.actors">[];
+  };
+  "yoke.delivery_list": {
+    args: {
+      tenantId: string | null;
+      conversationId?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.deliveries">[];
+  };
+  "yoke.delivery_retry": {
+    args: { tenantId: string | null; deliveryId: string | null };
+    result: Row<"yoke.deliveries">[];
+  };
+  "yoke.key_authenticate": { args: { hashes: readonly string[] | null }; result: Row<"yoke.key_authenticate">[] };
+  "yoke.key_create": { args: { tenantId: string | null; name?: string | null }; result: Row<"yoke.key_create">[] };
+  "yoke.key_list": { args: { tenantId: string | null }; result: Row<"yoke.keys">[] };
+  "yoke.key_mint_token": {
+    args: { tenantId: string | null; keyId: string | null; actorId: string | null; lifetime?: string | null };
+    result: Row<"yoke.key_mint_token">[];
+  };
+  "yoke.key_revoke": { args: { tenantId: string | null; keyId: string | null }; result: Row<"yoke.keys">[] };
+  "yoke.set_aside_discard": { args: { tenantId: string | null; id: number | null }; result: undefined };
+  "yoke.set_aside_list": {
+    args: { tenantId: string | null; afterId?: number | null; maxRows?: number | null };
+    result: Row<"yoke.set_aside">[];
+  };
+  "yoke.set_aside_retry": { args: { tenantId: string | null; id: number | null }; result: undefined };
+  "yoke.stream_pull": { args: { name: string | null; maxRows?: number | null }; result: Row<"yoke.stream">[] };
+  "yoke.stream_set_retention": { args: { retention: string | null }; result: undefined };
+  "yoke.stream_subscribe": {
+    args: {
+      name: string | null;
+      types?: readonly string[] | null;
+      tenantId?: string | null;
+      conversationId?: string | null;
+      includeMonologues?: boolean | null;
+    };
+    result: Row<"yoke.subscriptions">[];
+  };
+  "yoke.stream_unsubscribe": { args: { name: string | null }; result: undefined };
+  "yoke.tenant_backlog": { args: { tenantId: string | null }; result: Row<"yoke.tenant_backlog">[] };
+  "yoke.tenant_delete": { args: { tenantId: string | null }; result: undefined };
+  "yoke.tenant_workers": { args: { tenantId: string | null }; result: Row<"yoke.tenant_workers">[] };
+  "yoke.tool_approve": {
+    args: { tenantId: string | null; callId: string | null; decidedBy: string | null; reason?: string | null };
+    result: Row<"yoke.approvals">[];
+  };
+  "yoke.tool_claim": {
+    args: { names: readonly string[] | null; maxRows?: number | null; lease?: string | null; tenantId?: string | null };
+    result: Row<"yoke.tool_calls">[];
+  };
+  "yoke.tool_complete": {
+    args: { tenantId: string | null; callId: string | null; output: JsonArgument; isError?: boolean | null };
+    result: Row<"yoke.tool_calls">[];
+  };
+  "yoke.tool_define": {
+    args: {
+      name: string | null;
+      description: string | null;
+      inputSchema?: JsonArgument;
+      handler?: string | null;
+      approval?: boolean | null;
+      timeout?: string | null;
+      approvalTimeout?: string | null;
+    };
+    result: Row<"yoke.tools">[];
+  };
+  "yoke.tool_deny": {
+    args: { tenantId: string | null; callId: string | null; decidedBy: string | null; reason?: string | null };
+    result: Row<"yoke.approvals">[];
+  };
+  "yoke.tool_drop": { args: { name: string | null }; result: undefined };
+  "yoke.tool_list_approvals": {
+    args: {
+      tenantId: string | null;
+      conversationId?: string | null;
+      status?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.approvals">[];
+  };
+  "yoke.tool_list_calls": {
+    args: {
+      tenantId: string | null;
+      conversationId?: string | null;
+      turnId?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.tool_calls">[];
+  };
+  "yoke.turn_cancel": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns">[] };
+  "yoke.turn_explain": {
+    args: { tenantId: string | null; messageId: string | null };
+    result: Row<"yoke.turn_explain">[];
+  };
+  "yoke.turn_for_message": { args: { tenantId: string | null; messageId: string | null }; result: Row<"yoke.turns">[] };
+  "yoke.turn_get": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns">[] };
+  "yoke.turn_list": {
+    args: {
+      tenantId: string | null;
+      conversationId?: string | null;
+      status?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.turns">[];
+  };
+  "yoke.turn_retry": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns">[] };
+  "yoke_private.access_apply": { args: { grantee: string | null; level: string | null }; result: undefined };
+  "yoke_private.access_sync": { args: Record<never, never>; result: undefined };
+  "yoke_private.actor_of": { args: { participantId: string | null }; result: string | null };
+  "yoke_private.agent_participant": {
+    args: { monologueId: string | null; actorId: string | null };
+    result: Row<"yoke_private.agent_participant">[];
+  };
+  "yoke_private.app_level": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
+  "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
+  "yoke_private.bridge_hold": {
+    args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.bridge_speaker": {
+    args: { tenantId: string | null; bridge: string | null; forumId: string | null; event: JsonArgument };
+    result: string | null;
+  };
+  "yoke_private.bridge_take_change": {
+    args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.bridge_take_earlier": {
+    args: { tenantId: string | null; bridge: string | null; forumId: string | null; event: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.bridge_take_message": {
+    args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
+    result: unknown;
+  };
+  "yoke_private.call_decide": {
+    args: {
+      tenantId: string | null;
+      callId: string | null;
+      decision: string | null;
+      decidedBy: string | null;
+      reason: string | null;
+    };
+    result: Row<"yoke.approvals">[];
+  };
+  "yoke_private.calls_advance": { args: { turnId: string | null }; result: undefined };
+  "yoke_private.calls_expire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.calls_finish": { args: { results: JsonArgument }; result: undefined };
+  "yoke_private.calls_running": { args: { turnId: string | null }; result: unknown };
+  "yoke_private.can_see_blob": {
+    args: { tenantId: string | null; blobId: string | null; actorId: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.check_branch": { args: { conversationId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.check_grantee": { args: { role: string | null }; result: string | null };
+  "yoke_private.check_handler": { args: { handler: string | null }; result: string | null };
+  "yoke_private.check_name": { args: { label: string | null; value: string | null }; result: string | null };
+  "yoke_private.check_object": { args: { label: string | null; value: JsonArgument }; result: unknown };
+  "yoke_private.check_page": { args: { maxRows: number | null }; result: number | null };
+  "yoke_private.check_reader": {
+    args: { tenantId: string | null; conversationId: string | null; viewerActorId?: string | null };
+    result: Row<"yoke.conversations">;
+  };
+  "yoke_private.check_self": { args: { tenantId: string | null; actorId: string | null }; result: undefined };
+  "yoke_private.check_status": {
+    args: { status: string | null; known: readonly string[] | null };
+    result: string[] | null;
+  };
+  "yoke_private.check_time_zone": { args: { timeZone: string | null }; result: string | null };
+  "yoke_private.check_type": {
+    args: { label: string | null; value: JsonArgument; type: string | null };
+    result: unknown;
+  };
+  "yoke_private.check_viewer": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
+    result: undefined;
+  };
+  "yoke_private.clock": { args: Record<never, never>; result: Date | null };
+  "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
+  "yoke_private.compaction_request": { args: { monologueIds: readonly string[] | null }; result: undefined };
+  "yoke_private.crashes_after_progress": {
+    args: { turnId: string | null; crashes: number | null };
+    result: number | null;
+  };
+  "yoke_private.cron_field": {
+    args: {
+      label: string | null;
+      text: string | null;
+      first: number | null;
+      last: number | null;
+      names?: readonly string[] | null;
+    };
+    result: number[] | null;
+  };
+  "yoke_private.cron_next": {
+    args: { cron: string | null; timeZone: string | null; after: Date | string | null };
+    result: Date | null;
+  };
+  "yoke_private.cron_parse": { args: { cron: string | null }; result: Row<"yoke_private.cron_parse"> };
+  "yoke_private.cron_value": {
+    args: { text: string | null; first: number | null; last: number | null; names: readonly string[] | null };
+    result: number | null;
+  };
+  "yoke_private.deliveries_claim": {
+    args: { workerId: string | null; room: JsonArgument; held: readonly string[] | null };
+    result: Row<"yoke_private.deliveries_claim">;
+  };
+  "yoke_private.deliveries_due": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.delivery_begin": {
+    args: { id: string | null; attempt: number | null; wasErased: boolean | null };
+    result: boolean | null;
+  };
+  "yoke_private.delivery_record": {
+    args: { id: string | null; attempt: number | null; progress: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.draft_read": {
+    args: { tenantId: string | null; turnId: string | null; held: JsonArgument };
+    result: unknown;
+  };
+  "yoke_private.drafts_prune": { args: Record<never, never>; result: undefined };
+  "yoke_private.drafts_write": { args: { chunks: JsonArgument }; result: string[] | null };
+  "yoke_private.due_tasks": { args: Record<never, never>; result: string[] | null };
+  "yoke_private.emit": {
+    args: { tenantId: string | null; conversationId: string | null; type: string | null; payload: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.erase": { args: { tenantId: string | null; messageIds: readonly string[] | null }; result: undefined };
+  "yoke_private.erase_mirrors": {
+    args: { tenantId: string | null; conversationIds: readonly string[] | null };
+    result: undefined;
+  };
+  "yoke_private.erasure_lock": {
+    args: { tenantId: string | null; messageIds: readonly string[] | null };
+    result: string[] | null;
+  };
+  "yoke_private.erasure_reach": { args: { messageIds: readonly string[] | null }; result: string[] | null };
+  "yoke_private.explain_calls": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
+  "yoke_private.explain_outbox": {
+    args: { stage: string | null; joinId: string | null; messageId: string | null };
+    result: Row<"yoke_private.finding">[];
+  };
+  "yoke_private.find_agent_stint": {
+    args: { tenantId: string | null; forumId: string | null; actorId: string | null };
+    result: Row<"yoke.participants">;
+  };
+  "yoke_private.find_conversation": {
+    args: { tenantId: string | null; conversationId: string | null };
+    result: Row<"yoke.conversations">;
+  };
+  "yoke_private.find_message": {
+    args: { tenantId: string | null; messageId: string | null };
+    result: Row<"yoke.messages">;
+  };
+  "yoke_private.find_subscription": { args: { name: string | null }; result: Row<"yoke_private.subscriptions"> };
+  "yoke_private.find_turn": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns"> };
+  "yoke_private.follow_up_add": {
+    args: { callId: string | null; prompt: string | null; runAt: Date | string | null; delay: string | null };
+    result: Date | null;
+  };
+  "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
+  "yoke_private.forums_drop": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.forums_watch": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.is_active": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.jobs_add": { args: { tasks: readonly string[] | null; workerId: string | null }; result: undefined };
+  "yoke_private.jobs_recover": { args: { jobPool: string | null; runningTasks: JsonArgument }; result: undefined };
+  "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.lineage": { args: { branchId: string | null }; result: Row<"yoke_private.lineage">[] };
+  "yoke_private.lock_call": {
+    args: { tenantId: string | null; callId: string | null };
+    result: Row<"yoke_private.tool_calls">;
+  };
+  "yoke_private.lock_conversation": {
+    args: { tenantId: string | null; conversationId: string | null };
+    result: Row<"yoke.conversations">;
+  };
+  "yoke_private.lock_for_change": {
+    args: { tenantId: string | null; conversationId: string | null };
+    result: Row<"yoke.conversations">;
+  };
+  "yoke_private.lock_forum": { args: { tenantId: string | null; forumId: string | null }; result: undefined };
+  "yoke_private.lock_monologue": { args: { joinId: string | null }; result: Row<"yoke_private.joins"> };
+  "yoke_private.lock_set_aside": {
+    args: { tenantId: string | null; id: number | null };
+    result: Row<"yoke_private.outbox">;
+  };
+  "yoke_private.member_actor": { args: { tenantId: string | null }; result: string | null };
+  "yoke_private.member_conversations": { args: Record<never, never>; result: (string | null)[] };
+  "yoke_private.member_level": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.member_sees_blob": { args: { blobId: string | null }; result: boolean | null };
+  "yoke_private.mentions": { args: { body: JsonArgument; name: string | null }; result: boolean | null };
+  "yoke_private.message_copies": { args: { messageId: string | null }; result: string[] | null };
+  "yoke_private.messages_mark": {
+    args: { messageIds: readonly string[] | null; mark: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.monologue_page": {
+    args: {
+      monologueId: string | null;
+      actorId: string | null;
+      afterSeq: number | null;
+      lastSeq: number | null;
+      summarised: boolean | null;
+    };
+    result: unknown;
+  };
+  "yoke_private.monologue_summarised": {
+    args: { monologueId: string | null; actorId: string | null; afterSeq: number | null };
+    result: unknown;
+  };
+  "yoke_private.monologue_unseen": {
+    args: { monologueId: string | null; turnId: string | null; lastSeq: number | null };
+    result: number[] | null;
+  };
+  "yoke_private.monologues_behind_summary": { args: { monologueId: string | null }; result: (string | null)[] };
+  "yoke_private.monologues_read": { args: { reads: JsonArgument }; result: Row<"yoke_private.monologues_read">[] };
+  "yoke_private.name_field": {
+    args: { path: string | null; object: JsonArgument; key: string | null };
+    result: unknown;
+  };
+  "yoke_private.new_id": { args: Record<never, never>; result: string | null };
+  "yoke_private.new_message": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      body: JsonArgument;
+      inMonologue: boolean | null;
+      type?: string | null;
+      author?: string | null;
+      branchId?: string | null;
+      relations?: JsonArgument;
+      sourceId?: string | null;
+      turnId?: string | null;
+      gate?: string | null;
+      trace?: JsonArgument;
+    };
+    result: Row<"yoke_private.new_message">;
+  };
+  "yoke_private.new_secret": { args: { prefix: string | null }; result: string | null };
+  "yoke_private.normalise_body": { args: { body: JsonArgument }; result: unknown };
+  "yoke_private.normalise_part": { args: { path: string | null; part: JsonArgument }; result: unknown };
+  "yoke_private.notify": { args: { channel: string | null; payload: string | null }; result: undefined };
+  "yoke_private.now": { args: Record<never, never>; result: Date | null };
+  "yoke_private.outbox_copy": {
+    args: { stage: string | null; ids: readonly number[] | null; definitions: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.outbox_copy_singly": {
+    args: { stage: string | null; ids: readonly number[] | null; definitions: JsonArgument };
+    result: undefined;
+  };
+  "yoke_private.outbox_drain": {
+    args: {
+      stage: string | null;
+      maxRows: number | null;
+      definitions: JsonArgument;
+      singly: boolean | null;
+      await: string | null;
+    };
+    result: Row<"yoke_private.outbox_drain">;
+  };
+  "yoke_private.outbox_ready": { args: { stage: string | null }; result: Row<"yoke_private.outbox_ready">[] };
+  "yoke_private.outbox_withhold": {
+    args: { joinId: string | null; turnId: string | null; reason: string | null };
+    result: undefined;
+  };
+  "yoke_private.page_after": { args: { id: string | null }; result: string | null };
+  "yoke_private.page_before": { args: { id: string | null }; result: string | null };
+  "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
+  "yoke_private.required_field": {
+    args: { path: string | null; object: JsonArgument; key: string | null };
+    result: unknown;
+  };
+  "yoke_private.schedules_fire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
+  "yoke_private.search_index": {
+    args: { tenantId: string | null; conversationIds: readonly string[] | null; query: string | null };
+    result: Row<"yoke_private.search_index">[];
+  };
+  "yoke_private.search_plain": { args: { text: string | null }; result: string | null };
+  "yoke_private.search_text": { args: { body: JsonArgument }; result: string | null };
+  "yoke_private.search_words": { args: { body: JsonArgument }; result: unknown };
+  "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
+  "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
+  "yoke_private.stream_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.subscribe": {
+    args: {
+      name: string | null;
+      kind: string | null;
+      types: readonly string[] | null;
+      tenantId: string | null;
+      conversationId: string | null;
+      includeMonologues: boolean | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.subscriptions_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.tenants_waiting": {
+    args: { after: string | null; max: number | null; now: Date | string | null };
+    result: string[] | null;
+  };
+  "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
+  "yoke_private.timeline_first": {
+    args: {
+      conversationId: string | null;
+      branchId: string | null;
+      afterSeq: number | null;
+      beforeSeq: number | null;
+      maxRows: number | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke_private.timeline_last": {
+    args: { conversationId: string | null; branchId: string | null; beforeSeq: number | null; maxRows: number | null };
+    result: Row<"yoke.messages">[];
+  };
+  "yoke_private.to_uuid": { args: { text: string | null }; result: string | null };
+  "yoke_private.turn_counts": { args: Record<never, never>; result: Row<"yoke_private.turn_counts">[] };
+  "yoke_private.turn_has_input": {
+    args: { turnId: string | null; monologueId: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.turn_release": {
+    args: {
+      turnId: string | null;
+      status: string | null;
+      delay?: string | null;
+      error?: string | null;
+      crashed?: boolean | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.turn_resume": { args: { turnId: string | null }; result: undefined };
+  "yoke_private.turns_advance": { args: { turnIds: readonly string[] | null }; result: unknown };
+  "yoke_private.turns_claim": {
+    args: { workerId: string | null; max: number | null; afterTenant: string | null };
+    result: Row<"yoke_private.turns_claim">;
+  };
+  "yoke_private.turns_commit": { args: { changes: JsonArgument }; result: Row<"yoke_private.turns_commit"> };
+  "yoke_private.turns_end": {
+    args: { turnIds: readonly string[] | null; status: string | null; error: string | null };
+    result: undefined;
+  };
+  "yoke_private.turns_recover": {
+    args: { workerId: string | null; held: readonly string[] | null };
+    result: undefined;
+  };
+  "yoke_private.turns_start": {
+    args: { monologueIds: readonly string[] | null };
+    result: Row<"yoke_private.live_turns">[];
+  };
+  "yoke_private.turns_take_input": {
+    args: { turnIds: readonly string[] | null; monologueIds: readonly string[] | null };
+    result: undefined;
+  };
+  "yoke_private.up_since": { args: Record<never, never>; result: Date | null };
+  "yoke_private.usage_add": {
+    args: { tenantId: string | null; actorId: string | null; tokens: number | null };
+    result: undefined;
+  };
+  "yoke_private.wake": { args: { task: string | null }; result: undefined };
+  "yoke_private.worker_heartbeat": { args: { worker: JsonArgument }; result: Row<"yoke_private.worker_heartbeat"> };
+  "yoke_private.worker_remove": { args: { workerId: string | null }; result: undefined };
+  "yoke_private.workers_reap": { args: { since: Date | string | null }; result: undefined };
+  "yoke_private.zone_offset": { args: { timeZone: string | null; utc: Date | string | null }; result: unknown };
+}

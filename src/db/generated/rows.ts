@@ -1,0 +1,489 @@
+// Written by `npm run generate` from the schema. Do not edit.
+
+/** By relation, or by function for its OUT parameters. Outside tables, PostgreSQL never says what is not null. */
+export interface Rows {
+  "yoke.actor_instances": {
+    id: string;
+    tenantId: string;
+    actorId: string;
+    name: string;
+    config: unknown;
+    version: number;
+    createdAt: Date;
+  };
+  "yoke.actors": {
+    id: string;
+    tenantId: string;
+    key: string | null;
+    isAgent: boolean;
+    metadata: unknown;
+    createdAt: Date;
+  };
+  "yoke.approvals": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    actorId: string | null;
+    turnId: string | null;
+    name: string | null;
+    input: unknown;
+    status: string | null;
+    decidedBy: string | null;
+    reason: string | null;
+    createdAt: Date | null;
+    expiresAt: Date | null;
+    decidedAt: Date | null;
+  };
+  "yoke.backlog": {
+    stage: string | null;
+    pending: number | null;
+    setAside: number | null;
+    oldestAt: Date | null;
+    age: unknown;
+  };
+  "yoke.blobs": {
+    id: string;
+    tenantId: string;
+    mimeType: string;
+    sizeBytes: number;
+    sha256: string;
+    storageKey: string;
+    filename: string | null;
+    width: number | null;
+    height: number | null;
+    durationMs: number | null;
+    uploaderActorId: string | null;
+    metadata: unknown;
+    createdAt: Date;
+  };
+  "yoke.branches": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    forkedFromMessageId: string;
+    parentBranchId: string | null;
+    forkSeq: number;
+    createdAt: Date;
+  };
+  "yoke.conversations": {
+    id: string;
+    tenantId: string;
+    key: string | null;
+    metadata: unknown;
+    joinId: string | null;
+    generation: number | null;
+    lastSeq: number;
+    lastMessageAt: Date | null;
+    erasures: number;
+    createdAt: Date;
+  };
+  "yoke.deliveries": {
+    id: string | null;
+    tenantId: string | null;
+    bridge: string | null;
+    conversationId: string | null;
+    messageId: string | null;
+    eventId: string | null;
+    eventType: string | null;
+    status: string | null;
+    attempts: number | null;
+    piecesSent: number | null;
+    inDoubt: boolean | null;
+    error: string | null;
+    retryAt: Date | null;
+    createdAt: Date | null;
+    finishedAt: Date | null;
+  };
+  "yoke.jobs": {
+    task: string | null;
+    turnId: string | null;
+    tenantId: string | null;
+    status: string | null;
+    attempts: number | null;
+    lastError: string | null;
+    workerId: string | null;
+    runAt: Date | null;
+    lockedAt: Date | null;
+  };
+  "yoke.keys": {
+    id: string | null;
+    tenantId: string | null;
+    name: string | null;
+    hint: string | null;
+    createdAt: Date | null;
+    revokedAt: Date | null;
+  };
+  "yoke.linked_messages": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    seq: number | null;
+    type: string | null;
+    authorParticipantId: string | null;
+    body: unknown;
+    branchId: string | null;
+    createdAt: Date | null;
+    erasedAt: Date | null;
+    sourceMessageId: string | null;
+    turnId: string | null;
+    inMonologue: boolean | null;
+    gate: string | null;
+    trace: unknown;
+    relations: unknown;
+  };
+  "yoke.message_relations": {
+    id: string;
+    tenantId: string;
+    messageId: string;
+    relationType: string;
+    targetMessageId: string;
+    createdAt: Date;
+  };
+  "yoke.messages": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    seq: number;
+    type: string;
+    authorParticipantId: string | null;
+    body: unknown;
+    branchId: string | null;
+    createdAt: Date;
+    erasedAt: Date | null;
+    sourceMessageId: string | null;
+    turnId: string | null;
+    inMonologue: boolean;
+    gate: string | null;
+    trace: unknown;
+  };
+  "yoke.migrations": { name: string; hash: string; appliedAt: Date };
+  "yoke.monologues": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    branchId: string | null;
+    actorId: string | null;
+    forumParticipantId: string | null;
+    state: string | null;
+    generation: number | null;
+    createdAt: Date | null;
+  };
+  "yoke.participants": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    actorId: string;
+    joinedAt: Date;
+    leftAt: Date | null;
+    metadata: unknown;
+  };
+  "yoke.roster": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    actorId: string | null;
+    joinedAt: Date | null;
+    leftAt: Date | null;
+    metadata: unknown;
+    name: string | null;
+    isAgent: boolean | null;
+  };
+  "yoke.schedules": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    branchId: string | null;
+    actorId: string | null;
+    prompt: string | null;
+    cron: string | null;
+    timeZone: string | null;
+    nextRunAt: Date | null;
+    lastRunAt: Date | null;
+    paused: boolean | null;
+    byAgent: boolean | null;
+    error: string | null;
+    createdAt: Date | null;
+  };
+  "yoke.set_aside": {
+    id: number | null;
+    tenantId: string | null;
+    stage: string | null;
+    conversationId: string | null;
+    actorId: string | null;
+    messageId: string | null;
+    attempts: number | null;
+    error: string | null;
+    retryAt: Date | null;
+    createdAt: Date | null;
+  };
+  "yoke.stream": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    type: string;
+    payload: unknown;
+    createdAt: Date;
+  };
+  "yoke.subscriptions": {
+    name: string | null;
+    isBridge: boolean | null;
+    types: string[] | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    includeMonologues: boolean | null;
+    pending: number | null;
+    oldestAt: Date | null;
+    createdAt: Date | null;
+  };
+  "yoke.tool_calls": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    actorId: string | null;
+    turnId: string | null;
+    messageId: string | null;
+    toolCallId: string | null;
+    name: string | null;
+    input: unknown;
+    kind: string | null;
+    status: string | null;
+    attempts: number | null;
+    isError: boolean | null;
+    dueAt: Date | null;
+    createdAt: Date | null;
+    startedAt: Date | null;
+    finishedAt: Date | null;
+  };
+  "yoke.tools": {
+    name: string | null;
+    description: string | null;
+    inputSchema: unknown;
+    handler: string | null;
+    approval: boolean | null;
+    timeout: unknown;
+    approvalTimeout: unknown;
+  };
+  "yoke.turns": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    branchId: string | null;
+    actorId: string | null;
+    status: string | null;
+    steps: number | null;
+    inputTokens: number | null;
+    outputTokens: number | null;
+    error: string | null;
+    createdAt: Date | null;
+    startedAt: Date | null;
+    finishedAt: Date | null;
+  };
+  "yoke.workers": {
+    id: string | null;
+    hostname: string | null;
+    pid: number | null;
+    concurrency: number | null;
+    runningTurns: number | null;
+    listening: boolean | null;
+    startedAt: Date | null;
+    seenAt: Date | null;
+  };
+  "yoke_private.finding": {
+    at: Date | null;
+    event: string | null;
+    detail: string | null;
+    turnId: string | null;
+    messageId: string | null;
+  };
+  "yoke_private.joins": {
+    id: string;
+    tenantId: string;
+    forumId: string;
+    branchId: string | null;
+    actorId: string;
+    forumParticipantId: string;
+    monologueId: string;
+    monologueParticipantId: string;
+    state: string;
+  };
+  "yoke_private.live_turns": {
+    id: string;
+    tenantId: string;
+    joinId: string;
+    monologueId: string;
+    status: string;
+    compactionRequested: boolean;
+    onlyCompacts: boolean;
+    runAt: Date;
+    workerId: string | null;
+    fence: number;
+    steps: number;
+    stepsBeforeRetry: number;
+    openCalls: number;
+    endsAfterCalls: boolean;
+    failures: number;
+    crashes: number;
+    inputTokens: number;
+    outputTokens: number;
+    error: string | null;
+    createdAt: Date;
+    startedAt: Date | null;
+    claimedAt: Date | null;
+  };
+  "yoke_private.new_message": {
+    tenantId: string | null;
+    conversationId: string | null;
+    body: unknown;
+    type: string | null;
+    authorParticipantId: string | null;
+    branchId: string | null;
+    relations: unknown;
+    sourceMessageId: string | null;
+    turnId: string | null;
+    inMonologue: boolean | null;
+    gate: string | null;
+    trace: unknown;
+  };
+  "yoke_private.outbox": {
+    stage: string;
+    id: number;
+    tenantId: string;
+    joinId: string;
+    messageId: string | null;
+    turnId: string | null;
+    attempts: number;
+    error: string | null;
+    retryAt: Date | null;
+    createdAt: Date;
+    gate: string | null;
+    turnStatus: string | null;
+  };
+  "yoke_private.subscriptions": {
+    id: string;
+    name: string;
+    kind: string;
+    types: string[] | null;
+    onlyTenantId: string | null;
+    onlyConversationId: string | null;
+    includeMonologues: boolean;
+    createdAt: Date;
+  };
+  "yoke_private.tool_calls": {
+    id: string;
+    tenantId: string;
+    joinId: string;
+    turnId: string;
+    messageId: string;
+    toolCallId: string;
+    name: string;
+    kind: string;
+    repeatable: boolean;
+    timeout: unknown;
+    status: string;
+    fence: number | null;
+    attempts: number;
+    dueAt: Date | null;
+    claimedUntil: Date | null;
+    decision: string | null;
+    decidedBy: string | null;
+    decidedAt: Date | null;
+    reason: string | null;
+    isError: boolean | null;
+    createdAt: Date;
+    startedAt: Date | null;
+    finishedAt: Date | null;
+  };
+  "yoke.bridge_lookup": { conversationId: string | null; messageId: string | null };
+  "yoke.conversation_poll_activity": {
+    item: number | null;
+    lastSeq: number | null;
+    erasures: number | null;
+    erasedSeqs: unknown;
+    viewersGone: unknown;
+    turns: unknown;
+    drafts: unknown;
+  };
+  "yoke.conversation_poll_messages": { item: number | null };
+  "yoke.conversation_post_messages": { item: number | null; errorCode: string | null; error: string | null };
+  "yoke.conversation_reply_progress": {
+    postId: string | null;
+    seq: number | null;
+    branchId: string | null;
+    turnIds: string[] | null;
+    isPending: boolean | null;
+    hasFailed: boolean | null;
+    lastSeq: number | null;
+  };
+  "yoke.key_authenticate": {
+    item: number | null;
+    tenantId: string | null;
+    keyId: string | null;
+    actorId: string | null;
+    expiresAt: Date | null;
+  };
+  "yoke.key_create": { id: string | null; key: string | null };
+  "yoke.key_mint_token": { token: string | null; expiresAt: Date | null };
+  "yoke.tenant_backlog": {
+    stage: string | null;
+    pending: number | null;
+    setAside: number | null;
+    oldestAt: Date | null;
+  };
+  "yoke.tenant_workers": {
+    id: string | null;
+    runningTurns: number | null;
+    listening: boolean | null;
+    startedAt: Date | null;
+    seenAt: Date | null;
+  };
+  "yoke.turn_explain": {
+    agent: string | null;
+    at: Date | null;
+    event: string | null;
+    detail: string | null;
+    actorId: string | null;
+    turnId: string | null;
+    subjectId: string | null;
+  };
+  "yoke_private.agent_participant": { id: string | null };
+  "yoke_private.cron_parse": {
+    minutes: number[] | null;
+    hours: number[] | null;
+    days: number[] | null;
+    months: number[] | null;
+    weekdays: number[] | null;
+    eitherDay: boolean | null;
+  };
+  "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
+  "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
+  "yoke_private.monologues_read": { entries: unknown };
+  "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
+  "yoke_private.outbox_ready": { id: number | null; destinationId: string | null };
+  "yoke_private.search_index": {
+    id: string | null;
+    conversationId: string | null;
+    branchId: string | null;
+    seq: number | null;
+  };
+  "yoke_private.turn_counts": { status: string | null; turns: number | null };
+  "yoke_private.turns_claim": { states: unknown; more: boolean | null };
+  "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
+  "yoke_private.worker_heartbeat": { due: string[] | null; lost: unknown; migration: string | null };
+}
+
+export type TableName =
+  | "yoke.actor_instances"
+  | "yoke.actors"
+  | "yoke.blobs"
+  | "yoke.branches"
+  | "yoke.conversations"
+  | "yoke.message_relations"
+  | "yoke.messages"
+  | "yoke.migrations"
+  | "yoke.participants"
+  | "yoke.stream"
+  | "yoke_private.joins"
+  | "yoke_private.live_turns"
+  | "yoke_private.outbox"
+  | "yoke_private.subscriptions"
+  | "yoke_private.tool_calls";
