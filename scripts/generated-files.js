@@ -8,7 +8,7 @@ const folder = new URL("generators/", import.meta.url);
 const biome = join(checkout, "node_modules/@biomejs/biome/bin/biome");
 
 function asSource(path, text) {
-  const input = `// Written by \`npm run generate\` from the schema. Do not edit.\n${text}`;
+  const input = `// Written by \`npm run generate\`. Do not edit.\n${text}`;
   const options = { input, cwd: checkout, encoding: "utf8" };
   return execFileSync(process.execPath, [biome, "format", `--stdin-file-path=${path}`], options);
 }

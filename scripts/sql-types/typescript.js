@@ -3,11 +3,11 @@ const both = { bool: "boolean", int2: "number", int4: "number", int8: "number", 
 const instant = "Date | string";
 const sent = { ...both, numeric: "number | string", timestamptz: instant, timestamp: instant, date: instant };
 
-// As src/db/query.ts and pg's default parsers give them. `numeric` stays text, so that it loses no digit.
+// As src/db/query.ts and pg's default parsers give them.
 const read = {
   ...both,
-  ...{ text: "string", varchar: "string", name: "string", uuid: "string", numeric: "string" },
-  ...{ timestamptz: "Date", timestamp: "Date", date: "Date", bytea: "Uint8Array" },
+  ...{ text: "string", varchar: "string", name: "string", uuid: "string", numeric: "number" },
+  ...{ timestamptz: "Date", timestamp: "Date", date: "string", bytea: "Uint8Array" },
 };
 const readInArray = { ...read, int8: "string", numeric: "number", name: undefined };
 

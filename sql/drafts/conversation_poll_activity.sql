@@ -27,7 +27,7 @@ begin
       select array(
         select jsonb_build_object('id', t.id, 'participantId', j.forum_participant_id, 'status', t.status)
         from yoke_private.joins j, lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t
-        where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id and not t.only_compacts
+        where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id and not t.only_chores
         order by t.id
       ) as turns
       offset 0

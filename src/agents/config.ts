@@ -92,8 +92,8 @@ const toolSchema = z.strictObject({
 });
 
 export interface Schemas {
-  definition: z.ZodObject;
-  file: z.ZodType;
+  definition: z.ZodType<AgentDefinition> & { shape: z.ZodRawShape };
+  file: z.ZodType<Config>;
 }
 
 /** The core's settings together with those that capabilities declare. */
@@ -107,7 +107,8 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });
-  return { definition, file };
+  // The declared shapes are known only at run time, and their types come with `declare module`.
+  return { definition, file } as unknown as Schemas;
 }
 
 /** The two functions only add types. `Context` is what a tool's `execute` gets beside its input. */

@@ -62,7 +62,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
       : "a config file entry of exactly that name";
     throw new UnknownHereError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
-  const definition = parseSettings(schemas.definition, settings, subject) as AgentDefinition;
+  const definition = parseSettings(schemas.definition, settings, subject);
 
   if (definition.forward === "final")
     definition.instructions = `${definition.instructions}\n\n${finalOnly}`.trimStart();

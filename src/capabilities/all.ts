@@ -1,4 +1,4 @@
-// Written by `npm run generate` from the folders beside it.
+// Written by `npm run generate`. Do not edit.
 export { default as allowances } from "./allowances/index.js";
 export { default as compaction } from "./compaction/index.js";
 export { default as deploys } from "./deploys/index.js";

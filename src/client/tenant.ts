@@ -1,4 +1,4 @@
-import type { DeliveryRecord, SetAsideRow, StageBacklog, TenantWorker } from "../core/records.js";
+import type { DeliveryRecord, SetAsideRow, StageBacklog, TenantWorker, UsageDay } from "../core/records.js";
 import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
 import { Bridges } from "./bridges.js";
@@ -29,6 +29,10 @@ export interface TenantClient {
     retry(id: number): Promise<void>;
     discard(id: number): Promise<void>;
   };
+  usage: {
+    /** Days are in UTC, written YYYY-MM-DD, and both ends are included. Default: the last 30. */
+    byDay(options?: { firstDay?: string; lastDay?: string; agentName?: string }): Promise<UsageDay[]>;
+  };
   backlog(): Promise<StageBacklog[]>;
   workers(): Promise<TenantWorker[]>;
   /** Deletes everything that Yoke holds for the tenant. */
@@ -53,6 +57,9 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
       list: ({ afterId, maxRows } = {}) => kernel.many("set_aside_list", { afterId, maxRows }),
       retry: (id) => kernel.run("set_aside_retry", { id }),
       discard: (id) => kernel.run("set_aside_discard", { id }),
+    },
+    usage: {
+      byDay: ({ firstDay, lastDay, agentName } = {}) => kernel.many("usage_by_day", { firstDay, lastDay, agentName }),
     },
     backlog: () => kernel.many("tenant_backlog"),
     workers: () => kernel.many("tenant_workers"),

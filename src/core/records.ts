@@ -3,3 +3,4 @@ export * from "./records/agents.js";
 export * from "./records/conversations.js";
 export * from "./records/operations.js";
 export * from "./records/stream.js";
+export * from "./records/usage.js";

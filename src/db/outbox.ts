@@ -1,15 +1,15 @@
-import { jsonb, type Queryable, queryOne } from "./query.js";
+import { call } from "./call.js";
+import { EncodedJson } from "./json-argument.js";
+import type { Narrowed } from "./narrowed.js";
+import { jsonb, type Queryable } from "./query.js";
 
 export type OutboxStage = "ingestion" | "egress";
 
 /** The fields of the configuration file's agents that SQL decides with, by agent name. */
 export type RelaySettings = Record<string, { respond?: string; forward?: string; maxChainTurns?: number }>;
 
-export interface Drained {
-  copied: number;
-  /** A destination that still has rows. */
-  leftOver: string | null;
-}
+/** `leftOver` is a destination that still has rows. */
+export type Drained = Narrowed<"yoke_private.outbox_drain", { copied: number; leftOver: string | null }>;
 
 export interface DrainOptions {
   /** Copies row by row, setting aside those that fail. */
@@ -25,14 +25,10 @@ export function outboxDrainer(
   stage: OutboxStage,
   settings: RelaySettings,
 ): (options?: DrainOptions) => Promise<Drained> {
-  const definitions = jsonb(settings);
-  return ({ singly = false, awaiting } = {}) =>
-    queryOne(db, "select * from yoke_private.outbox_drain($1, $2, $3, $4, $5)", [
-      stage,
-      // Each row copied singly is a subtransaction, and more than 64 of them slow every other session.
-      singly ? 50 : batchRows,
-      definitions,
-      singly,
-      awaiting,
-    ]);
+  const definitions = new EncodedJson(jsonb(settings));
+  return ({ singly = false, awaiting } = {}) => {
+    // Each row copied singly is a subtransaction, and more than 64 of them slow every other session.
+    const args = { stage, maxRows: singly ? 50 : batchRows, definitions, singly, await: awaiting ?? null };
+    return call(db, "yoke_private.outbox_drain", args) as Promise<Drained>;
+  };
 }

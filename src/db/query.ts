@@ -27,9 +27,12 @@ export function jsonb(value: unknown): string | undefined {
 }
 
 // The app may have changed pg's global parsers, so the types that Yoke reads are settled here.
-const { INT8, TIMESTAMPTZ, JSON: JSON_OID, JSONB } = pg.types.builtins;
+const { INT8, NUMERIC, DATE, TIMESTAMPTZ, JSON: JSON_OID, JSONB } = pg.types.builtins;
 const parsers = new Map<number, (text: string) => unknown>([
   [INT8, Number],
+  [NUMERIC, Number],
+  // pg would make it midnight in the local zone, which is another day in UTC.
+  [DATE, String],
   [TIMESTAMPTZ, pg.types.getTypeParser(TIMESTAMPTZ)],
   [JSON_OID, JSON.parse],
   [JSONB, JSON.parse],
@@ -73,18 +76,4 @@ export async function query<Row>(db: Queryable, text: string, values: unknown[] 
 
 export async function queryOne<Row>(db: Queryable, text: string, values?: unknown[]): Promise<Row> {
   return (await query<Row>(db, text, values))[0] as Row;
-}
-
-/**
- * Calls a function of schema `yoke` with named arguments. Those left undefined take their SQL defaults, except that
- * an id is sent as null: the function then names a missing one, where PostgreSQL would say that no such function exists.
- */
-export function callFunction<Row>(db: Queryable, name: string, args: Record<string, unknown>): Promise<Row[]> {
-  const given = Object.entries(args).filter(([key, value]) => value !== undefined || key.endsWith("Id"));
-  const list = given.map(([key], index) => `"${key.replace(/[A-Z]/g, "_$&").toLowerCase()}" => $${index + 1}`);
-  return query(
-    db,
-    `select * from yoke.${name}(${list.join(", ")})`,
-    given.map(([, value]) => value),
-  );
 }

@@ -35,6 +35,7 @@ type Records = Checked<{
   "yoke.tool_calls": records.ToolCall;
   "yoke.turn_explain": records.Finding;
   "yoke.turns": records.Turn;
+  "yoke.usage_by_day": records.UsageDay;
 }>;
 
 /** A row as calls give it: its record if it has one, and otherwise as generated. */

@@ -3,6 +3,8 @@ import { type Queryable, query } from "./query.js";
 export interface Status {
   backlog: { stage: string; pending: number; setAside: number; ageSeconds: number }[];
   turns: { status: string; count: number; inputTokens: number; outputTokens: number }[];
+  /** The ten commonest reasons for which turns are queued again. */
+  delays: { turns: number; since: Date; cause: string }[];
   /** The latest ten turns that failed. */
   failures: { id: string; tenantId: string; conversationId: string; finishedAt: Date; error: string }[];
   workers: {
@@ -29,8 +31,17 @@ export async function readStatus(db: Queryable): Promise<Status> {
     backlog: await readBacklog(db),
     turns: await query(
       db,
-      `select status, count(*), sum(input_tokens)::bigint as input_tokens, sum(output_tokens)::bigint as output_tokens
-      from yoke.turns group by status order by array_position('{queued,running,waiting,done,failed,cancelled}', status)`,
+      // The view would look each turn's tokens up by itself.
+      `select t.status, count(*), coalesce(sum(u.input), 0) as input_tokens, coalesce(sum(u.output), 0) as output_tokens
+      from yoke.turns t left join (
+        select turn_id, sum(input_tokens) as input, sum(output_tokens) as output from yoke.usage group by turn_id
+      ) u on u.turn_id = t.id
+      group by t.status order by array_position('{queued,running,waiting,done,failed,cancelled}', t.status)`,
+    ),
+    delays: await query(
+      db,
+      `select count(*) as turns, min(created_at) as since, error as cause from yoke.turns
+      where finished_at is null and status = 'queued' and error is not null group by error order by 1 desc, 2 limit 10`,
     ),
     failures: await query(
       db,

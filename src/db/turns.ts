@@ -1,8 +1,11 @@
-import type { Json, Part } from "../core/body.js";
-import type { Usage } from "../core/model.js";
+import type { Json } from "../core/body.js";
+import type { Identity } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { Batcher, jsonArray } from "./batcher.js";
-import { jsonb, type Queryable, queryOne } from "./query.js";
+import { type Args, call } from "./call.js";
+import type { Composites } from "./generated/composites.js";
+import type { Narrowed } from "./narrowed.js";
+import { jsonb, type Queryable } from "./query.js";
 
 /** A worker's hold on a turn. A write is refused unless its fence is the turn's current one. */
 export interface TurnHold {
@@ -19,27 +22,30 @@ export interface RunningCall {
 
 export interface TurnState extends TurnHold {
   tenantId: string;
-  forumId: string;
+  conversation: Identity;
+  requester: Identity | null;
   branchId: string | null;
   actorId: string;
   monologueId: string;
   lastSeq: number;
-  erasures: number;
+  /** Rises when an entry changes, such as by erasure. */
+  historyVersion: number;
   steps: number;
   stepsBeforeRetry: number;
   failures: number;
   crashes: number;
-  compactionRequested: boolean;
-  onlyCompacts: boolean;
+  /** Work on the monologue that a capability is to do before the next step. */
+  chores: string[];
+  /** The turn answers nothing, and ends with its last chore. */
+  onlyChores: boolean;
   definitionVersion: number;
-  tokensToday: number;
   /** The calls that this worker must run before the next model step. */
   calls: RunningCall[] | null;
   /** Some of the monologue's last entries. */
   latest: MonologueEntry[] | null;
 }
 
-export interface CallResult extends Partial<Usage> {
+export interface CallResult {
   callId: string;
   output: Json;
   isError: boolean;
@@ -47,49 +53,46 @@ export interface CallResult extends Partial<Usage> {
   quotes?: string[];
 }
 
-export interface TurnChange {
-  step?: {
-    number: number;
-    body?: { parts: Part[] };
-    calls: readonly object[];
-    trace: Partial<Usage> & { sawSeq: number; ms: number };
-  };
-  results?: CallResult[];
-  swap?: Pick<TurnState, "monologueId" | "erasures" | "lastSeq"> &
-    Partial<Usage> & { summary?: string; keepSeqs?: number[] };
-  failure?: { error: string; notice: string | null };
-  release?: { delayMs: number; error?: string };
-  /** The entries that the provider refuses. */
-  refused?: number[];
-  /** Tokens that neither `step` nor `swap` accounts for. */
-  spent?: Usage;
+type KindOf<Name> = Name extends `${infer Kind}_change` ? Kind : never;
+type Fields<Row> = { [Key in Exclude<keyof Row, "turnId">]?: Row[Key] };
+
+/** One kind for each type `KIND_change` in SQL, which the function `apply_KIND` stores. */
+export type TurnChange = {
+  [Kind in KindOf<keyof Composites>]: { kind: Kind } & Fields<Composites[`${Kind}_change`]>;
+}[KindOf<keyof Composites>];
+
+type Claimed = Narrowed<"yoke_private.turns_claim", { states: TurnState[]; more: boolean }>;
+
+export function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim">): Promise<Claimed> {
+  return call(db, "yoke_private.turns_claim", claim) as Promise<Claimed>;
 }
 
-export function claimTurns(
-  db: Queryable,
-  workerId: string,
-  max: number,
-  afterTenant: string,
-): Promise<{ states: TurnState[]; more: boolean }> {
-  return queryOne(db, "select * from yoke_private.turns_claim($1, $2, $3)", [workerId, max, afterTenant]);
+export interface Commit {
+  hold: TurnHold;
+  /** Stored in order, if the hold is still good. */
+  changes: TurnChange[];
+  /** Stored in any case. */
+  facts: TurnChange[];
 }
 
 /** `busy` when another transaction holds the monologue; `over` when the turn has ended, parked or changed hands. */
 export type Committed = TurnState | "busy" | "over";
 
-/** Stores the changes of concurrent turns in shared transactions. Sending a change twice stores it once. */
-export function mergeCommits(db: Queryable): (hold: TurnHold, change: TurnChange) => Promise<Committed> {
-  const batcher = new Batcher<TurnHold & { json: string }, Committed>(async (batch) => {
-    const { states, busy } = await queryOne<{ states: TurnState[]; busy: string[] | null }>(
-      db,
-      "select * from yoke_private.turns_commit($1)",
-      [jsonArray(batch)],
-    );
+type Answer = Narrowed<"yoke_private.turns_commit", { states: TurnState[]; busy: string[] | null }>;
+
+/** Stores the commits of concurrent turns in shared transactions. Sending one twice stores it once. */
+export function mergeCommits(db: Queryable): (commit: Commit) => Promise<Committed> {
+  const batcher = new Batcher<TurnHold & { json: string; facts: object[] }, Committed>(async (batch) => {
+    const args = { commits: jsonArray(batch), facts: batch.flatMap(({ item }) => item.facts) };
+    const { states, busy } = (await call(db, "yoke_private.turns_commit", args)) as Answer;
     const byTurn = new Map(states.map((state) => [state.turnId, state]));
     for (const { item, resolve } of batch) {
       const state = byTurn.get(item.turnId);
       resolve(state?.fence === item.fence ? state : busy?.includes(item.turnId) ? "busy" : "over");
     }
   });
-  return ({ turnId, fence }, change) => batcher.add({ turnId, fence, json: jsonb({ turnId, fence, ...change }) });
+  return ({ hold, changes, facts }) => {
+    const ofTurn = (change: TurnChange) => ({ ...change, turnId: hold.turnId });
+    return batcher.add({ ...hold, json: jsonb({ ...hold, changes: changes.map(ofTurn) }), facts: facts.map(ofTurn) });
+  };
 }

@@ -1,5 +1,7 @@
 import { SetupError } from "../core/errors.js";
-import { jsonb, type Queryable, query, queryOne } from "./query.js";
+import { call } from "./call.js";
+import type { Narrowed } from "./narrowed.js";
+import { type Queryable, query, queryOne } from "./query.js";
 import type { Status } from "./status.js";
 import type { TurnHold } from "./turns.js";
 
@@ -19,16 +21,15 @@ export interface WorkerReport {
   agents: object;
 }
 
-export interface HeartbeatAnswer {
-  due: string[];
-  lost: TurnHold[];
-  /** The latest migration that has been applied. */
-  migration: string;
-}
+/** `migration` is the latest that has been applied. */
+export type HeartbeatAnswer = Narrowed<
+  "yoke_private.worker_heartbeat",
+  { due: string[]; lost: TurnHold[]; migration: string }
+>;
 
 export interface Load {
   backlog: Status["backlog"];
-  turns: { status: string; turns: number }[];
+  turns: Narrowed<"yoke_private.turn_counts", { status: string; turns: number }>[];
 }
 
 export async function readLoad(db: Queryable): Promise<Load> {
@@ -37,20 +38,20 @@ export async function readLoad(db: Queryable): Promise<Load> {
       db,
       "select stage, pending, set_aside, extract(epoch from age)::float8 as age_seconds from yoke.backlog",
     ),
-    turns: await query(db, "select * from yoke_private.turn_counts()"),
+    turns: (await call(db, "yoke_private.turn_counts")) as Load["turns"],
   };
 }
 
 export function sendHeartbeat(db: Queryable, report: WorkerReport): Promise<HeartbeatAnswer> {
-  return queryOne(db, "select * from yoke_private.worker_heartbeat($1)", [jsonb(report)]);
+  return call(db, "yoke_private.worker_heartbeat", { worker: report }) as Promise<HeartbeatAnswer>;
 }
 
 export async function removeWorker(db: Queryable, workerId: string): Promise<void> {
-  await query(db, "select yoke_private.worker_remove($1)", [workerId]);
+  await call(db, "yoke_private.worker_remove", { workerId });
 }
 
 export async function addJobs(db: Queryable, tasks: string[], workerId: string): Promise<void> {
-  await query(db, "select yoke_private.jobs_add($1, $2)", [tasks, workerId]);
+  await call(db, "yoke_private.jobs_add", { tasks, workerId });
 }
 
 /** No access level reaches the engine's functions. Where Yoke is not installed, the schema check says so. */

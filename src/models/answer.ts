@@ -26,7 +26,11 @@ export async function readAnswer(
   onText?: (delta: string) => void,
 ): Promise<ModelResponse> {
   const streamed: StreamedPart[] = [];
-  const partFor = (type: StreamedPart["type"], id: string, metadata: SharedV3ProviderMetadata | undefined): StreamedPart => {
+  const partFor = (
+    type: StreamedPart["type"],
+    id: string,
+    metadata: SharedV3ProviderMetadata | undefined,
+  ): StreamedPart => {
     let part = streamed.findLast((open) => open.type === type && open.id === id && !open.isComplete);
     if (!part) {
       part = { type, id, text: "" };

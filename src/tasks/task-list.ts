@@ -43,7 +43,13 @@ export function createTasks(resources: TaskResources): Tasks {
   const file = { profile: profileOf(config), agents: relaySettings(config) };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const relay = { db, log, settings: file.agents, onCopied };
-  const processor = new Processor({ ...resources, profile: file.profile, schemas, hooks, wake: () => wake("processor") });
+  const processor = new Processor({
+    ...resources,
+    profile: file.profile,
+    schemas,
+    hooks,
+    wake: () => wake("processor"),
+  });
   const egress = createEgress(relay);
   const { bridges } = config;
   const courier = new Courier({ ...resources, bridges, inboundDb: resources.toolPool, wake: () => wake("delivery") });

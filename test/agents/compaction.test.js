@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import t from "tap";
-import { compact, summarise } from "../../dist/agents/compaction.js";
-import { takeStep } from "../../dist/agents/step.js";
+import { summarise } from "../../dist/capabilities/compaction/compact.js";
 import { call } from "../support/messages.js";
 import { faultIn, messageText, promptText, signed, strictModel } from "../support/strict-model.js";
-import { makeAgent, neverAborts, Transcript, text } from "./transcript.js";
+import { makeAgent, Transcript, text } from "./transcript.js";
 
 const summaryCalls = (model) => model.requests.filter(({ purpose }) => purpose === "summary");
 const marksIn = (request) => [...new Set(promptText(request).match(/<\d+>/g))];
@@ -106,14 +105,14 @@ t.test("a model that always overflows ends in a permanent error", async (t) => {
 t.test("a blank or cut-off summary is a transient error", async (t) => {
   for (const answer of [" \n", [], { parts: [text("They sai")], cutOff: "length" }]) {
     const agent = makeAgent({ model: strictModel(() => "ok", { summarise: () => answer }), contextTokens: 2000 });
-    await t.rejects(takeStep(longTranscript(30).request(agent)), { kind: "transient", message: /summary/ });
+    await t.rejects(longTranscript(30).takeStep(agent), { kind: "transient", message: /summary/ });
   }
 });
 
 t.test("compacting on demand leaves an open turn and a bare summary alone", async (t) => {
   const agent = makeAgent({ model: strictModel() });
   const transcript = new Transcript();
-  const compactNow = () => compact(transcript.request(agent, { turnId: null }));
+  const compactNow = () => transcript.compact(agent, { turnId: null });
   t.equal(await compactNow(), null);
   transcript.post("one");
   transcript.post("two");
@@ -129,14 +128,11 @@ t.test("a rebuilt summary sees the earlier one that it is given, and no other", 
   const transcript = new Transcript();
   transcript.add("<1>", { trace: { note: "summary" } });
   transcript.exchange("<3>", "ok");
-  const { summary, usage } = await summarise({
-    agent,
-    earlierSummary: "<2>",
-    entries: transcript.entries,
-    signal: neverAborts,
-  });
+  const facts = [];
+  const prepare = async (step) => [{ kind: "swap", summary: await summarise(step, "<2>", step.entries) }];
+  const { summary } = await transcript.takeStep(agent, { hooks: [{ prepare }], facts });
   t.equal(summary, "Marks: <2><3>");
-  t.ok(usage.inputTokens > 0);
+  t.ok(facts[0].inputTokens > 0);
 });
 
 const size = fc.constantFrom(0, 10, 10, 10, 400, 3000, 40_000);
@@ -198,7 +194,7 @@ t.test(
             openIds = [];
             transcript.turn++;
           }
-          const compaction = next.do === "compact" && (await compact(transcript.request(agent)));
+          const compaction = next.do === "compact" && (await transcript.compact(agent));
           if (compaction) transcript.swap(compaction);
         }
         assert.deepEqual(model.refusals, []);

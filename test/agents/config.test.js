@@ -1,8 +1,9 @@
 import t from "tap";
 import { z } from "zod";
-import { parseConfig } from "../../dist/agents/config.js";
 import { resolveAgent } from "../../dist/agents/definition.js";
+import { describeTools } from "../../dist/agents/tool.js";
 import { createModelResolver } from "../../dist/models/index.js";
+import { readConfig, schemas } from "../../dist/tasks/configuration.js";
 
 const tool = { description: "Look up", input: z.object({ id: z.string() }), execute: () => "ok" };
 const oneLine = (pattern) => ({ name: "SetupError", message: new RegExp(`^[^\\n]*${pattern.source}[^\\n]*$`) });
@@ -10,7 +11,8 @@ const oneLine = (pattern) => ({ name: "SetupError", message: new RegExp(`^[^\\n]
 function resolve({ config = {}, stored = null, extraTools = {}, env = {}, name = "a" }) {
   return resolveAgent({
     name,
-    config: parseConfig(config),
+    config: readConfig(config),
+    schemas,
     stored,
     extraTools,
     resolveModel: createModelResolver(env),
@@ -36,7 +38,7 @@ t.test("a wrong config gets one line that names the path", async (t) => {
     [{ tools: { x: { ...tool, timeoutMs: 2 ** 31 } } }, /tools\.x\.timeoutMs/],
     [undefined, /expected object/],
   ];
-  for (const [config, message] of cases) t.throws(() => parseConfig(config), oneLine(message));
+  for (const [config, message] of cases) t.throws(() => readConfig(config), oneLine(message));
 });
 
 t.test("a definition has safe defaults", async (t) => {
@@ -50,6 +52,7 @@ t.test("a definition has safe defaults", async (t) => {
     respond: "always",
     forward: "all",
     maxTokensPerDay: null,
+    maxCostPerDay: null,
     maxChainTurns: 8,
     modelTimeoutMs: 300_000,
     maxAttempts: 5,
@@ -69,7 +72,7 @@ t.test("tools come from the file first, in the listed order", async (t) => {
     stored: { model: "demo", tools: ["refund", "find"] },
     extraTools,
   });
-  t.strictSame(agent.toolDescriptions, [
+  t.strictSame(describeTools(agent.tools).descriptions, [
     { name: "refund", description: "", inputSchema: { type: "object", properties: {} } },
     {
       name: "find",

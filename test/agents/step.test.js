@@ -2,7 +2,6 @@ import { getEventListeners } from "node:events";
 import t from "tap";
 import { z } from "zod";
 import { runTool } from "../../dist/agents/run-tool.js";
-import { takeStep } from "../../dist/agents/step.js";
 import { bodySchema, limits } from "../../dist/core/body.js";
 import { call } from "../support/messages.js";
 import { makeAgent, neverAborts, Transcript, text } from "./transcript.js";
@@ -18,7 +17,7 @@ const nested = (depth) => (depth === 0 ? 1 : { a: nested(depth - 1) });
 function step(model, definition, extra) {
   const transcript = new Transcript();
   transcript.post("hello");
-  return takeStep(transcript.request(makeAgent({ model, ...definition }, tools), extra));
+  return transcript.takeStep(makeAgent({ model, ...definition }, tools), extra);
 }
 const answering = (parts, rest) => step(async () => ({ parts, ...rest }));
 

@@ -1,15 +1,19 @@
-import { parseConfig } from "../../dist/agents/config.js";
+import { modelCaller } from "../../dist/actors/turn/model-call.js";
+import { contextOf } from "../../dist/actors/turn/scope.js";
+import { takeStep } from "../../dist/actors/turn/step/take-step.js";
 import { resolveAgent } from "../../dist/agents/definition.js";
 import { buildPrompt } from "../../dist/agents/prompt.js";
-import { takeStep } from "../../dist/agents/step.js";
+import { compaction, usage } from "../../dist/capabilities/all.js";
 import { createModelResolver } from "../../dist/models/index.js";
+import { readConfig, schemas } from "../../dist/tasks/configuration.js";
 
 export const neverAborts = new AbortController().signal;
 
 /** An agent named `helper` that lists every tool given. */
 export function makeAgent(definition, tools = {}, env = {}) {
-  const config = parseConfig({ agents: { helper: { tools: Object.keys(tools), ...definition } }, tools });
-  return resolveAgent({ name: "helper", config, stored: null, extraTools: {}, resolveModel: createModelResolver(env) });
+  const config = readConfig({ agents: { helper: { tools: Object.keys(tools), ...definition } }, tools });
+  const resolveModel = createModelResolver(env);
+  return resolveAgent({ name: "helper", config, schemas, stored: null, extraTools: {}, resolveModel });
 }
 
 export const text = (words) => ({ type: "text", text: words, format: "plain" });
@@ -63,8 +67,40 @@ export class Transcript {
     return buildPrompt({ agentName: "helper", entries: this.entries, turnId: this.turnId, room }).messages;
   }
 
-  request(agent, extra) {
-    return { agent, entries: [...this.entries], turnId: this.turnId, signal: neverAborts, ...extra };
+  /**
+   * Runs the step pipeline once, with compaction, and gives the change that it would store. `facts` are what it
+   * recorded. `hooks` are further capabilities' hooks, and the rest overrides the turn's state.
+   */
+  async takeStep(agent, { signal = neverAborts, onText, readBlob, hooks = [], facts = [], ...state } = {}) {
+    const entries = [...this.entries];
+    const turn = {
+      ...{ turnId: this.turnId, lastSeq: entries.length, steps: 0, chores: [], conversation: { id: "forum" } },
+      ...state,
+    };
+    const viewer = (call, next) => next(call.isPublic ? { ...call, request: { ...call.request, onText } } : call);
+    const started = [
+      { order: 0, middleware: viewer, ...compaction.start({}) },
+      { order: usage.order, ...usage.start({ config: { prices: {} } }) },
+      ...hooks,
+    ];
+    const [change] = await takeStep(
+      { context: contextOf(turn, agent), turn, agent, signal, record: (fact) => facts.push(fact) },
+      {
+        hooks: started,
+        histories: { of: async () => entries },
+        callModel: modelCaller(started),
+        blobReader: () => readBlob,
+      },
+    );
+    if (change.kind !== "step") return change;
+    const { inputTokens = 0, outputTokens = 0 } = change.trace;
+    return { kind: "step", parts: change.body?.parts ?? [], calls: change.calls, usage: { inputTokens, outputTokens } };
+  }
+
+  /** What `agent_compact` leads to. Null when there is nothing to summarise. */
+  async compact(agent, extra) {
+    const swap = await this.takeStep(agent, { chores: ["compaction"], onlyChores: true, ...extra });
+    return swap.summary === undefined ? null : swap;
   }
 
   swap({ summary, keepSeqs }, sawSeq = this.entries.length) {
@@ -88,8 +124,8 @@ export class Transcript {
   async advance(agent, extra) {
     for (;;) {
       const sawSeq = this.entries.length;
-      const outcome = await takeStep(this.request(agent, extra));
-      if (outcome.kind === "compact") {
+      const outcome = await this.takeStep(agent, extra);
+      if (outcome.kind === "swap") {
         this.swap(outcome, sawSeq);
         continue;
       }

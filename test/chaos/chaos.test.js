@@ -52,7 +52,7 @@ const damage = {
   "a log line holds message text": "insert into chaos.logs values ('1/1 book')",
   "the webhook got an event that is not its own": "update chaos.webhooks set event_id = gen_random_uuid()",
   "work is left in the backlog": `${postAgain} chaos.forums`,
-  "a turn has not ended": "select yoke_private.turns_start(array(select monologue_id from yoke_private.joins))",
+  "a turn has not ended": "select yoke_private.turns_start(array(select monologue_id from yoke_private.joins), null)",
   "input has no turn": "update yoke.messages set turn_id = null",
   "a worker ended or never came back": "insert into chaos.exits values ('exit code 1')",
 };

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { afterTools, createHold, createScenario, lastOf, resultsIn } from "../support/scenario.js";
 import { messageText } from "../support/strict-model.js";
 import { until } from "../support/until.js";
@@ -134,6 +135,6 @@ t.test("maxTokensPerDay stops each tenant's agent on its own, until the next day
   t.equal(model.requests.length, 1);
   t.equal(await (await world.forum({ tenantId: "other" })).ask("three"), "costly");
 
-  await db.query("update yoke_private.daily_usage set day = day - 1");
+  await advanceClock(db, "1 day");
   t.equal(await sameAgent.ask("four"), "costly");
 });

@@ -184,9 +184,7 @@ t.test("the tokens of a step or a summary that fails are counted", async (t) => 
   const usage = { inputTokens: 70, outputTokens: 30 };
   const forum = await forumWith(async () => ({ parts: [], cutOff: "length", usage }), { maxTokensPerDay: 1e9 });
   const spent = async () =>
-    Number(
-      (await db.one("select sum(tokens) from yoke_private.daily_usage where actor_id = $1", [forum.agent.actorId])).sum,
-    );
+    (await forum.tenant.usage.byDay()).reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);
   const before = await spent();
   await forum.ask("hello");
   t.equal((await spent()) - before, 100);

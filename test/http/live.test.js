@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import t from "tap";
-import { DraftWriter } from "../../dist/actors/turn/drafts.js";
+import { DraftWriter } from "../../dist/capabilities/drafts/draft-writer.js";
 import { ModelError } from "../../dist/index.js";
 import { createFolder, spawnYoke } from "../support/cli.js";
 import { openEvents } from "../support/events.js";
@@ -315,7 +315,7 @@ t.test("a worker's drafts share a statement, and a quick or silent step sends no
     },
   };
   const writer = new DraftWriter(db, console);
-  const [silent, quick, ...slow] = [1, 2, 3, 4].map(() => writer.open({ turnId: randomUUID() }));
+  const [silent, quick, ...slow] = [1, 2, 3, 4].map(() => writer.open({ turnId: randomUUID(), conversation: {} }));
   quick.append("Quick");
   for (const draft of [silent, quick]) draft.close();
   for (const draft of slow) for (const word of ["Slow ", "words"]) draft.append(word);

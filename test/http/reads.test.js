@@ -173,8 +173,8 @@ t.test("a page costs the same beside a large tenant, on tables that were analyse
       `with j as (select j.*, $2::uuid as message_id from yoke_private.joins j, generate_series(1, $3) where forum_id = $1),
        forums as (insert into yoke.conversations (tenant_id) select tenant_id from j),
        turns as (
-         insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, created_at)
-         select yoke_private.new_id(), tenant_id, id, 'failed', 0, 0, 0, 0, now() from j
+         insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, created_at)
+         select yoke_private.new_id(), tenant_id, id, 'failed', 0, 0, now() from j
        )
        insert into yoke_private.tool_calls (tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision)
        select tenant_id, id, id, message_id, '1', 'refund', 'worker', false, '1 s', 'done', 'denied' from j`,

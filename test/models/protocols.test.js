@@ -5,7 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import t from "tap";
 import { z } from "zod";
 import { textOf } from "../../dist/core/body.js";
-import { makeAgent, Transcript, text } from "../agents/transcript.js";
+import { makeAgent, neverAborts, Transcript, text } from "../agents/transcript.js";
 import { call } from "../support/messages.js";
 import { apiKey, protocols, providerEnv, startMockProvider } from "./mock-provider.js";
 
@@ -87,7 +87,7 @@ for (const { model, path, usage } of protocols) {
     t.test("errors are sorted by what can cure them, after one request", async (t) => {
       const { mock, answers, transcript, agent } = await setUp(t, model);
       const ask = () =>
-        agent.model({ ...transcript.request(agent), instructions: "", messages: transcript.messages(), tools: [] });
+        agent.model.call({ signal: neverAborts, instructions: "", messages: transcript.messages(), tools: [] });
       const cases = [
         [
           { ...refusal(429, "Slow down", { type: "rate_limit_error" }), retryAfter: 75 },

@@ -52,7 +52,8 @@ t.test("the linter refuses every import that points the wrong way, and no other"
     testing: ["db"],
     actors: ["db", "client", "agents"],
     bridges: ["db", "client"],
-    tasks: ["actors", "bridges"],
+    capabilities: ["db", "client", "agents", "actors"],
+    tasks: ["agents", "actors", "capabilities", "bridges"],
     worker: ["tasks", "db", "models", "blobs"],
     http: ["db", "client", "bridges"],
   };

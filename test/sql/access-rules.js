@@ -97,5 +97,7 @@ export const levels = {
   turn_list: "app",
   turn_retry: "app",
   turns: "app",
+  usage: "app",
+  usage_by_day: "app",
   workers: "app",
 };

@@ -17,8 +17,8 @@ async function pagesRead(db, statement, values) {
 const addHistory = (db, messageId) =>
   db.query(
     `with turns as (
-       insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, created_at)
-       select yoke_private.new_id(), tenant_id, id, 'done', 1, 1, 0, 0, now() from yoke_private.joins, generate_series(1, 20000)
+       insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, created_at)
+       select yoke_private.new_id(), tenant_id, id, 'done', 1, 1, now() from yoke_private.joins, generate_series(1, 20000)
        returning *
      )
      insert into yoke_private.tool_calls (tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status)

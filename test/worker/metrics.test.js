@@ -74,8 +74,8 @@ t.test("health follows the database, and metrics are served without it", async (
 t.test("counting turns reads a bounded sample of a long history, and failures exactly", async (t) => {
   const { db } = await createWorld(t);
   await db.query(`
-    insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, input_tokens, output_tokens, created_at)
-    select id, repeat('t', 250), id, case when n % 1000 = 0 then 'failed' else 'done' end, 1, 1, 0, 0, now()
+    insert into yoke_private.ended_turns (id, tenant_id, join_id, status, fence, steps, created_at)
+    select id, repeat('t', 250), id, case when n % 1000 = 0 then 'failed' else 'done' end, 1, 1, now()
     from generate_series(1, 80000) n, lateral (select lpad(to_hex(n), 32, '0')::uuid) i (id);
     analyze yoke_private.ended_turns`);
   const client = await db.connect();

@@ -2,8 +2,8 @@ import type { Step } from "../../actors/turn/step/step.js";
 import { summaryIn } from "../../agents/prompt.js";
 import { textOf } from "../../core/body.js";
 import type { MonologueEntry } from "../../core/monologue.js";
+import { call } from "../../db/call.js";
 import { retryTransient } from "../../db/faults.js";
-import { monologuesBehindSummary, summarisedEntries } from "../../db/monologues.js";
 import type { Queryable } from "../../db/query.js";
 import { summarise } from "./compact.js";
 
@@ -14,10 +14,13 @@ export function summaryWasErased([first]: readonly MonologueEntry[]): boolean {
 /** Erasing a message erases the summaries that may hold it. This writes the latest again from what remains. */
 export async function rebuildSummary(db: Queryable, step: Step): Promise<string> {
   const { turn, signal } = step;
+  const { actorId } = turn;
   let summary: string | null = null;
-  for (const monologueId of await retryTransient(() => monologuesBehindSummary(db, turn.monologueId), signal)) {
+  const readEarlier = () => call(db, "yoke_private.monologues_behind_summary", { monologueId: turn.monologueId });
+  for (const monologueId of await retryTransient(readEarlier, signal)) {
     for (let afterSeq = 0; ; ) {
-      const entries = await retryTransient(() => summarisedEntries(db, monologueId, turn.actorId, afterSeq), signal);
+      const readPage = () => call(db, "yoke_private.monologue_summarised", { monologueId, actorId, afterSeq });
+      const entries = ((await retryTransient(readPage, signal)) ?? []) as MonologueEntry[];
       const last = entries.at(-1);
       if (!last) break;
       afterSeq = last.seq;

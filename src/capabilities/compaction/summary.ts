@@ -20,12 +20,14 @@ export async function foldIntoSummary(step: Step, earlier: string | null, passag
     const lines = summary === null ? [] : [renderSpeech({ author: "[summary]" }, clip(summary, window * 0.35))];
     const chunk = nextChunk(passages, done, window * 0.4);
     const transcript = [...lines, ...chunk].join("\n");
-    const answer = await unlessOverflow(step.ask("summary", {
-      purpose: "summary",
-      instructions: summaryInstructions(window),
-      messages: [{ role: "user", body: { parts: [textPart(transcript)] } }],
-      tools: [],
-    }));
+    const answer = await unlessOverflow(
+      step.ask("summary", {
+        purpose: "summary",
+        instructions: summaryInstructions(window),
+        messages: [{ role: "user", body: { parts: [textPart(transcript)] } }],
+        tools: [],
+      }),
+    );
     if (answer === null) {
       window = Math.min(window * 0.75, estimateTokens(transcript));
       if (window >= smallestWindow) continue;

@@ -17,7 +17,7 @@ export default {
       return [{ kind: "regate", settings: relaySettingsOf(agent.definition) }];
     },
     tasks: {
-      declined: { round: async () => ((await call(db, "yoke_private.declined_turns_review", {})) ? "more" : "idle") },
+      declined: { round: async () => ((await call(db, "yoke_private.declined_turns_review")) ? "more" : "idle") },
     },
   }),
 } satisfies Capability;

@@ -1,5 +1,6 @@
-import { jsonb, type Queryable, query, queryOne } from "./query.js";
-import type { TurnState } from "./turns.js";
+import { call } from "../../db/call.js";
+import type { Queryable } from "../../db/query.js";
+import type { TurnState } from "../../db/turns.js";
 
 export interface DraftChunk {
   turn: TurnState;
@@ -10,16 +11,13 @@ export interface DraftChunk {
 
 /** Gives the drafts that someone is watching. The chunks of the others are not stored. */
 export async function writeDrafts(db: Queryable, chunks: DraftChunk[]): Promise<Set<string>> {
-  const rows = chunks.map(({ turn: { tenantId, forumId, turnId, fence, steps }, draftId, position, text }) => ({
-    ...{ tenant_id: tenantId, forum_id: forumId, turn_id: turnId, draft_id: draftId },
+  const rows = chunks.map(({ turn: { tenantId, conversation, turnId, fence, steps }, draftId, position, text }) => ({
+    ...{ tenant_id: tenantId, forum_id: conversation.id, turn_id: turnId, draft_id: draftId },
     ...{ fence, steps, position, text },
   }));
-  const { watched } = await queryOne<{ watched: string[] }>(db, "select yoke_private.drafts_write($1) as watched", [
-    jsonb(rows),
-  ]);
-  return new Set(watched);
+  return new Set(await call(db, "yoke_private.drafts_write", { chunks: rows }));
 }
 
-export async function pruneDrafts(db: Queryable): Promise<void> {
-  await query(db, "select yoke_private.drafts_prune()");
+export function pruneDrafts(db: Queryable): Promise<void> {
+  return call(db, "yoke_private.drafts_prune");
 }

@@ -2,8 +2,8 @@ import type { Capability } from "../../actors/turn/capability.js";
 import type { Step } from "../../actors/turn/step/step.js";
 import { ModelError } from "../../core/errors.js";
 import type { MonologueEntry } from "../../core/monologue.js";
+import { call } from "../../db/call.js";
 import { retryTransient } from "../../db/faults.js";
-import { unseenSeqs } from "../../db/monologues.js";
 import { findRefused, type Search } from "./search.js";
 
 type Entries = readonly MonologueEntry[];
@@ -21,7 +21,8 @@ export default {
       const search = searches.get(step)?.search;
       if (search) return advance(step, search, false).value !== null;
       const { monologueId, turnId, lastSeq } = step.turn;
-      const suspects = await retryTransient(() => unseenSeqs(db, monologueId, turnId, lastSeq), step.signal);
+      const readUnseen = () => call(db, "yoke_private.monologue_unseen", { monologueId, turnId, lastSeq });
+      const suspects = (await retryTransient(readUnseen, step.signal)) ?? [];
       if (suspects.length > 0) advance(step, findRefused(suspects), false);
       return suspects.length > 0;
     },

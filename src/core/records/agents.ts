@@ -29,6 +29,7 @@ export const turnSchema = z.object({
   error: z.string().nullable(),
   startedAt: z.date().nullable(),
   finishedAt: z.date().nullable(),
+  requesterActorId: id.nullable(),
 });
 export type Turn = z.output<typeof turnSchema>;
 
@@ -46,6 +47,7 @@ export const toolCallSchema = z.object({
   dueAt: z.date().nullable(),
   startedAt: z.date().nullable(),
   finishedAt: z.date().nullable(),
+  requesterActorId: id.nullable(),
 });
 export type ToolCall = z.output<typeof toolCallSchema>;
 
@@ -59,6 +61,7 @@ export const approvalSchema = z.object({
   reason: z.string().nullable(),
   expiresAt: z.date().nullable(),
   decidedAt: z.date().nullable(),
+  requesterActorId: id.nullable(),
 });
 export type Approval = z.output<typeof approvalSchema>;
 

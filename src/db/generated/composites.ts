@@ -1,7 +1,14 @@
-// Written by `npm run generate` from the schema. Do not edit.
+// Written by `npm run generate`. Do not edit.
 
 /** The composite types of `yoke_private` as JSON, with their attributes named exactly as in SQL. */
 export interface Composites {
+  decline_change: {
+    turnId: string | null;
+    cause: string | null;
+    notice: string | null;
+    definitionVersion: number | null;
+  };
+  failure_change: { turnId: string | null; error: string | null; notice: string | null };
   finding: {
     at: Date | string | null;
     event: string | null;
@@ -23,16 +30,34 @@ export interface Composites {
     gate: string | null;
     trace: unknown;
   };
+  refusal_change: { turnId: string | null; seqs: readonly number[] | null };
+  regate_change: { turnId: string | null; settings: unknown };
+  release_change: { turnId: string | null; delayMs: number | null; error: string | null };
+  results_change: { turnId: string | null; results: unknown };
   search_term: { alternative: number | null; negated: boolean | null; forms: readonly string[] | null };
-  turn_change: {
+  step_change: { turnId: string | null; number: number | null; body: unknown; calls: unknown; trace: unknown };
+  swap_change: {
+    turnId: string | null;
+    monologueId: string | null;
+    historyVersion: number | null;
+    lastSeq: number | null;
+    summary: string | null;
+    keepSeqs: readonly number[] | null;
+  };
+  usage_change: {
     turnId: string | null;
     fence: number | null;
-    step: unknown;
-    results: unknown;
-    swap: unknown;
-    failure: unknown;
-    release: unknown;
-    refused: readonly number[] | null;
-    spent: unknown;
+    ordinal: number | null;
+    actorId: string | null;
+    conversationId: string | null;
+    requesterActorId: string | null;
+    model: string | null;
+    purpose: string | null;
+    inputTokens: number | null;
+    cacheReadTokens: number | null;
+    cacheWriteTokens: number | null;
+    outputTokens: number | null;
+    reasoningTokens: number | null;
+    cost: number | string | null;
   };
 }

@@ -1,4 +1,4 @@
-// Written by `npm run generate` from the schema. Do not edit.
+// Written by `npm run generate`. Do not edit.
 import type { JsonArgument } from "../json-argument.js";
 import type { Row } from "../records.js";
 
@@ -322,6 +322,15 @@ export interface Functions {
     result: Row<"yoke.turns">[];
   };
   "yoke.turn_retry": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns">[] };
+  "yoke.usage_by_day": {
+    args: {
+      tenantId: string | null;
+      firstDay?: Date | string | null;
+      lastDay?: Date | string | null;
+      agentName?: string | null;
+    };
+    result: Row<"yoke.usage_by_day">[];
+  };
   "yoke_private.access_apply": { args: { grantee: string | null; level: string | null }; result: undefined };
   "yoke_private.access_sync": { args: Record<never, never>; result: undefined };
   "yoke_private.actor_of": { args: { participantId: string | null }; result: string | null };
@@ -330,6 +339,16 @@ export interface Functions {
     result: Row<"yoke_private.agent_participant">[];
   };
   "yoke_private.app_level": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.apply_decline": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_failure": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_refusal": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_regate": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_release": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_results": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_step": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_swap": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_usage": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.asker": { args: { body: JsonArgument; trace: JsonArgument }; result: string | null };
   "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
   "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
   "yoke_private.bridge_hold": {
@@ -394,9 +413,11 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: undefined;
   };
+  "yoke_private.chore_finish": { args: { turnId: string | null; chore: string | null }; result: undefined };
+  "yoke_private.chore_request": { args: { monologueId: string | null; chore: string | null }; result: undefined };
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
-  "yoke_private.compaction_request": { args: { monologueIds: readonly string[] | null }; result: undefined };
+  "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
   "yoke_private.crashes_after_progress": {
     args: { turnId: string | null; crashes: number | null };
     result: number | null;
@@ -420,6 +441,12 @@ export interface Functions {
     args: { text: string | null; first: number | null; last: number | null; names: readonly string[] | null };
     result: number | null;
   };
+  "yoke_private.declined_turn_settle": { args: { turnId: string | null }; result: undefined };
+  "yoke_private.declined_turns_review": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.definition_version": {
+    args: { actorId: string | null };
+    result: Row<"yoke_private.definition_version">[];
+  };
   "yoke_private.deliveries_claim": {
     args: { workerId: string | null; room: JsonArgument; held: readonly string[] | null };
     result: Row<"yoke_private.deliveries_claim">;
@@ -439,7 +466,7 @@ export interface Functions {
   };
   "yoke_private.drafts_prune": { args: Record<never, never>; result: undefined };
   "yoke_private.drafts_write": { args: { chunks: JsonArgument }; result: string[] | null };
-  "yoke_private.due_tasks": { args: Record<never, never>; result: string[] | null };
+  "yoke_private.due_tasks": { args: { workerId?: string | null }; result: string[] | null };
   "yoke_private.emit": {
     args: { tenantId: string | null; conversationId: string | null; type: string | null; payload: JsonArgument };
     result: undefined;
@@ -480,14 +507,25 @@ export interface Functions {
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
   "yoke_private.forums_drop": { args: { forumIds: readonly string[] | null }; result: undefined };
   "yoke_private.forums_watch": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.has_declined": {
+    args: { turnId: string | null; fence: number | null; profile: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.is_open_to": {
+    args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
   "yoke_private.jobs_add": { args: { tasks: readonly string[] | null; workerId: string | null }; result: undefined };
   "yoke_private.jobs_recover": { args: { jobPool: string | null; runningTasks: JsonArgument }; result: undefined };
   "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.join_by_id": { args: { id: string | null }; result: Row<"yoke_private.joins">[] };
   "yoke_private.lineage": { args: { branchId: string | null }; result: Row<"yoke_private.lineage">[] };
+  "yoke_private.live_turn_by_id": { args: { id: string | null }; result: Row<"yoke_private.live_turns">[] };
   "yoke_private.lock_call": {
     args: { tenantId: string | null; callId: string | null };
     result: Row<"yoke_private.tool_calls">;
@@ -511,6 +549,7 @@ export interface Functions {
   "yoke_private.member_level": { args: Record<never, never>; result: boolean | null };
   "yoke_private.member_sees_blob": { args: { blobId: string | null }; result: boolean | null };
   "yoke_private.mentions": { args: { body: JsonArgument; name: string | null }; result: boolean | null };
+  "yoke_private.message_by_id": { args: { id: string | null }; result: Row<"yoke.messages">[] };
   "yoke_private.message_copies": { args: { messageId: string | null }; result: string[] | null };
   "yoke_private.messages_mark": {
     args: { messageIds: readonly string[] | null; mark: JsonArgument };
@@ -589,6 +628,7 @@ export interface Functions {
   "yoke_private.page_after": { args: { id: string | null }; result: string | null };
   "yoke_private.page_before": { args: { id: string | null }; result: string | null };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
+  "yoke_private.recorded_settings": { args: Record<never, never>; result: unknown };
   "yoke_private.required_field": {
     args: { path: string | null; object: JsonArgument; key: string | null };
     result: unknown;
@@ -617,8 +657,9 @@ export interface Functions {
     result: undefined;
   };
   "yoke_private.subscriptions_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.target_of": { args: { messageId: string | null }; result: Row<"yoke_private.target_of">[] };
   "yoke_private.tenants_waiting": {
-    args: { after: string | null; max: number | null; now: Date | string | null };
+    args: { after: string | null; max: number | null; now: Date | string | null; profile: string | null };
     result: string[] | null;
   };
   "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
@@ -637,6 +678,7 @@ export interface Functions {
     result: Row<"yoke.messages">[];
   };
   "yoke_private.to_uuid": { args: { text: string | null }; result: string | null };
+  "yoke_private.today": { args: Record<never, never>; result: string | null };
   "yoke_private.turn_counts": { args: Record<never, never>; result: Row<"yoke_private.turn_counts">[] };
   "yoke_private.turn_has_input": {
     args: { turnId: string | null; monologueId: string | null };
@@ -655,10 +697,13 @@ export interface Functions {
   "yoke_private.turn_resume": { args: { turnId: string | null }; result: undefined };
   "yoke_private.turns_advance": { args: { turnIds: readonly string[] | null }; result: unknown };
   "yoke_private.turns_claim": {
-    args: { workerId: string | null; max: number | null; afterTenant: string | null };
+    args: { workerId: string | null; profile: string | null; max: number | null; afterTenant: string | null };
     result: Row<"yoke_private.turns_claim">;
   };
-  "yoke_private.turns_commit": { args: { changes: JsonArgument }; result: Row<"yoke_private.turns_commit"> };
+  "yoke_private.turns_commit": {
+    args: { commits: JsonArgument; facts: JsonArgument };
+    result: Row<"yoke_private.turns_commit">;
+  };
   "yoke_private.turns_end": {
     args: { turnIds: readonly string[] | null; status: string | null; error: string | null };
     result: undefined;
@@ -668,7 +713,7 @@ export interface Functions {
     result: undefined;
   };
   "yoke_private.turns_start": {
-    args: { monologueIds: readonly string[] | null };
+    args: { monologueIds: readonly string[] | null; requesterIds: readonly string[] | null };
     result: Row<"yoke_private.live_turns">[];
   };
   "yoke_private.turns_take_input": {
@@ -676,9 +721,9 @@ export interface Functions {
     result: undefined;
   };
   "yoke_private.up_since": { args: Record<never, never>; result: Date | null };
-  "yoke_private.usage_add": {
-    args: { tenantId: string | null; actorId: string | null; tokens: number | null };
-    result: undefined;
+  "yoke_private.usage_today": {
+    args: { tenantId: string | null; agent: string | null };
+    result: Row<"yoke_private.usage_today">;
   };
   "yoke_private.wake": { args: { task: string | null }; result: undefined };
   "yoke_private.worker_heartbeat": { args: { worker: JsonArgument }; result: Row<"yoke_private.worker_heartbeat"> };

@@ -1,4 +1,4 @@
-// Written by `npm run generate` from the schema. Do not edit.
+// Written by `npm run generate`. Do not edit.
 
 /** By relation, or by function for its OUT parameters. Outside tables, PostgreSQL never says what is not null. */
 export interface Rows {
@@ -33,6 +33,7 @@ export interface Rows {
     createdAt: Date | null;
     expiresAt: Date | null;
     decidedAt: Date | null;
+    requesterActorId: string | null;
   };
   "yoke.backlog": {
     stage: string | null;
@@ -253,6 +254,7 @@ export interface Rows {
     createdAt: Date | null;
     startedAt: Date | null;
     finishedAt: Date | null;
+    requesterActorId: string | null;
   };
   "yoke.tools": {
     name: string | null;
@@ -277,6 +279,24 @@ export interface Rows {
     createdAt: Date | null;
     startedAt: Date | null;
     finishedAt: Date | null;
+    requesterActorId: string | null;
+  };
+  "yoke.usage": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    turnId: string | null;
+    agent: string | null;
+    requesterActorId: string | null;
+    model: string | null;
+    purpose: string | null;
+    inputTokens: number | null;
+    cacheReadTokens: number | null;
+    cacheWriteTokens: number | null;
+    outputTokens: number | null;
+    reasoningTokens: number | null;
+    cost: number | null;
+    createdAt: Date | null;
   };
   "yoke.workers": {
     id: string | null;
@@ -312,8 +332,6 @@ export interface Rows {
     joinId: string;
     monologueId: string;
     status: string;
-    compactionRequested: boolean;
-    onlyCompacts: boolean;
     runAt: Date;
     workerId: string | null;
     fence: number;
@@ -323,12 +341,13 @@ export interface Rows {
     endsAfterCalls: boolean;
     failures: number;
     crashes: number;
-    inputTokens: number;
-    outputTokens: number;
     error: string | null;
     createdAt: Date;
     startedAt: Date | null;
     claimedAt: Date | null;
+    requesterActorId: string | null;
+    chores: string[];
+    onlyChores: boolean;
   };
   "yoke_private.new_message": {
     tenantId: string | null;
@@ -392,6 +411,7 @@ export interface Rows {
     createdAt: Date;
     startedAt: Date | null;
     finishedAt: Date | null;
+    requesterActorId: string | null;
   };
   "yoke.bridge_lookup": { conversationId: string | null; messageId: string | null };
   "yoke.conversation_poll_activity": {
@@ -445,6 +465,19 @@ export interface Rows {
     turnId: string | null;
     subjectId: string | null;
   };
+  "yoke.usage_by_day": {
+    day: string | null;
+    agent: string | null;
+    model: string | null;
+    calls: number | null;
+    unpricedCalls: number | null;
+    inputTokens: number | null;
+    cacheReadTokens: number | null;
+    cacheWriteTokens: number | null;
+    outputTokens: number | null;
+    reasoningTokens: number | null;
+    cost: number | null;
+  };
   "yoke_private.agent_participant": { id: string | null };
   "yoke_private.cron_parse": {
     minutes: number[] | null;
@@ -454,9 +487,10 @@ export interface Rows {
     weekdays: number[] | null;
     eitherDay: boolean | null;
   };
+  "yoke_private.definition_version": { version: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
-  "yoke_private.monologues_read": { entries: unknown };
+  "yoke_private.monologues_read": { entries: string | null };
   "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
   "yoke_private.outbox_ready": { id: number | null; destinationId: string | null };
   "yoke_private.search_index": {
@@ -465,9 +499,11 @@ export interface Rows {
     branchId: string | null;
     seq: number | null;
   };
+  "yoke_private.target_of": { id: string | null };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
+  "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
   "yoke_private.worker_heartbeat": { due: string[] | null; lost: unknown; migration: string | null };
 }
 

@@ -11,6 +11,7 @@ import { operationRoutes } from "./operations.js";
 import { scheduleRoutes } from "./schedules.js";
 import { toolRoutes } from "./tools.js";
 import { turnRoutes } from "./turns.js";
+import { usageRoutes } from "./usage.js";
 
 export const routes: Route[] = [
   actorRoutes,
@@ -25,4 +26,5 @@ export const routes: Route[] = [
   scheduleRoutes,
   toolRoutes,
   turnRoutes,
+  usageRoutes,
 ].flat();

@@ -2,8 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { ModelError, YokeError } from "../../../core/errors.js";
 import { loggable } from "../../../core/log.js";
 import type { ModelRequest } from "../../../core/model.js";
-import type { BlobRecord } from "../../../core/records.js";
-import { callFunction } from "../../../db/query.js";
+import { call } from "../../../db/call.js";
 import type { TurnResources } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
 
@@ -11,24 +10,26 @@ export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
 
 /** Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its memory. */
 export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">): BlobReader {
-  return ({ turn: { tenantId, failures }, agent, signal }) => async (blobId) => {
-    const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
-    const [blob] = await callFunction<BlobRecord>(db, "blob_get", { tenantId, blobId }).catch((error: unknown) => {
-      if (error instanceof YokeError) return [];
-      throw error;
-    });
-    if (!blob) return null;
-    const { mimeType, sizeBytes, filename, width, height } = blob;
-    const bytes = async (): Promise<Uint8Array> => {
-      try {
-        return await buffer(await blobs.read(blob, { signal }));
-      } catch (error) {
-        if (!signal.aborted) log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
-        // An outage is waited out, but one that outlasts the retries must not keep the agent from answering at all.
-        if (error instanceof YokeError || isLastAttempt) throw error;
-        throw new ModelError("transient", "An attachment could not be read from storage", { cause: error });
-      }
+  return ({ turn: { tenantId, failures }, agent, signal }) =>
+    async (blobId) => {
+      const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
+      const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
+        if (error instanceof YokeError) return [];
+        throw error;
+      });
+      if (!blob) return null;
+      const { mimeType, sizeBytes, filename, width, height } = blob;
+      const bytes = async (): Promise<Uint8Array> => {
+        try {
+          return await buffer(await blobs.read(blob, { signal }));
+        } catch (error) {
+          if (!signal.aborted)
+            log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
+          // An outage is waited out, but one that outlasts the retries must not keep the agent from answering at all.
+          if (error instanceof YokeError || isLastAttempt) throw error;
+          throw new ModelError("transient", "An attachment could not be read from storage", { cause: error });
+        }
+      };
+      return { mimeType, sizeBytes, filename, width, height, bytes };
     };
-    return { mimeType, sizeBytes, filename, width, height, bytes };
-  };
 }
