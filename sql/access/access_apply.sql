@@ -16,6 +16,9 @@ begin
     execute format('grant %s on %s to %s', v_object.privilege, v_object.target, p_grantee);
   end loop;
   if p_level = 'app' then
-    execute format('grant references on yoke.actors, yoke.conversations, yoke.participants, yoke.messages, yoke.blobs to %s', p_grantee);
+    execute format(
+      'grant references on yoke.actors, yoke.conversations, yoke.participants, yoke.messages, yoke.blobs to %s',
+      p_grantee
+    );
   end if;
 end $$;

@@ -8,5 +8,6 @@ begin
 end $$;
 
 comment on function yoke.access_grant is
-  'Gives an existing role a level, replacing the one it had. app calls the API and reads the tables of all tenants. member acts as the one actor that the settings yoke.tenant_id and yoke.actor_id name.';
+  'Gives an existing role a level, replacing the one it had. app calls the API and reads the tables of all tenants. '
+  'member acts as the one actor that the settings yoke.tenant_id and yoke.actor_id name.';
 call yoke_private.allow('owner', 'yoke.access_grant');

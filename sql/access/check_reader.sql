@@ -1,5 +1,7 @@
 -- A caller with `app` access may read without naming a viewer. A member always reads as itself.
-create or replace function yoke_private.check_reader(p_tenant_id text, p_conversation_id uuid, p_viewer_actor_id uuid default null)
+create or replace function yoke_private.check_reader(
+  p_tenant_id text, p_conversation_id uuid, p_viewer_actor_id uuid default null
+)
 returns yoke.conversations
 language plpgsql stable as $$
 declare

@@ -10,7 +10,8 @@ begin
     return null;
   end if;
   if yoke_private.setting_actor() is null then
-    raise exception 'a member must set yoke.tenant_id and yoke.actor_id (a uuid) in its transaction' using errcode = 'YK403';
+    raise exception 'a member must set yoke.tenant_id and yoke.actor_id (a uuid) in its transaction'
+      using errcode = 'YK403';
   end if;
   if p_tenant_id is distinct from current_setting('yoke.tenant_id', true) then
     raise exception 'a member can act only in the tenant that yoke.tenant_id names' using errcode = 'YK403';

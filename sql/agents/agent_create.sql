@@ -6,7 +6,10 @@ begin
   config := case when config <> 'null' then yoke_private.check_object('config', config) end;
   with instance as (
     insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
-    values (yoke_private.check_name('tenant_id', tenant_id), yoke_private.new_id(), yoke_private.check_name('name', name), config)
+    values (
+      yoke_private.check_name('tenant_id', tenant_id), yoke_private.new_id(), yoke_private.check_name('name', name),
+      config
+    )
     on conflict do nothing returning i.id, i.actor_id
   )
   insert into yoke.actors (id, tenant_id, is_agent, metadata)

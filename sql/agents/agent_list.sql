@@ -3,7 +3,8 @@ returns setof yoke.actor_instances
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
-  return query select * from yoke.actor_instances i where i.tenant_id = tenant_id and i.id > yoke_private.page_after(after_id)
+  return query select * from yoke.actor_instances i
+    where i.tenant_id = tenant_id and i.id > yoke_private.page_after(after_id)
     order by i.id limit yoke_private.check_page(max_rows);
 end $$;
 

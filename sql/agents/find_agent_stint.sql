@@ -1,4 +1,5 @@
-create or replace function yoke_private.find_agent_stint(p_tenant_id text, p_forum_id uuid, p_actor_id uuid) returns yoke.participants
+create or replace function yoke_private.find_agent_stint(p_tenant_id text, p_forum_id uuid, p_actor_id uuid)
+returns yoke.participants
 language plpgsql stable as $$
 declare
   v_stint yoke.participants;

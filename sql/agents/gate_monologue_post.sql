@@ -1,5 +1,7 @@
 -- Decides what a post made straight to a monologue means to its agent.
-create or replace function yoke_private.gate_monologue_post(p_new yoke_private.new_message, p_join_id uuid, p_author_actor_id uuid)
+create or replace function yoke_private.gate_monologue_post(
+  p_new yoke_private.new_message, p_join_id uuid, p_author_actor_id uuid
+)
 returns yoke_private.new_message
 language plpgsql stable as $$
 declare

@@ -2,7 +2,9 @@
 create or replace function yoke_private.join_branch(p_forum_id uuid, p_branch_id uuid) returns void
 language plpgsql as $$
 begin
-  perform yoke_private.join_open((select p from yoke.participants p where p.id = j.forum_participant_id), p_branch_id, j.state)
+  perform yoke_private.join_open(
+    (select p from yoke.participants p where p.id = j.forum_participant_id), p_branch_id, j.state
+  )
   from yoke_private.joins j
   where coalesce(j.branch_id, j.forum_id) = p_forum_id and j.state <> 'left' and not exists (
     select from yoke_private.joins b

@@ -1,5 +1,6 @@
 -- Joins an agent's stint to one timeline of its forum, which is locked. What was said there before becomes context.
-create or replace function yoke_private.join_open(p_stint yoke.participants, p_branch_id uuid, p_state text) returns yoke_private.joins
+create or replace function yoke_private.join_open(p_stint yoke.participants, p_branch_id uuid, p_state text)
+returns yoke_private.joins
 language plpgsql as $$
 declare
   v_join yoke_private.joins;

@@ -7,7 +7,8 @@ begin
   perform yoke_private.lock_forum(p_stint.tenant_id, p_stint.conversation_id);
   for v_join in
     update yoke_private.joins j set state = p_state
-    where j.forum_id = p_stint.conversation_id and j.forum_participant_id = p_stint.id and j.state not in (p_state, 'left')
+    where j.forum_id = p_stint.conversation_id and j.forum_participant_id = p_stint.id
+      and j.state not in (p_state, 'left')
     returning j.*
   loop
     delete from yoke_private.schedules s where s.join_id = v_join.id and p_state = 'left';
@@ -17,6 +18,7 @@ begin
     update yoke_private.outbox o set gate = p_state
     where o.stage = 'ingestion' and o.join_id = v_join.id and o.gate is null;
     perform yoke_private.outbox_withhold(v_join.id, null, p_state);
-    perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;
+    perform yoke_private.turn_stop(t, 'cancelled', null, null)
+    from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;
   end loop;
 end $$;

@@ -2,9 +2,12 @@ create or replace function yoke.bridge_receive(tenant_id text, bridge text, even
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
   v_kind text := yoke_private.check_object('event', event) ->> 'kind';
-  v_scope text := jsonb_build_array(yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_name('bridge', bridge));
+  v_scope text := jsonb_build_array(
+    yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_name('bridge', bridge)
+  );
   v_fields text[] := case v_kind
-    when 'message' then '{id,thread,user}' when 'reaction' then '{id,user,name}' when 'edit' then '{id}' when 'deletion' then '{id}'
+    when 'message' then '{id,thread,user}' when 'reaction' then '{id,user,name}'
+    when 'edit' then '{id}' when 'deletion' then '{id}'
   end;
   v_waiting jsonb;
 begin
@@ -34,5 +37,6 @@ begin
 end $$;
 
 comment on function yoke.bridge_receive is
-  'Takes a chat platform''s message, edit, deletion or reaction into the forum of its thread. Events may repeat, and may come out of order.';
+  'Takes a chat platform''s message, edit, deletion or reaction into the forum of its thread. '
+  'Events may repeat, and may come out of order.';
 call yoke_private.allow('app', 'yoke.bridge_receive');

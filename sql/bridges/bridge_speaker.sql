@@ -1,5 +1,6 @@
 -- The stint of a platform's user in a forum. The actor and the stint are made when first needed.
-create or replace function yoke_private.bridge_speaker(p_tenant_id text, p_bridge text, p_forum_id uuid, p_event jsonb) returns uuid
+create or replace function yoke_private.bridge_speaker(p_tenant_id text, p_bridge text, p_forum_id uuid, p_event jsonb)
+returns uuid
 language plpgsql as $$
 declare
   v_user text := yoke_private.check_name('event.user', p_event ->> 'user');

@@ -24,12 +24,15 @@ begin
   if v_given ? 'clientMsgId' then
     v_meta['clientMsgId'] := yoke_private.name_field('body.meta', v_given, 'clientMsgId');
   end if;
-  foreach v_key in array array['sourceConversationId', 'sourceMessageId', 'sourceActorId', 'followUp', 'guardianInject'] loop
+  foreach v_key in array array[
+    'sourceConversationId', 'sourceMessageId', 'sourceActorId', 'followUp', 'guardianInject'
+  ] loop
     if v_given ? v_key then
       v_meta[v_key] := yoke_private.check_type(
         'body.meta.' || v_key, v_given -> v_key, case when v_key ^@ 'source' then 'string' else 'boolean' end
       );
     end if;
   end loop;
-  return jsonb_build_object('parts', v_parts) || case when v_meta is null then '{}' else jsonb_build_object('meta', v_meta) end;
+  return jsonb_build_object('parts', v_parts)
+    || case when v_meta is null then '{}' else jsonb_build_object('meta', v_meta) end;
 end $$;

@@ -15,7 +15,8 @@ begin
     );
   elsif v_type in ('image', 'audio', 'video', 'file') then
     if p_part ?| array['data', 'bytes', 'base64', 'url'] then
-      raise exception '% must not hold inline bytes: register a blob and pass its blobId', p_path using errcode = 'YK400';
+      raise exception '% must not hold inline bytes: register a blob and pass its blobId', p_path
+        using errcode = 'YK400';
     end if;
     if yoke_private.to_uuid(p_part ->> 'blobId') is null then
       raise exception '%.blobId must be a uuid', p_path using errcode = 'YK400';
@@ -25,7 +26,9 @@ begin
       v_part['caption'] := yoke_private.check_type(p_path || '.caption', p_part -> 'caption', 'string');
     end if;
   elsif v_type = 'reasoning' then
-    v_part := jsonb_build_object('type', v_type, 'text', yoke_private.check_type(p_path || '.text', p_part -> 'text', 'string'));
+    v_part := jsonb_build_object(
+      'type', v_type, 'text', yoke_private.check_type(p_path || '.text', p_part -> 'text', 'string')
+    );
   elsif v_type in ('tool_call', 'tool_result') then
     v_part := jsonb_build_object('type', v_type, 'toolCallId', yoke_private.name_field(p_path, p_part, 'toolCallId'));
     if v_type = 'tool_call' then
@@ -33,7 +36,9 @@ begin
       v_part['input'] := yoke_private.required_field(p_path, p_part, 'input');
     else
       v_part['output'] := yoke_private.required_field(p_path, p_part, 'output');
-      v_part['isError'] := yoke_private.check_type(p_path || '.isError', coalesce(p_part -> 'isError', 'false'), 'boolean');
+      v_part['isError'] := yoke_private.check_type(
+        p_path || '.isError', coalesce(p_part -> 'isError', 'false'), 'boolean'
+      );
     end if;
   else
     raise exception '%.type must be text, image, audio, video, file, reasoning, tool_call or tool_result', p_path

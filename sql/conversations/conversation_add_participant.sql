@@ -20,7 +20,8 @@ begin
     return;
   end if;
   if v_is_agent and v_conversation.join_id is not null then
-    raise exception 'conversation % is a monologue, which no other agent can join', conversation_id using errcode = 'YK400';
+    raise exception 'conversation % is a monologue, which no other agent can join', conversation_id
+      using errcode = 'YK400';
   end if;
   if v_is_agent and metadata -> 'respond' not in ('"always"', '"mention"') then
     raise exception 'metadata.respond must be always or mention' using errcode = 'YK400';
@@ -37,6 +38,7 @@ begin
 end $$;
 
 comment on function yoke.conversation_add_participant is
-  'Starts a stint, or returns the actor''s active one. An agent gets a monologue, with the forum''s latest 1,000 messages as context.';
+  'Starts a stint, or returns the actor''s active one. An agent gets a monologue, with the forum''s latest 1,000 '
+  'messages as context.';
 call yoke_private.allow('app', 'yoke.conversation_add_participant');
 call yoke_private.pin_plans('yoke.conversation_add_participant');

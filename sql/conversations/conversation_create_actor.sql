@@ -1,4 +1,6 @@
-create or replace function yoke.conversation_create_actor(tenant_id text, metadata jsonb default '{}', key text default null)
+create or replace function yoke.conversation_create_actor(
+  tenant_id text, metadata jsonb default '{}', key text default null
+)
 returns setof yoke.actors rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable

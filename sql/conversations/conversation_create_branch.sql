@@ -1,4 +1,6 @@
-create or replace function yoke.conversation_create_branch(tenant_id text, conversation_id uuid, forked_from_message_id uuid)
+create or replace function yoke.conversation_create_branch(
+  tenant_id text, conversation_id uuid, forked_from_message_id uuid
+)
 returns setof yoke.branches rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -12,10 +14,12 @@ begin
     from yoke.messages m where m.id = forked_from_message_id and m.conversation_id = conversation_id for key share
     returning b.*;
   if not found then
-    raise exception 'message % was not found in conversation %', forked_from_message_id, conversation_id using errcode = 'YK404';
+    raise exception 'message % was not found in conversation %', forked_from_message_id, conversation_id
+      using errcode = 'YK404';
   end if;
 end $$;
 
-comment on function yoke.conversation_create_branch is 'Forks a forum after one of its messages, which may itself be on a branch.';
+comment on function yoke.conversation_create_branch is
+  'Forks a forum after one of its messages, which may itself be on a branch.';
 call yoke_private.allow('member', 'yoke.conversation_create_branch');
 call yoke_private.pin_plans('yoke.conversation_create_branch');

@@ -1,4 +1,5 @@
-create or replace function yoke.conversation_get(tenant_id text, conversation_id uuid) returns setof yoke.conversations rows 1
+create or replace function yoke.conversation_get(tenant_id text, conversation_id uuid)
+returns setof yoke.conversations rows 1
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin

@@ -22,7 +22,8 @@ begin
     perform yoke_private.stint_set_state(v_stint, 'left');
   end if;
   return query
-    update yoke.participants p set left_at = coalesce(p.left_at, yoke_private.clock()) where p.id = participant_id returning p.*;
+    update yoke.participants p set left_at = coalesce(p.left_at, yoke_private.clock())
+    where p.id = participant_id returning p.*;
 end $$;
 
 comment on function yoke.conversation_leave_participant is

@@ -5,7 +5,8 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 #variable_conflict use_variable
 begin
   perform yoke_private.check_reader(tenant_id, conversation_id);
-  return query select * from yoke.branches b where b.conversation_id = conversation_id and b.id > yoke_private.page_after(after_id)
+  return query select * from yoke.branches b
+    where b.conversation_id = conversation_id and b.id > yoke_private.page_after(after_id)
     order by b.id limit yoke_private.check_page(max_rows);
 end $$;
 

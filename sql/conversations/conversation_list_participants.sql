@@ -1,4 +1,6 @@
-create or replace function yoke.conversation_list_participants(tenant_id text, conversation_id uuid, include_left boolean default false)
+create or replace function yoke.conversation_list_participants(
+  tenant_id text, conversation_id uuid, include_left boolean default false
+)
 returns setof yoke.participants
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable

@@ -13,7 +13,10 @@ begin
       where p.conversation_id = conversation_id and p.id > after_id and (include_left or p.left_at is null)
       order by p.id limit max_rows;
   else
-    return query select * from (select * from yoke.roster p where p.actor_id = actor_id and p.conversation_id = conversation_id offset 0) p
+    -- `offset 0` finds the actor's few stints first, where the order would walk all of the conversation's.
+    return query select * from (
+      select * from yoke.roster p where p.actor_id = actor_id and p.conversation_id = conversation_id offset 0
+    ) p
       where p.id > after_id and (include_left or p.left_at is null)
       order by p.id limit max_rows;
   end if;

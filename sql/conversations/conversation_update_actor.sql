@@ -6,7 +6,8 @@ declare
   v_actor yoke.actors;
 begin
   metadata := yoke_private.check_object('metadata', coalesce(metadata, 'null'));
-  update yoke.actors a set metadata = metadata where a.id = actor_id and a.tenant_id = tenant_id returning a.* into v_actor;
+  update yoke.actors a set metadata = metadata
+  where a.id = actor_id and a.tenant_id = tenant_id returning a.* into v_actor;
   if not found then
     raise exception 'actor % was not found', actor_id using errcode = 'YK404';
   end if;

@@ -1,4 +1,5 @@
-create or replace function yoke_private.find_conversation(p_tenant_id text, p_conversation_id uuid) returns yoke.conversations
+create or replace function yoke_private.find_conversation(p_tenant_id text, p_conversation_id uuid)
+returns yoke.conversations
 language plpgsql stable as $$
 declare
   v_conversation yoke.conversations;

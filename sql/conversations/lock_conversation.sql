@@ -1,5 +1,6 @@
 -- Holds the conversation until commit. This strength of lock does not block an app's foreign keys.
-create or replace function yoke_private.lock_conversation(p_tenant_id text, p_conversation_id uuid) returns yoke.conversations
+create or replace function yoke_private.lock_conversation(p_tenant_id text, p_conversation_id uuid)
+returns yoke.conversations
 language plpgsql as $$
 declare
   v_conversation yoke.conversations;

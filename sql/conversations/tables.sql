@@ -53,7 +53,8 @@ comment on column yoke.conversations.key is 'The app''s own id for this conversa
 comment on column yoke.conversations.join_id is 'Null for a forum. For a monologue, the agent''s join that owns it.';
 comment on column yoke.conversations.generation is 'For a monologue, how many compactions came before it.';
 comment on column yoke.conversations.last_seq is 'The seq of the latest message.';
-comment on column yoke.conversations.erasures is 'Rises when a message is erased, or marked as refused or withheld, so that a cached transcript is read again.';
+comment on column yoke.conversations.erasures is
+  'Rises when a message is erased, or marked as refused or withheld, so that a cached transcript is read again.';
 
 create table yoke.participants (
   id uuid not null default yoke_private.new_id(),
@@ -68,10 +69,12 @@ create table yoke.participants (
   foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade,
   foreign key (actor_id, tenant_id) references yoke.actors
 );
-create unique index participants_active on yoke.participants (actor_id, conversation_id, tenant_id) where left_at is null;
+create unique index participants_active on yoke.participants (actor_id, conversation_id, tenant_id)
+  where left_at is null;
 create index participants_actor on yoke.participants (actor_id, conversation_id);
 comment on table yoke.participants is 'One stint of an actor in a conversation. It is active while left_at is null.';
-comment on column yoke.participants.metadata is 'For an agent: monologueId names its monologue, and respond overrides its setting.';
+comment on column yoke.participants.metadata is
+  'For an agent: monologueId names its monologue, and respond overrides its setting.';
 
 create table yoke.branches (
   id uuid not null default yoke_private.new_id(),
@@ -86,6 +89,7 @@ create table yoke.branches (
   foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade
 );
 create index branches_fork on yoke.branches (forked_from_message_id);
-comment on table yoke.branches is 'A fork of a conversation. It reads as its ancestors up to each fork, then its own messages.';
+comment on table yoke.branches is
+  'A fork of a conversation. It reads as its ancestors up to each fork, then its own messages.';
 comment on column yoke.branches.parent_branch_id is 'The branch of the forked message; null for the main timeline.';
 comment on column yoke.branches.fork_seq is 'The seq of the forked message.';

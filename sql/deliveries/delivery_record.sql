@@ -1,5 +1,6 @@
 -- Stores how an attempt is going, unless the delivery is no longer that attempt's. Safe to repeat.
--- p_progress has the new `status`, and `piecesSent` with `externalId`, or `error`, or neither; also `inDoubt` and `delayMs`.
+-- p_progress has the new `status`, and `piecesSent` with `externalId`, or `error`, or neither; also `inDoubt` and
+-- `delayMs`.
 create or replace function yoke_private.delivery_record(p_id uuid, p_attempt integer, p_progress jsonb) returns void
 language plpgsql set lock_timeout = '200ms' set enable_sort = off as $$
 declare
@@ -13,7 +14,9 @@ begin
     in_doubt_at = case when p."inDoubt" then yoke_private.now() when p."inDoubt" is null then d.in_doubt_at end,
     run_at = yoke_private.now() + coalesce(p."delayMs", 0) * interval '1 millisecond',
     finished_at = case when p.status not in ('pending', 'sending') then yoke_private.now() end
-  from jsonb_to_record(p_progress) p (status text, "piecesSent" integer, error text, "inDoubt" boolean, "delayMs" float8)
+  from jsonb_to_record(p_progress) p (
+    status text, "piecesSent" integer, error text, "inDoubt" boolean, "delayMs" float8
+  )
   where d.id = p_id and d.attempts = p_attempt and d.status = 'sending'
   returning d.* into v_row;
 
@@ -26,7 +29,8 @@ begin
   if v_row.finished_at is not null then
     update yoke_private.deliveries d set run_at = coalesce(d.run_at, yoke_private.now()) where d.id = (
       select d.id from yoke_private.deliveries d
-      where d.subscription_id = v_row.subscription_id and d.conversation_id = v_row.conversation_id and d.finished_at is null
+      where d.subscription_id = v_row.subscription_id and d.conversation_id = v_row.conversation_id
+        and d.finished_at is null
       order by d.position limit 1
     );
   end if;

@@ -7,7 +7,8 @@ declare
     select c.draft_id from yoke_private.draft_chunks c
     where c.turn_id = p_turn_id and c.position = 0 and c.tenant_id = p_tenant_id and exists (
       select from yoke_private.live_turns t
-      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps and t.worker_id in (select w.id from yoke.workers w)
+      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps
+        and t.worker_id in (select w.id from yoke.workers w)
     )
   );
   v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
@@ -22,7 +23,9 @@ begin
     return null;
   end if;
   return (
-    select jsonb_build_object('id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), ''))
+    select jsonb_build_object(
+      'id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), '')
+    )
     from yoke_private.draft_chunks c where c.turn_id = p_turn_id and c.position >= v_from
   );
 end $$;

@@ -6,7 +6,9 @@ begin
     select old.ctid from yoke_private.draft_chunks old
     where (old.turn_id, old.fence, old.steps) in (
       select d.turn_id, d.fence, d.steps from (select distinct turn_id, fence, steps from yoke_private.draft_chunks) d
-      where (select t.fence = d.fence and t.steps = d.steps from yoke_private.live_turns t where t.id = d.turn_id) is not true
+      where (
+        select t.fence = d.fence and t.steps = d.steps from yoke_private.live_turns t where t.id = d.turn_id
+      ) is not true
     )
     for update of old skip locked
   ));

@@ -8,10 +8,14 @@ declare
     where (select t.fence = c.fence and t.steps = c.steps from yoke_private.live_turns t where t.id = c.turn_id)
   );
 begin
-  delete from yoke_private.draft_chunks old where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
+  delete from yoke_private.draft_chunks old
+  where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
   v_chunks := array(
     select c from unnest(v_chunks) c
-    where exists (select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > yoke_private.now() offset 0)
+    -- `offset 0` makes it one probe for each chunk, where a join could read every watched forum.
+    where exists (
+      select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > yoke_private.now() offset 0
+    )
   );
   insert into yoke_private.draft_chunks select * from unnest(v_chunks) c where c.text <> '';
   return array(select c.draft_id from unnest(v_chunks) c);

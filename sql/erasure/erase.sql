@@ -21,20 +21,26 @@ begin
     select unnest(array[e.id, (select j.monologue_id from yoke_private.joins j where j.id = e.join_id)])
     from yoke.conversations e where e.id = any (array(select m.conversation_id from unnest(v_erased) m))
   ));
-  perform yoke_private.emit(m.tenant_id, m.conversation_id, 'conversation.message.erased', jsonb_build_object('messageId', m.id, 'seq', m.seq))
+  perform yoke_private.emit(
+    m.tenant_id, m.conversation_id, 'conversation.message.erased', jsonb_build_object('messageId', m.id, 'seq', m.seq)
+  )
   from unnest(v_erased) m;
 
   -- A turn cannot go on without its calls, or with nothing left to answer.
   perform yoke_private.turn_stop(t, 'cancelled', null, null) from yoke_private.live_turns t
   where t.id = any (v_turn_ids) and (
-    exists (select from yoke_private.tool_calls c where c.turn_id = t.id and c.status <> 'done' and c.message_id = any (v_ids))
+    exists (
+      select from yoke_private.tool_calls c where c.turn_id = t.id and c.status <> 'done' and c.message_id = any (v_ids)
+    )
     or not yoke_private.turn_has_input(t.id, t.monologue_id)
   );
   -- A follow-up's prompt is the input of the call that scheduled it.
-  delete from yoke_private.schedules s where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
+  delete from yoke_private.schedules s
+  where s.id = any (array(select c.id from yoke_private.tool_calls c where c.message_id = any (v_ids)));
   -- The draft of a step that is over repeats that step's text.
   delete from yoke_private.draft_chunks d
-  where d.turn_id = any (v_turn_ids) and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
+  where d.turn_id = any (v_turn_ids)
+    and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
   -- A provider's error can quote the input.
   update yoke_private.live_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;
   update yoke_private.ended_turns t set error = '(erased)' where t.id = any (v_turn_ids) and t.error is not null;

@@ -4,9 +4,14 @@ language plpgsql as $$
 declare
   v_mirror_ids uuid[] := array(
     select r.message_id from yoke.message_relations r
-    where r.target_message_id = any (array(select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)))
+    where r.target_message_id = any (array(
+      select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)
+    ))
       and r.relation_type = 'mirror'
-      and (select m.erased_at is null and m.conversation_id <> all (p_conversation_ids) from yoke.messages m where m.id = r.message_id)
+      and (
+        select m.erased_at is null and m.conversation_id <> all (p_conversation_ids)
+        from yoke.messages m where m.id = r.message_id
+      )
   );
 begin
   if v_mirror_ids <> '{}' then

@@ -12,7 +12,8 @@ begin
       union all
       select m.id from yoke.messages m where m.source_message_id = r.id
       union all
-      select l.message_id from yoke.message_relations l where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
+      select l.message_id from yoke.message_relations l
+      where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
       union all
       -- The firing of a follow-up repeats the input of the call that scheduled it.
       select m.id from yoke_private.tool_calls c
@@ -24,10 +25,13 @@ begin
       -- Each summary is written from the one before, so one step at a time reaches them all.
       select (
         select s.id from yoke.messages s where s.seq = 1 and s.conversation_id = (
-          select later.id from yoke.conversations later where later.join_id = c.join_id and later.generation = c.generation + 1
+          select later.id from yoke.conversations later
+          where later.join_id = c.join_id and later.generation = c.generation + 1
         )
       )
-      from yoke.conversations c where c.id = (select m.conversation_id from yoke.messages m where m.id = r.id and m.in_monologue)
+      from yoke.conversations c where c.id = (
+        select m.conversation_id from yoke.messages m where m.id = r.id and m.in_monologue
+      )
     ) linked (id)
     where linked.id is not null
   )

@@ -5,7 +5,8 @@ declare
   v_join_ids uuid[] := array(select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids));
   v_ids uuid[] := p_forum_ids || array(select c.id from yoke.conversations c where c.join_id = any (v_join_ids));
   v_blob_ids uuid[] := array(
-    select distinct u.blob_id from yoke.messages m join yoke_private.blob_uses u on u.message_id = m.id where m.conversation_id = any (v_ids)
+    select distinct u.blob_id
+    from yoke.messages m join yoke_private.blob_uses u on u.message_id = m.id where m.conversation_id = any (v_ids)
   );
 begin
   -- `is true` makes it one pass with a hash, where a join would compare every row with every id.

@@ -2,6 +2,7 @@
 create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
 language sql stable as $$
   select f.at, f.event, f.detail, c.turn_id, c.message_id
+  -- `offset 0` finds the step's calls first, where the order would walk every call by id.
   from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
     select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
       when 'pending' then format(' is waiting for approval, as call %s.', c.id)
@@ -11,12 +12,14 @@ language sql stable as $$
     end
     where c.decision is not null
     union all
-    select coalesce(c.finished_at, c.started_at, c.decided_at, c.created_at), 'tool', format('%s (%s) ', c.name, c.kind) || case
-      when c.status = 'ready' then case c.kind when 'external' then 'is waiting for tool_claim.' else 'is waiting for a worker.' end
-      when c.status = 'running' then format('is running, on attempt %s.', c.attempts)
-      when c.is_error then 'gave an error result.'
-      else 'succeeded.'
-    end
+    select coalesce(c.finished_at, c.started_at, c.decided_at, c.created_at), 'tool',
+      format('%s (%s) ', c.name, c.kind) || case
+        when c.status = 'ready'
+          then case c.kind when 'external' then 'is waiting for tool_claim.' else 'is waiting for a worker.' end
+        when c.status = 'running' then format('is running, on attempt %s.', c.attempts)
+        when c.is_error then 'gave an error result.'
+        else 'succeeded.'
+      end
     where c.decision is null or c.decision = 'approved'
   ) f (at, event, detail)
   order by c.id

@@ -2,9 +2,13 @@
 create or replace function yoke_private.explain_gate(p_input yoke.messages) returns text
 language sql stable
 return case p_input.gate
-  when 'answer' then case when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.' else 'It calls for an answer.' end
+  when 'answer' then case
+    when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
+    else 'It calls for an answer.'
+  end
   when 'not_mentioned' then 'It is only context, because it does not mention the agent.'
-  when 'chain_limit' then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
+  when 'chain_limit'
+    then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
   when 'context' then 'It is only context, because a message of this type starts no turn.'
   when 'guidance' then 'It is a supervisor''s guidance, which starts no turn.'
   when 'history' then 'It is only context, because it was posted before the agent joined.'

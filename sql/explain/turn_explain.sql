@@ -15,15 +15,18 @@ begin
     where j.id = any (array(
       select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
       union all
-      select t.id from yoke_private.joins t where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
+      select t.id from yoke_private.joins t
+      where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
     ))
     order by i.name, j.id, f.ordinality;
   if not found then
-    return query select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
+    return query
+      select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
   end if;
 end $$;
 
 comment on function yoke.turn_explain is
-  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, approvals, tokens, replies and deliveries.';
+  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, '
+  'approvals, tokens, replies and deliveries.';
 call yoke_private.allow('app', 'yoke.turn_explain');
 call yoke_private.pin_plans('yoke.turn_explain');

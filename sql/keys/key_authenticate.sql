@@ -4,6 +4,7 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 begin
   return query
     select (h.position - 1)::integer, c.*
+    -- `limit 1` spares a key the lookup among tokens.
     from unnest(hashes) with ordinality h (hash, position), lateral (
       select k.tenant_id, k.id, null::uuid, null::timestamptz from yoke_private.api_keys k
       where k.secret_hash = h.hash and k.revoked_at is null
@@ -16,6 +17,7 @@ begin
 end $$;
 
 comment on function yoke.key_authenticate is
-  'Who holds the keys and tokens with these SHA-256 hashes. item counts them from 0, and one that is not valid now gives no row.';
+  'Who holds the keys and tokens with these SHA-256 hashes. '
+  'item counts them from 0, and one that is not valid now gives no row.';
 call yoke_private.allow('app', 'yoke.key_authenticate');
 call yoke_private.pin_plans('yoke.key_authenticate');

@@ -6,7 +6,8 @@ begin
   key := yoke_private.new_secret('yoke_key_');
   insert into yoke_private.api_keys as k (tenant_id, name, hint, secret_hash)
   values (
-    yoke_private.check_name('tenant_id', tenant_id), case when name is not null then yoke_private.check_name('name', name) end,
+    yoke_private.check_name('tenant_id', tenant_id),
+    case when name is not null then yoke_private.check_name('name', name) end,
     left(key, 15), sha256(convert_to(key, 'utf8'))
   )
   returning k.id into id;

@@ -1,4 +1,6 @@
-create or replace function yoke.key_mint_token(tenant_id text, key_id uuid, actor_id uuid, lifetime interval default '1 hour')
+create or replace function yoke.key_mint_token(
+  tenant_id text, key_id uuid, actor_id uuid, lifetime interval default '1 hour'
+)
 returns table (token text, expires_at timestamptz) rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -8,14 +10,17 @@ begin
   if lifetime is null or lifetime not between interval '1 second' and interval '24 hours' then
     raise exception 'a token''s lifetime must be between 1 second and 24 hours' using errcode = 'YK400';
   end if;
-  if not exists (select from yoke_private.api_keys k where k.id = key_id and k.tenant_id = tenant_id and k.revoked_at is null) then
+  if not exists (
+    select from yoke_private.api_keys k where k.id = key_id and k.tenant_id = tenant_id and k.revoked_at is null
+  ) then
     raise exception 'key % was not found, or is revoked', key_id using errcode = 'YK404';
   end if;
   if v_is_agent is null then
     raise exception 'actor % was not found', actor_id using errcode = 'YK404';
   end if;
   if v_is_agent then
-    raise exception 'actor % is an agent, and a token for it would open its monologues', actor_id using errcode = 'YK400';
+    raise exception 'actor % is an agent, and a token for it would open its monologues', actor_id
+      using errcode = 'YK400';
   end if;
 
   -- Each new token clears away more than one that has expired, so they never pile up.

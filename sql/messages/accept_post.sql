@@ -1,7 +1,7 @@
 -- Turns a caller's post into a new message, or finds the message that it repeats. The conversation is locked.
 create or replace function yoke_private.accept_post(
-  p_conversation yoke.conversations, p_author uuid, p_body jsonb, p_type text, p_relations jsonb, p_branch_id uuid, p_member uuid,
-  out accepted yoke_private.new_message, out repeated yoke.messages
+  p_conversation yoke.conversations, p_author uuid, p_body jsonb, p_type text, p_relations jsonb, p_branch_id uuid,
+  p_member uuid, out accepted yoke_private.new_message, out repeated yoke.messages
 )
 language plpgsql as $$
 declare
@@ -10,8 +10,10 @@ declare
   v_conversation_id uuid;
 begin
   accepted := yoke_private.new_message(
-    p_conversation.tenant_id, p_conversation.id, yoke_private.normalise_body(p_body), p_conversation.join_id is not null,
-    p_type => yoke_private.check_name('type', coalesce(p_type, 'message')), p_author => p_author, p_branch_id => p_branch_id
+    p_conversation.tenant_id, p_conversation.id, yoke_private.normalise_body(p_body),
+    p_conversation.join_id is not null,
+    p_type => yoke_private.check_name('type', coalesce(p_type, 'message')), p_author => p_author,
+    p_branch_id => p_branch_id
   );
   if p_author is not null then
     select p.actor_id, p.left_at, p.conversation_id into v_actor_id, v_left_at, v_conversation_id
@@ -19,7 +21,8 @@ begin
     if not found then
       raise exception 'participant % was not found', p_author using errcode = 'YK404';
     elsif v_conversation_id <> p_conversation.id then
-      raise exception 'participant % is not a participant of conversation %', p_author, p_conversation.id using errcode = 'YK403';
+      raise exception 'participant % is not a participant of conversation %', p_author, p_conversation.id
+        using errcode = 'YK403';
     end if;
   end if;
   if p_member is not null then

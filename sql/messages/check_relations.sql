@@ -28,9 +28,11 @@ begin
     if not found or (v_type <> 'mirror' and v_target.conversation_id <> p_conversation.id) then
       raise exception '%: message % was not found in this %', v_path, v_target_id,
         case v_type when 'mirror' then 'tenant' else 'conversation' end using errcode = 'YK404';
-    elsif p_member is not null and not yoke_private.is_active(v_target.tenant_id, v_target.conversation_id, p_member) then
+    elsif p_member is not null
+      and not yoke_private.is_active(v_target.tenant_id, v_target.conversation_id, p_member) then
       raise exception '%: a member can mirror only what it can see', v_path using errcode = 'YK403';
-    elsif v_type = 'edit' and yoke_private.actor_of(v_target.author_participant_id) is distinct from p_author_actor_id then
+    elsif v_type = 'edit'
+      and yoke_private.actor_of(v_target.author_participant_id) is distinct from p_author_actor_id then
       raise exception '%: only the author of message % may edit it', v_path, v_target_id using errcode = 'YK403';
     end if;
     v_checked := v_checked || jsonb_build_object('relationType', v_type, 'targetMessageId', v_target_id);

@@ -16,7 +16,8 @@ begin
     end if;
   end loop;
   for v_id in
-    select r ->> 'targetMessageId' from jsonb_array_elements(p_new.relations) r where r ->> 'relationType' in ('edit', 'mirror')
+    select r ->> 'targetMessageId'
+    from jsonb_array_elements(p_new.relations) r where r ->> 'relationType' in ('edit', 'mirror')
   loop
     perform from yoke.messages m where m.id = v_id and m.erased_at is null for key share;
     if not found then

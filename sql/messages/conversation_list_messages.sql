@@ -11,7 +11,8 @@ begin
     perform yoke_private.check_branch(conversation_id, branch_id);
   end if;
   if after_seq is null then
-    return query select * from yoke_private.timeline_last(conversation_id, branch_id, before_seq, max_rows) m order by m.seq;
+    return query select * from yoke_private.timeline_last(conversation_id, branch_id, before_seq, max_rows) m
+      order by m.seq;
   else
     return query select * from yoke_private.timeline_first(conversation_id, branch_id, after_seq, before_seq, max_rows);
   end if;

@@ -7,8 +7,11 @@ begin
   return query
     select (r.position - 1)::integer, found.message
     from rows from (
-      jsonb_to_recordset(reads) as ("tenantId" text, "conversationId" uuid, "viewerActorId" uuid, "branchId" uuid, "afterSeq" bigint)
+      jsonb_to_recordset(reads) as (
+        "tenantId" text, "conversationId" uuid, "viewerActorId" uuid, "branchId" uuid, "afterSeq" bigint
+      )
     ) with ordinality r (tenant_id, conversation_id, viewer_actor_id, branch_id, after_seq, position)
+    -- `offset 0` checks each read once, and not again for each use of the answer.
     cross join lateral (
       select yoke_private.is_active(r.tenant_id, r.conversation_id, r.viewer_actor_id) and (
         r.branch_id is null
@@ -17,13 +20,15 @@ begin
       offset 0
     ) a
     cross join lateral (
-      select m from yoke_private.timeline_first(r.conversation_id, r.branch_id, r.after_seq, null, max_rows) m where a.allowed
+      select m from yoke_private.timeline_first(r.conversation_id, r.branch_id, r.after_seq, null, max_rows) m
+      where a.allowed
       union all
       select null where not a.allowed
     ) found (message);
 end $$;
 
 comment on function yoke.conversation_poll_messages is
-  'Reads on in many conversations at once. reads is [{tenantId, conversationId, viewerActorId, branchId, afterSeq}], and item counts them from 0. A read that conversation_list_messages would refuse gives one row with a null message.';
+  'Reads on in many conversations at once. reads is [{tenantId, conversationId, viewerActorId, branchId, afterSeq}], '
+  'and item counts them from 0. A read that conversation_list_messages would refuse gives one row with a null message.';
 call yoke_private.allow('app', 'yoke.conversation_poll_messages');
 call yoke_private.pin_plans('yoke.conversation_poll_messages');

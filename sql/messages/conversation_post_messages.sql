@@ -35,7 +35,8 @@ begin
         raise lock_not_available;
       end if;
       v_checked := yoke_private.accept_post(
-        v_conversation, v_post."authorParticipantId", v_post.body, v_post.type, v_post.relations, v_post."branchId", v_post."asActorId"
+        v_conversation, v_post."authorParticipantId", v_post.body, v_post.type, v_post.relations, v_post."branchId",
+        v_post."asActorId"
       );
     exception
       when sqlstate 'YK000' then
@@ -62,6 +63,9 @@ begin
 end $$;
 
 comment on function yoke.conversation_post_messages is
-  'Posts up to 1,000 messages, each stored or refused alone. posts is [{tenantId, conversationId, authorParticipantId, body, type, relations, branchId, asActorId}], where asActorId applies a member''s rules, and item counts them from 0. A conversation that another transaction holds gives error_code 55P03; with wait, the first one is awaited for 200 ms.';
+  'Posts up to 1,000 messages, each stored or refused alone. '
+  'posts is [{tenantId, conversationId, authorParticipantId, body, type, relations, branchId, asActorId}], where '
+  'asActorId applies a member''s rules, and item counts them from 0. A conversation that another transaction holds '
+  'gives error_code 55P03; with wait, the first one is awaited for 200 ms.';
 call yoke_private.allow('app', 'yoke.conversation_post_messages');
 call yoke_private.pin_plans('yoke.conversation_post_messages');

@@ -15,7 +15,8 @@ begin
     perform yoke_private.check_branch(conversation_id, branch_id);
   end if;
   for v_message in
-    select m.id, m.body from yoke_private.timeline_last(conversation_id, branch_id, before_seq, max_rows) m where after_seq is null
+    select m.id, m.body
+    from yoke_private.timeline_last(conversation_id, branch_id, before_seq, max_rows) m where after_seq is null
     union all
     select m.id, m.body from yoke_private.timeline_first(conversation_id, branch_id, after_seq, before_seq, max_rows) m
     where after_seq is not null
@@ -28,6 +29,7 @@ begin
 end $$;
 
 comment on function yoke.conversation_transcript is
-  'Like conversation_list_messages, but with relations, in pages that end early once they hold 4 MiB, and with no need for a viewer.';
+  'Like conversation_list_messages, but with relations, in pages that end early once they hold 4 MiB, and with no need '
+  'for a viewer.';
 call yoke_private.allow('member', 'yoke.conversation_transcript');
 call yoke_private.pin_plans('yoke.conversation_transcript');

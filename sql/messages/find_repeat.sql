@@ -1,5 +1,6 @@
 -- The message that an earlier post with this clientMsgId stored, if any. Other content is a conflict.
-create or replace function yoke_private.find_repeat(p_new yoke_private.new_message, p_author_actor_id uuid) returns yoke.messages
+create or replace function yoke_private.find_repeat(p_new yoke_private.new_message, p_author_actor_id uuid)
+returns yoke.messages
 language plpgsql stable as $$
 declare
   v_client_msg_id text := p_new.body #>> '{meta,clientMsgId}';
@@ -20,7 +21,8 @@ begin
   ) stored (r);
   if (v_first.body, v_first.type, v_first.branch_id, v_relations)
     is distinct from (p_new.body, p_new.type, p_new.branch_id, p_new.relations) then
-    raise exception 'clientMsgId % was already used for message %, which has other content', quote_literal(v_client_msg_id), v_first.id
+    raise exception 'clientMsgId % was already used for message %, which has other content',
+      quote_literal(v_client_msg_id), v_first.id
       using errcode = 'YK409';
   end if;
   return v_first;

@@ -1,6 +1,8 @@
 create or replace view yoke.linked_messages as
 select m.*, (
-  select coalesce(jsonb_agg(jsonb_build_object('relationType', r.relation_type, 'targetMessageId', r.target_message_id) order by r.id), '[]')
+  select coalesce(jsonb_agg(
+    jsonb_build_object('relationType', r.relation_type, 'targetMessageId', r.target_message_id) order by r.id
+  ), '[]')
   from yoke.message_relations r where r.message_id = m.id
 ) as relations
 from yoke.messages m;

@@ -1,5 +1,7 @@
 -- Stores what only some messages have: relations, blobs and a clientMsgId.
-create or replace function yoke_private.store_links(p_new_messages yoke_private.new_message[], p_messages yoke.messages[]) returns void
+create or replace function yoke_private.store_links(
+  p_new_messages yoke_private.new_message[], p_messages yoke.messages[]
+) returns void
 language plpgsql as $$
 begin
   with relations as (

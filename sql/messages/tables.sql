@@ -17,7 +17,8 @@ create table yoke.messages (
   primary key (id, tenant_id),
   unique (conversation_id, seq, tenant_id),
   foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade,
-  foreign key (conversation_id, author_participant_id, tenant_id) references yoke.participants (conversation_id, id, tenant_id),
+  foreign key (conversation_id, author_participant_id, tenant_id)
+    references yoke.participants (conversation_id, id, tenant_id),
   foreign key (conversation_id, branch_id, tenant_id) references yoke.branches (conversation_id, id, tenant_id)
 );
 -- Backs "exactly once": a message has at most one copy in any conversation.
@@ -25,10 +26,13 @@ create unique index messages_copies on yoke.messages (source_message_id, convers
   where source_message_id is not null;
 create index messages_on_branch on yoke.messages (branch_id, seq) where branch_id is not null;
 -- Without these, deleting a conversation would read all its messages again for each stint and each branch.
-create index messages_author_key on yoke.messages (author_participant_id, conversation_id, tenant_id) where author_participant_id is not null;
+create index messages_author_key on yoke.messages (author_participant_id, conversation_id, tenant_id)
+  where author_participant_id is not null;
 create index messages_branch_key on yoke.messages (branch_id, conversation_id, tenant_id) where branch_id is not null;
-create index messages_awaiting_turn on yoke.messages (coalesce(turn_id, conversation_id)) where gate = 'answer' and turn_id is null;
-alter table yoke.branches add foreign key (forked_from_message_id, tenant_id) references yoke.messages on delete cascade;
+create index messages_awaiting_turn on yoke.messages (coalesce(turn_id, conversation_id))
+  where gate = 'answer' and turn_id is null;
+alter table yoke.branches add foreign key (forked_from_message_id, tenant_id)
+  references yoke.messages on delete cascade;
 comment on table yoke.messages is 'What was said, in forums and monologues alike.';
 comment on column yoke.messages.seq is 'Counts 1, 2, 3 without gaps in each conversation, in commit order.';
 comment on column yoke.messages.author_participant_id is 'Null for the system.';

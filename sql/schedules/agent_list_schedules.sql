@@ -5,7 +5,8 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 #variable_conflict use_variable
 begin
   perform yoke_private.find_conversation(tenant_id, conversation_id);
-  return query select * from yoke.schedules s where s.conversation_id = conversation_id and (after_id is null or s.id > after_id)
+  return query select * from yoke.schedules s
+    where s.conversation_id = conversation_id and (after_id is null or s.id > after_id)
     order by s.id limit yoke_private.check_page(coalesce(max_rows, 100));
 end $$;
 

@@ -16,11 +16,13 @@ begin
     perform yoke_private.join_branch(conversation_id, branch_id);
   end if;
   perform yoke_private.schedule_add(v_id, j, prompt, run_at, cron, time_zone) from yoke_private.joins j
-  where coalesce(j.branch_id, j.forum_id) = coalesce(branch_id, conversation_id) and j.forum_participant_id = v_stint.id;
+  where coalesce(j.branch_id, j.forum_id) = coalesce(branch_id, conversation_id)
+    and j.forum_participant_id = v_stint.id;
   return query select * from yoke.schedules s where s.id = v_id;
 end $$;
 
 comment on function yoke.agent_schedule is
-  'Sets a timer that gives the agent this prompt, once at run_at or on a five-field cron schedule in time_zone. Each firing starts one turn.';
+  'Sets a timer that gives the agent this prompt, once at run_at or on a five-field cron schedule in time_zone. '
+  'Each firing starts one turn.';
 call yoke_private.allow('app', 'yoke.agent_schedule');
 call yoke_private.pin_plans('yoke.agent_schedule');

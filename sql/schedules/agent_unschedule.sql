@@ -12,5 +12,6 @@ begin
   end if;
 end $$;
 
-comment on function yoke.agent_unschedule is 'Removes a timer of yoke.schedules, and returns it. A firing that has happened keeps its turn.';
+comment on function yoke.agent_unschedule is
+  'Removes a timer of yoke.schedules, and returns it. A firing that has happened keeps its turn.';
 call yoke_private.allow('app', 'yoke.agent_unschedule');

@@ -1,5 +1,7 @@
 -- The values that one field of a cron expression allows.
-create or replace function yoke_private.cron_field(p_label text, p_text text, p_first integer, p_last integer, p_names text[] default null)
+create or replace function yoke_private.cron_field(
+  p_label text, p_text text, p_first integer, p_last integer, p_names text[] default null
+)
 returns integer[]
 language plpgsql immutable as $$
 declare
@@ -12,7 +14,9 @@ declare
   v_values integer[];
 begin
   foreach v_item in array string_to_array(p_text, ',') loop
-    v_parts := regexp_match(regexp_replace(v_item, '^\*(?=/|$)', p_first || '-' || p_last), '^(\w+)(?:-(\w+))?(?:/([0-9]{1,4}))?$');
+    v_parts := regexp_match(
+      regexp_replace(v_item, '^\*(?=/|$)', p_first || '-' || p_last), '^(\w+)(?:-(\w+))?(?:/([0-9]{1,4}))?$'
+    );
     v_from := yoke_private.cron_value(v_parts[1], p_first, p_last, p_names);
     v_to := case
       when v_parts[2] is not null then yoke_private.cron_value(v_parts[2], p_first, p_last, p_names)
@@ -25,7 +29,8 @@ begin
     end if;
     v_step := coalesce(v_parts[3]::integer, 1);
     v_refusal := case
-      when v_from is null or v_to is null then format('must be *, a value from %s to %s, or a range, with an optional /step', p_first, p_last)
+      when v_from is null or v_to is null
+        then format('must be *, a value from %s to %s, or a range, with an optional /step', p_first, p_last)
       when v_from > v_to then 'is a range that runs backwards: write it as two'
       when v_step not between 1 and p_last + 1 then format('must have a step from 1 to %s', p_last + 1)
     end;

@@ -4,7 +4,9 @@ create or replace function yoke_private.schedule_add(
 ) returns void
 language plpgsql as $$
 declare
-  v_next timestamptz := coalesce(p_run_at, case when p_cron is not null then yoke_private.cron_next(p_cron, p_time_zone, yoke_private.clock()) end);
+  v_next timestamptz := coalesce(
+    p_run_at, case when p_cron is not null then yoke_private.cron_next(p_cron, p_time_zone, yoke_private.clock()) end
+  );
   v_refusal text := case
     when yoke_private.portable_parts(yoke_private.text_body(p_prompt), false) is null then 'prompt must not be blank'
     when num_nonnulls(p_run_at, p_cron) <> 1 then 'give either run_at or cron'

@@ -15,5 +15,6 @@ begin
     -- An upgrade can take a zone's name away, and that must not stop the other timers.
     v_error := sqlerrm;
   end;
-  update yoke_private.schedules s set next_run_at = v_next, last_run_at = yoke_private.now(), error = v_error where s.id = p_schedule.id;
+  update yoke_private.schedules s set next_run_at = v_next, last_run_at = yoke_private.now(), error = v_error
+  where s.id = p_schedule.id;
 end $$;

@@ -28,7 +28,9 @@ begin
   end if;
 
   for v_candidate in
-    select * from yoke_private.search_candidates(tenant_id, viewer_actor_id, yoke_private.search_tsquery(v_terms), v_conversation, branch_id) c
+    select * from yoke_private.search_candidates(
+      tenant_id, viewer_actor_id, yoke_private.search_tsquery(v_terms), v_conversation, branch_id
+    ) c
     where before_message_id is null or c.id < before_message_id order by c.id desc
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
@@ -43,6 +45,7 @@ begin
 end $$;
 
 comment on function yoke.conversation_search is
-  'Finds messages by their words, newest first, in web search syntax: in one timeline of a conversation, or else in all the forums where the viewer is active.';
+  'Finds messages by their words, newest first, in web search syntax: in one timeline of a conversation, or else in '
+  'all the forums where the viewer is active.';
 call yoke_private.allow('member', 'yoke.conversation_search');
 call yoke_private.pin_plans('yoke.conversation_search');

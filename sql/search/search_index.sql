@@ -7,9 +7,11 @@ set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off s
 begin
   if p_conversation_ids is null then
     return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query and array[m.tenant_id] && array[p_tenant_id];
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query
+        and array[m.tenant_id] && array[p_tenant_id];
   else
     return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query and array[m.conversation_id] && p_conversation_ids;
+      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query
+        and array[m.conversation_id] && p_conversation_ids;
   end if;
 end $$;

@@ -6,7 +6,10 @@ begin
   if octet_length(p_text) > length(p_text) then
     -- Spaces, punctuation, symbols and emoji, by number so that no locale has a say.
     p_text := regexp_replace(
-      p_text, '[\u0080-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufe0f\ufeff-\uff0f\uff1a-\uff20\U0001f000-\U0001faff]+', ' ', 'g'
+      p_text,
+      '[\u0080-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f'
+      '\ufe00-\ufe0f\ufeff-\uff0f\uff1a-\uff20\U0001f000-\U0001faff]+',
+      ' ', 'g'
     );
     -- Chinese and Japanese have no spaces, so each character is a word, and a longer word is found as a phrase.
     p_text := regexp_replace(p_text, '[\u3040-\u30ff\u3400-\u9fff]', ' \& ', 'g');

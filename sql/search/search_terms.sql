@@ -13,14 +13,17 @@ begin
     raise exception 'query is % characters long; the limit is 500', length(p_query) using errcode = 'YK413';
   end if;
   for v_token in
-    select (regexp_matches(regexp_replace(p_query, '[\u201c-\u201e]', '"', 'g'), '-?"[^"]*"?|[^\s\u00a0\u3000"]+', 'g'))[1]
+    select (
+      regexp_matches(regexp_replace(p_query, '[\u201c-\u201e]', '"', 'g'), '-?"[^"]*"?|[^\s\u00a0\u3000"]+', 'g')
+    )[1]
   loop
     v_words := btrim(regexp_replace(yoke_private.search_plain(v_token), ' +', ' ', 'g'));
     if v_token ~* '^or$' then
       v_alternative := v_alternative + 1;
     elsif v_words <> '' then
       v_terms := v_terms || (
-        v_alternative, v_token ~ '^-[^-]', case when v_token like '%"%' then array[v_words] else yoke_private.search_forms(v_words) end
+        v_alternative, v_token ~ '^-[^-]',
+        case when v_token like '%"%' then array[v_words] else yoke_private.search_forms(v_words) end
       )::yoke_private.search_term;
     end if;
   end loop;

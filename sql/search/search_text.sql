@@ -6,7 +6,9 @@ begin
     return p_body #>> '{parts,0,text}';
   end if;
   return (
-    select coalesce(string_agg(case part ->> 'type' when 'text' then part ->> 'text' else part ->> 'caption' end, E'\n'), '')
-    from jsonb_array_elements(p_body -> 'parts') part
+    select coalesce(string_agg(
+      case part ->> 'type' when 'text' then part ->> 'text' else part ->> 'caption' end, E'\n' order by position
+    ), '')
+    from jsonb_array_elements(p_body -> 'parts') with ordinality p (part, position)
   );
 end $$;

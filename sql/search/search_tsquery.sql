@@ -5,7 +5,9 @@ language sql stable as $$
   select string_agg(a.terms, ' | ')::tsquery from (
     select string_agg(case when t.negated then '!' else '' end || case
       when t.negated and t.forms[1] like '% %' then '_'
-      else (select '(' || string_agg(replace(quote_literal(form), ' ', ''' & '''), ' | ') || ')' from unnest(t.forms) form)
+      else (
+        select '(' || string_agg(replace(quote_literal(form), ' ', ''' & '''), ' | ') || ')' from unnest(t.forms) form
+      )
     end, ' & ')
     from unnest(p_terms) t group by t.alternative
   ) a (terms)

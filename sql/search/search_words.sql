@@ -12,7 +12,10 @@ begin
   return array_to_tsvector(array(
     select sized.word from (
       select d.word, sum(octet_length(d.word)) over (order by octet_length(d.word) rows unbounded preceding) as total
-      from (select distinct word collate "C" from string_to_table(v_text, ' ') word where octet_length(word) between 1 and 2046) d
+      from (
+        select distinct word collate "C"
+        from string_to_table(v_text, ' ') word where octet_length(word) between 1 and 2046
+      ) d
     ) sized
     where sized.total < 1048576
   ));

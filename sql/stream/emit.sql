@@ -1,4 +1,5 @@
-create or replace function yoke_private.emit(p_tenant_id text, p_conversation_id uuid, p_type text, p_payload jsonb) returns void
+create or replace function yoke_private.emit(p_tenant_id text, p_conversation_id uuid, p_type text, p_payload jsonb)
+returns void
 language plpgsql as $$
 begin
   insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)

@@ -7,7 +7,8 @@ declare
 begin
   delete from yoke.stream s where s.id = any (array(
     select s.id from yoke.stream s
-    where s.id = any (array(select oldest.id from yoke.stream oldest order by oldest.id limit 2000)) and s.created_at < v_before
+    where s.id = any (array(select oldest.id from yoke.stream oldest order by oldest.id limit 2000))
+      and s.created_at < v_before
     for update skip locked
   ));
   get diagnostics v_deleted = row_count;

@@ -7,5 +7,6 @@ begin
   update yoke_private.settings set stream_retention = retention where singleton;
 end $$;
 
-comment on function yoke.stream_set_retention is 'Sets how long stream rows are kept; the default is 7 days. Messages are never pruned.';
+comment on function yoke.stream_set_retention is
+  'Sets how long stream rows are kept; the default is 7 days. Messages are never pruned.';
 call yoke_private.allow('owner', 'yoke.stream_set_retention');

@@ -9,14 +9,20 @@ begin
     select s.id as subscription_id, s.kind, e.tenant_id, e.conversation_id, e.event
     from (select e.*, row(e.*)::yoke.stream as event, row_number() over () as ordinal from events e) e
     join yoke_private.subscriptions s
-      on coalesce(s.only_conversation_id::text, s.only_tenant_id, '') = any (array[e.conversation_id::text, e.tenant_id, ''])
+      on coalesce(s.only_conversation_id::text, s.only_tenant_id, '')
+        = any (array[e.conversation_id::text, e.tenant_id, ''])
       and (s.types is null or e.type = any (s.types))
-      and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id) and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
+      and e.tenant_id = coalesce(s.only_tenant_id, e.tenant_id)
+      and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then
         s.include_monologues or (select c.join_id is null from yoke.conversations c where c.id = e.conversation_id)
-      when s.name = (select t.bridge from yoke_private.bridge_threads t where t.conversation_id = e.conversation_id) then (
-        select m.branch_id is null and (select a.is_agent from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id))
+      when s.name = (
+        select t.bridge from yoke_private.bridge_threads t where t.conversation_id = e.conversation_id
+      ) then (
+        select m.branch_id is null and (
+          select a.is_agent from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id)
+        )
         from yoke.messages m where m.id = e.id
       )
     end

@@ -1,4 +1,5 @@
--- Whoever locks a conversation's first row has the conversation: the row stays first for everyone else until that commits.
+-- Whoever locks a conversation's first row has the conversation: the row stays first for everyone else until that
+-- commits.
 create or replace function yoke.stream_pull(name text, max_rows integer default 100) returns setof yoke.stream rows 100
 language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_sort = off as $$
 declare
@@ -20,7 +21,8 @@ begin
   for v_first in v_firsts loop
     for v_row in
       select e.ctid from yoke_private.unpulled_events e
-      where e.conversation_id = v_first.conversation_id and e.subscription_id = v_subscription.id order by e.position limit v_room
+      where e.conversation_id = v_first.conversation_id and e.subscription_id = v_subscription.id
+      order by e.position limit v_room
     loop
       -- An event that committed late can be first while another consumer holds those after it.
       perform from yoke_private.unpulled_events e where e.ctid = v_row for update skip locked;
@@ -38,6 +40,7 @@ begin
 end $$;
 
 comment on function yoke.stream_pull is
-  'Takes a subscription''s next stream rows, in order within each conversation. Your commit acknowledges them, and a rollback puts them back. Never waits.';
+  'Takes a subscription''s next stream rows, in order within each conversation. '
+  'Your commit acknowledges them, and a rollback puts them back. Never waits.';
 call yoke_private.allow('app', 'yoke.stream_pull');
 call yoke_private.pin_plans('yoke.stream_pull');

@@ -10,5 +10,6 @@ begin
 end $$;
 
 comment on function yoke.stream_subscribe is
-  'Queues matching stream rows for stream_pull from now on. A null filter matches all. Subscribing again replaces the filters and keeps the queue.';
+  'Queues matching stream rows for stream_pull from now on. A null filter matches all. '
+  'Subscribing again replaces the filters and keeps the queue.';
 call yoke_private.allow('app', 'yoke.stream_subscribe');

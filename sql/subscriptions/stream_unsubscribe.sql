@@ -7,5 +7,6 @@ begin
   delete from yoke_private.subscriptions s where s.id = v_id;
 end $$;
 
-comment on function yoke.stream_unsubscribe is 'Ends a subscription, or that of a bridge that is no longer configured, and discards its queue.';
+comment on function yoke.stream_unsubscribe is
+  'Ends a subscription, or that of a bridge that is no longer configured, and discards its queue.';
 call yoke_private.allow('app', 'yoke.stream_unsubscribe');

@@ -6,12 +6,13 @@ language plpgsql as $$
 declare
   v_known constant text[] := array[
     'conversation.message.posted', 'conversation.message.erased', 'conversation.copy.discarded', 'agent.forum.joined',
-    'agent.monologue.compacted', 'agent.turn.completed', 'agent.turn.failed', 'agent.turn.cancelled', 'agent.tool.requested',
-    'agent.approval.requested'
+    'agent.monologue.compacted', 'agent.turn.completed', 'agent.turn.failed', 'agent.turn.cancelled',
+    'agent.tool.requested', 'agent.approval.requested'
   ];
 begin
   if p_types = '{}' or not p_types <@ v_known then
-    raise exception 'types is %; it must be null or list some of %', p_types, array_to_string(v_known, ', ') using errcode = 'YK400';
+    raise exception 'types is %; it must be null or list some of %', p_types, array_to_string(v_known, ', ')
+      using errcode = 'YK400';
   end if;
   if p_conversation_id is not null then
     -- Naming a monologue is asking for it.
@@ -19,7 +20,9 @@ begin
       yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id
     )).join_id is not null;
   end if;
-  insert into yoke_private.subscriptions as s (name, kind, types, only_tenant_id, only_conversation_id, include_monologues)
+  insert into yoke_private.subscriptions as s (
+    name, kind, types, only_tenant_id, only_conversation_id, include_monologues
+  )
   values (
     yoke_private.check_name('name', p_name), p_kind, p_types,
     case when p_tenant_id is not null then yoke_private.check_name('tenant_id', p_tenant_id) end,
@@ -30,6 +33,7 @@ begin
     only_conversation_id = excluded.only_conversation_id, include_monologues = excluded.include_monologues
   where (s.kind = 'pull') = (excluded.kind = 'pull');
   if not found then
-    raise exception 'a bridge and a pulled subscription cannot share the name %', quote_literal(p_name) using errcode = 'YK409';
+    raise exception 'a bridge and a pulled subscription cannot share the name %', quote_literal(p_name)
+      using errcode = 'YK409';
   end if;
 end $$;

@@ -1,6 +1,6 @@
 create or replace view yoke.subscriptions as
-select s.name, s.kind <> 'pull' as is_bridge, s.types, s.only_tenant_id as tenant_id, s.only_conversation_id as conversation_id,
-  s.include_monologues, q.pending, q.oldest_at, s.created_at
+select s.name, s.kind <> 'pull' as is_bridge, s.types, s.only_tenant_id as tenant_id,
+  s.only_conversation_id as conversation_id, s.include_monologues, q.pending, q.oldest_at, s.created_at
 from yoke_private.subscriptions s, lateral (
   select count(*)::integer as pending, min(q.created_at) as oldest_at from (
     select (e.event).created_at from yoke_private.unpulled_events e where e.subscription_id = s.id

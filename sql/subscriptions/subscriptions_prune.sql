@@ -11,13 +11,17 @@ begin
     union all
     select least(
       (select e.subscription_id from yoke_private.unpulled_events e where e.subscription_id > q.id order by 1 limit 1),
-      (select d.subscription_id from yoke_private.deliveries d where d.subscription_id > q.id and d.finished_at is null order by 1 limit 1)
+      (
+        select d.subscription_id from yoke_private.deliveries d
+        where d.subscription_id > q.id and d.finished_at is null order by 1 limit 1
+      )
     ) from queued q where q.id is not null
   ), ended as (
     select q.id from queued q except select s.id from yoke_private.subscriptions s
   ), unpulled as (
     delete from yoke_private.unpulled_events e where e.ctid = any (array(
-      select e.ctid from yoke_private.unpulled_events e where e.subscription_id = any (array(table ended)) limit 2000 for update skip locked
+      select e.ctid from yoke_private.unpulled_events e
+      where e.subscription_id = any (array(table ended)) limit 2000 for update skip locked
     )) returning 1
   ), unsent as (
     delete from yoke_private.deliveries d where d.id = any (array(
@@ -27,16 +31,22 @@ begin
   ), finished as (
     delete from yoke_private.deliveries d where d.id = any (array(
       select old.id
-      from (values ('sent', v_before), ('skipped', v_before), ('failed', v_before - interval '30 days')) kept (status, since), lateral (
-        select d.id from yoke_private.deliveries d where d.status = kept.status and d.finished_at < kept.since limit 2000 for update skip locked
+      from (
+        -- Each status is one range of the index on finished deliveries.
+        values ('sent', v_before), ('skipped', v_before), ('failed', v_before - interval '30 days')
+      ) kept (status, since), lateral (
+        select d.id from yoke_private.deliveries d
+        where d.status = kept.status and d.finished_at < kept.since limit 2000 for update skip locked
       ) old
     )) returning 1
   ), early as (
     delete from yoke_private.early_events e where e.ctid = any (array(
-      select e.ctid from yoke_private.early_events e where e.expires_at < yoke_private.now() limit 2000 for update skip locked
+      select e.ctid from yoke_private.early_events e
+      where e.expires_at < yoke_private.now() limit 2000 for update skip locked
     )) returning 1
   )
-  select count(*) into v_deleted from (table unpulled union all table unsent union all table finished union all table early) deleted;
+  select count(*) into v_deleted
+  from (table unpulled union all table unsent union all table finished union all table early) deleted;
   return v_deleted >= 2000;
 end $$;
 

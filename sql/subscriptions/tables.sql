@@ -1,7 +1,8 @@
 create table yoke_private.subscriptions (
   id uuid primary key default yoke_private.new_id(),
   name text not null unique,
-  -- pull: a consumer takes the events. events: a bridge is sent them. replies: a bridge is sent agents' messages in its threads.
+  -- pull: a consumer takes the events. events: a bridge is sent them. replies: a bridge is sent agents' messages in its
+  -- threads.
   kind text not null check (kind in ('pull', 'events', 'replies')),
   types text[],
   only_tenant_id text,
@@ -10,7 +11,8 @@ create table yoke_private.subscriptions (
   created_at timestamptz not null default yoke_private.now()
 );
 -- By the narrowest filter, so that an event never looks at the subscriptions of other tenants and conversations.
-create index subscriptions_scope on yoke_private.subscriptions (coalesce(only_conversation_id::text, only_tenant_id, ''));
+create index subscriptions_scope
+  on yoke_private.subscriptions (coalesce(only_conversation_id::text, only_tenant_id, ''));
 
 -- The two queues hold copies of stream rows, so pruning the stream takes nothing from them. They have no foreign keys,
 -- so a post locks nothing that a consumer can hold.
@@ -47,8 +49,10 @@ create table yoke_private.deliveries (
   primary key (id, tenant_id)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000);
 create index deliveries_message on yoke_private.deliveries (conversation_id, message_id);
-create index deliveries_lane on yoke_private.deliveries (subscription_id, conversation_id, position) where finished_at is null;
-create index deliveries_due on yoke_private.deliveries (subscription_id, run_at) where status = 'pending' and run_at is not null;
+create index deliveries_lane on yoke_private.deliveries (subscription_id, conversation_id, position)
+  where finished_at is null;
+create index deliveries_due on yoke_private.deliveries (subscription_id, run_at)
+  where status = 'pending' and run_at is not null;
 create index deliveries_sending on yoke_private.deliveries (run_at) where status = 'sending';
 create index deliveries_failed on yoke_private.deliveries (tenant_id, id) where status = 'failed';
 create index deliveries_finished on yoke_private.deliveries (status, finished_at) where finished_at is not null;
