@@ -1,7 +1,7 @@
+import { withDeadline } from "../core/deadline.js";
 import { ModelError } from "../core/errors.js";
 import type { ModelRequest, ModelResponse, Usage } from "../core/model.js";
 import { toModelError } from "../core/model-failure.js";
-import { withDeadline } from "./deadline.js";
 import type { Agent } from "./definition.js";
 
 export type Answer = ModelResponse & { usage: Usage };

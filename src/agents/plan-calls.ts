@@ -1,7 +1,7 @@
 import type { ToolCallPart } from "../core/body.js";
+import { withDeadline } from "../core/deadline.js";
 import { messageOf } from "../core/errors.js";
 import type { ModelResponse } from "../core/model.js";
-import { withDeadline } from "./deadline.js";
 import type { Agent } from "./definition.js";
 import { oversizedInput } from "./step-parts.js";
 import { isJsonObject } from "./storable.js";

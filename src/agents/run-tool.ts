@@ -1,5 +1,5 @@
 import type { Json } from "../core/body.js";
-import { withDeadline } from "./deadline.js";
+import { withDeadline } from "../core/deadline.js";
 import { toStorable } from "./storable.js";
 import { parseInput, type Tool, toolDefaults } from "./tool.js";
 

@@ -6,8 +6,8 @@ import { SetupError, YokeError } from "../core/errors.js";
 import { type Log, loggable } from "../core/log.js";
 import { claimDeliveries, type DeliveryClaim, subscribeBridge } from "../db/deliveries.js";
 import type { Queryable } from "../db/query.js";
-import { Attempt } from "./attempt.js";
 import { bridgeHost } from "./host.js";
+import { PieceSender } from "./piece-sender.js";
 import { policyOf } from "./policy.js";
 
 export interface CourierOptions {
@@ -100,7 +100,7 @@ export class Courier {
     const { bridge, policy, sending } = this.#routes.get(claim.bridge) as Route;
     const { id } = claim.delivery;
     const stopped = this.#stopped.signal;
-    const running: Promise<void> = new Attempt(claim, { db, log, bridge, policy, stopped })
+    const running: Promise<void> = new PieceSender(claim, { db, log, bridge, policy, stopped })
       .run()
       .catch((error: unknown) => {
         if (!stopped.aborted) log.warn({ deliveryId: id, ...loggable(error) }, "A delivery's progress was not stored.");

@@ -1,11 +1,12 @@
 import type { Bridge, DeliveryPolicy, Piece, Receipt } from "../core/bridge.js";
+import { withDeadline } from "../core/deadline.js";
 import type { Log } from "../core/log.js";
 import { beginPiece, type DeliveryClaim, type Progress, recordProgress } from "../db/deliveries.js";
 import { retryTransient } from "../db/faults.js";
 import type { Queryable } from "../db/query.js";
 import { asDeliveryError, retryDelayMs } from "./policy.js";
 
-export interface AttemptDependencies {
+export interface PieceSenderDependencies {
   db: Queryable;
   log: Log;
   bridge: Bridge;
@@ -17,12 +18,12 @@ export interface AttemptDependencies {
 const permissionLastsMs = 2000;
 
 /** Sends the pieces of one claimed delivery, and stores its progress before and after each. */
-export class Attempt {
+export class PieceSender {
   readonly #claim: DeliveryClaim;
-  readonly #with: AttemptDependencies;
+  readonly #with: PieceSenderDependencies;
   #piecesSent: number;
 
-  constructor(claim: DeliveryClaim, dependencies: AttemptDependencies) {
+  constructor(claim: DeliveryClaim, dependencies: PieceSenderDependencies) {
     this.#claim = claim;
     this.#with = dependencies;
     this.#piecesSent = claim.piecesSent;
@@ -75,23 +76,12 @@ export class Attempt {
   }
 
   /** Ends on time even if the bridge ignores the signal. */
-  async #call<Result>(method: (piece: Piece) => Promise<Result>, content: string): Promise<Result> {
+  #call<Result>(method: (piece: Piece) => Promise<Result>, content: string): Promise<Result> {
     const { bridge, policy, stopped } = this.#with;
-    const controller = new AbortController();
-    const { signal } = controller;
-    const abort = (): void => controller.abort(new DOMException("The time is up.", "TimeoutError"));
-    const timer = setTimeout(abort, policy.timeoutMs);
-    stopped.addEventListener("abort", abort);
-    try {
-      return await Promise.race([
-        new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason))),
-        (async () =>
-          method.call(bridge, { delivery: this.#claim.delivery, index: this.#piecesSent, content, signal }))(),
-      ]);
-    } finally {
-      clearTimeout(timer);
-      stopped.removeEventListener("abort", abort);
-    }
+    const expired = () => new DOMException("The time is up.", "TimeoutError");
+    return withDeadline({ ms: policy.timeoutMs, signal: stopped, expired }, async (signal) =>
+      method.call(bridge, { delivery: this.#claim.delivery, index: this.#piecesSent, content, signal }),
+    );
   }
 
   #success(receipt: Receipt | undefined, pieces: number): Progress {
