@@ -16,16 +16,19 @@ export async function emptyTrash(pool: pg.Pool, remove: (path: string) => Promis
     await client.query("begin");
     const taken = await query<{ path: string }>(
       client,
-      "select path from yoke_private.blob_trash where due_at <= now() order by due_at limit $1 for update skip locked",
+      `select path from yoke_private.blob_trash where due_at <= yoke_private.now()
+       order by due_at limit $1 for update skip locked`,
       [batchSize],
     );
     const paths = taken.map(({ path }) => path);
     await query(
       client,
       `merge into yoke_private.blob_trash t using unnest($1::text[], $2::text[]) r (path, removal) on t.path = r.path
-       when matched and (r.removal = 'removed' or r.removal = 'absent' and t.trashed_at < now() - interval '30 days') then delete
-       when matched then update set due_at = clock_timestamp()
-         + greatest(interval '1 minute', case r.removal when 'absent' then (now() - t.trashed_at) / 10 end)`,
+       when matched and (
+         r.removal = 'removed' or r.removal = 'absent' and t.trashed_at < yoke_private.now() - interval '30 days'
+       ) then delete
+       when matched then update set due_at = yoke_private.clock()
+         + greatest(interval '1 minute', case r.removal when 'absent' then (yoke_private.now() - t.trashed_at) / 10 end)`,
       [paths, await Promise.all(paths.map((path) => remove(path)))],
     );
     await client.query("commit");

@@ -7,6 +7,7 @@ import { blobPath } from "../../dist/blobs/path.js";
 import { emptyTrash } from "../../dist/db/blobs.js";
 import { openBlobStorage } from "../../dist/index.js";
 import { startMockProvider } from "../models/mock-provider.js";
+import { advanceClock } from "../support/clock.js";
 import { program } from "../support/programs.js";
 import { until } from "../support/until.js";
 import { createWorld, latch } from "../support/world.js";
@@ -106,12 +107,12 @@ async function suite(t, store) {
     await tenant.blobs.register({ ...blob, storageKey: "never-uploaded" });
     await tenant.delete();
     const astray = await worker({}, { env: startFolder(t).env });
-    await until(async () => !(await db.one("select from yoke_private.blob_trash where due_at <= now()")));
+    await until(async () => !(await db.one("select from yoke_private.blob_trash where due_at <= yoke_private.now()")));
     await astray.stop();
     t.equal((await db.query("select from yoke_private.blob_trash")).length, 2);
     t.ok(logs.some(({ level, message }) => level === "warn" && /storage settings/.test(message)));
 
-    await db.query("update yoke_private.blob_trash set due_at = now(), trashed_at = now() - interval '31 days'");
+    await advanceClock(db, "31 days");
     await worker({}, { env: store.env });
     await until(async () => !(await db.one("select from yoke_private.blob_trash")));
     t.notOk(await isStored(blob));
@@ -157,11 +158,11 @@ await t.test("on S3", { skip: minio.skip }, async (t) => {
     const blob = await upload("unlucky", "x");
     store.refuse = "DELETE";
     await world.yoke.tenant("unlucky").delete();
-    await until(() => world.db.one("select from yoke_private.blob_trash where due_at > now()"));
+    await until(() => world.db.one("select from yoke_private.blob_trash where due_at > yoke_private.now()"));
     t.ok(await isStored(blob));
     t.match(world.logs.at(-1), { level: "warn", message: /still in storage/ });
     store.refuse = undefined;
-    await world.db.query("update yoke_private.blob_trash set due_at = now()");
+    await advanceClock(world.db, "1 minute");
     await trashEmptied();
     t.notOk(await isStored(blob));
   });

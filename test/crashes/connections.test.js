@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { startCluster } from "../support/cluster.js";
 import { startPgBouncer } from "../support/pgbouncer.js";
 import { program } from "../support/programs.js";
@@ -61,8 +62,7 @@ t.test("a heartbeat that a stalled server answers late gives nobody up", async (
   };
   const ids = [crypto.randomUUID(), crypto.randomUUID()];
   for (const id of ids) await beat(id);
-  await db.query(`update yoke_private.workers set seen_at = now() - interval '1 minute';
-    update yoke_private.uptime set since = now() - interval '1 hour'`);
+  await advanceClock(db, "1 minute");
   await beat(ids[0]);
   t.equal((await db.query("select from yoke_private.workers")).length, 2);
 });

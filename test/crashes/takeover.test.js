@@ -1,4 +1,5 @@
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { createRole } from "../support/database.js";
 import { startPgBouncer } from "../support/pgbouncer.js";
 import { program } from "../support/programs.js";
@@ -39,8 +40,7 @@ t.test("a turn that keeps killing its worker fails, and the turns beside it are 
     if (!child.signalCode) break;
     deaths++;
     // Stands in for the seconds of silence that the other tests wait out.
-    await scene.db.query(`update yoke_private.workers set seen_at = '-infinity';
-      update yoke_private.uptime set since = '-infinity'; update yoke_private.live_turns set claimed_at = '-infinity'`);
+    await advanceClock(scene.db, "1 minute");
   }
   t.equal(deaths, 5);
   t.match(await scene.forum.turns(), [{ status: "failed", error: /died during this turn 5 times/ }]);

@@ -1,4 +1,5 @@
 import t from "tap";
+import { advanceClock, readClock } from "../support/clock.js";
 import { until } from "../support/until.js";
 import { call, createWorld, lastText, latch, text } from "../support/world.js";
 
@@ -21,8 +22,8 @@ async function model(request) {
 }
 const config = { agents: { agent: { model, tools: ["schedule_follow_up"] } } };
 
-async function open(options) {
-  const forum = await world.forum(options);
+async function open(options, within = world) {
+  const forum = await within.forum(options);
   const { agents } = forum.tenant;
   const target = [forum.id, forum.agent.actorId];
   return {
@@ -30,13 +31,17 @@ async function open(options) {
     ...{ agents, target },
     schedule: (prompt, when) => agents.schedule(...target, prompt, when),
     list: () => agents.listSchedules(forum.id),
-    answers: (count) => until(async () => (await forum.texts()).length >= count).then(world.settled),
+    answers: (count) => until(async () => (await forum.texts()).length >= count).then(within.settled),
   };
 }
-const backdate = ({ id }) =>
-  db.query("update yoke_private.schedules set next_run_at = now() - interval '3 years' where id = $1", [id]);
-const pollSeesTimers = async () => (await db.one("select 'timers' = any (yoke_private.due_tasks()) as due")).due;
-const fire = () => db.query("select yoke_private.schedules_fire()");
+/** A forum with a database and a worker of its own, for a test that leaves the clock moved. */
+async function openApart(t) {
+  const own = await createWorld(t);
+  await own.worker(config);
+  return { db: own.db, settled: own.settled, forum: await open({}, own) };
+}
+const pollSeesTimers = async (on = db) => (await on.one("select 'timers' = any (yoke_private.due_tasks()) as due")).due;
+const fire = (on = db) => on.query("select yoke_private.schedules_fire()");
 
 t.test("bad input is refused by name, and stores nothing", async (t) => {
   const forum = await open();
@@ -88,8 +93,10 @@ t.test("leaving, or deleting the forum or the tenant, removes timers", async (t)
 
 t.test("after downtime, three workers give each firing one turn, and missed ones fold into one", async (t) => {
   const forums = await Promise.all(Array.from({ length: 8 }, () => open()));
+  await advanceClock(db, "-3 years");
+  for (const forum of forums) await forum.schedule("yearly", yearly);
+  await advanceClock(db, "3 years");
   for (const forum of forums) {
-    await backdate(await forum.schedule("yearly", yearly));
     for (const n of [1, 2, 3]) await forum.schedule(`once ${n}`, { runAt: new Date(Date.now() - 9000 + n * 1000) });
   }
   await Promise.all([1, 2, 3].map(() => world.worker(config)));
@@ -125,13 +132,13 @@ t.test("a busy agent's timers wait for turns of their own, unseen by the poll", 
 });
 
 t.test("a paused agent's timers wait, unseen by the poll", async (t) => {
-  const forum = await open();
-  const before = await forum.schedule("before", yearly);
+  const { db, forum } = await openApart(t);
+  await forum.schedule("before", yearly);
   await forum.agents.pause(...forum.target);
-  await backdate(before);
-  await forum.schedule("during", { runAt: new Date() });
-  await fire();
-  t.notOk(await pollSeesTimers());
+  await advanceClock(db, "3 years");
+  await forum.schedule("during", { runAt: await readClock(db) });
+  await fire(db);
+  t.notOk(await pollSeesTimers(db));
   t.match(await forum.list(), [{ paused: true }, { paused: true }]);
   await forum.agents.resume(...forum.target);
   await forum.answers(2);
@@ -166,12 +173,12 @@ t.test("a timer on a branch is answered there, with the branch's history", async
 });
 
 t.test("a timer outlasts a compaction", async (t) => {
-  const forum = await open();
+  const { db, forum, settled } = await openApart(t);
   await forum.ask("hello");
-  const schedule = await forum.schedule("later", yearly);
+  await forum.schedule("later", yearly);
   await forum.agents.compact(...forum.target);
-  await world.settled();
-  await backdate(schedule);
+  await settled();
+  await advanceClock(db, "3 years");
   await forum.answers(3);
   t.equal((await forum.texts()).at(-1), "re: later");
 });

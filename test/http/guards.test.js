@@ -2,6 +2,7 @@ import { Validator } from "@cfworker/json-schema";
 import t from "tap";
 import { addWorkInProgress, populate, startAgents } from "../sql/access-fixture.js";
 import { createFolder } from "../support/cli.js";
+import { advanceClock } from "../support/clock.js";
 import { createRole } from "../support/database.js";
 import { serve } from "../support/server.js";
 import { createWorld } from "../support/world.js";
@@ -48,9 +49,7 @@ const appServer = await serve(t, world, { env, databaseUrl: role.urlFor(world.db
 const rival = await serve(t, world, { env, tenantId: "rival" });
 const member = await server.asActor(acme.ada.stint.actor_id);
 const expired = await server.asActor(acme.ada.stint.actor_id, { lifetimeMs: 1000 });
-await world.db.query(
-  "update yoke_private.actor_tokens set expires_at = now() where expires_at < now() + interval '1 second'",
-);
+await advanceClock(world.db, "1 second");
 const outsider = await server.asActor(acme.eve.stint.actor_id);
 const uploaded = await (await member.fetch("/blobs", { method: "POST", body: "hello" })).json();
 

@@ -4,6 +4,7 @@ import t from "tap";
 import { DraftWriter } from "../../dist/actors/turn/drafts.js";
 import { ModelError } from "../../dist/index.js";
 import { createFolder, spawnYoke } from "../support/cli.js";
+import { advanceClock } from "../support/clock.js";
 import { openEvents } from "../support/events.js";
 import { serve } from "../support/server.js";
 import { until } from "../support/until.js";
@@ -100,9 +101,7 @@ t.test("a stream ends, and says why, when its viewer may see no more", async (t)
   await forum.conversations.leaveParticipant(bo.stint.id);
   await forum.say("after Bo left");
   await keys.revoke(keyId);
-  await world.db.query(
-    "update yoke_private.actor_tokens set expires_at = now() where expires_at < now() + interval '800 s'",
-  );
+  await advanceClock(world.db, "777 seconds");
   await forum.conversations.delete(doomed.id);
 
   for (const [index, [name, [, , code]]] of Object.entries(cases).entries()) {
@@ -247,7 +246,7 @@ t.test("a draft is withdrawn when its worker dies, though no other takes over", 
   await stream.first("draft");
   worker.child.kill("SIGKILL");
   await once(worker.child, "exit");
-  await own.db.query("update yoke_private.workers set seen_at = seen_at - interval '10 seconds'");
+  await advanceClock(own.db, "10 seconds");
   t.match(await stream.first("draft-end"), { messageId: null });
 });
 

@@ -1,4 +1,5 @@
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { allTables, createStore, relation, rowsHolding, text } from "../support/sql.js";
 import { until } from "../support/until.js";
 import { call, createWorld, latch } from "../support/world.js";
@@ -271,17 +272,16 @@ t.test("old stream rows are pruned, and neither messages nor copies still to be 
   const { db, forum, addAgent } = await createStore(t);
   const ada = await forum();
   await addAgent(ada.id);
-  await db.query("select yoke.conversation_post_message('acme', $1, null, $2) from generate_series(1, 3)", [
-    ada.id,
-    text("x"),
-  ]);
+  const post = () => db.query("select yoke.conversation_post_message('acme', $1, null, $2)", [ada.id, text("x")]);
   const left = async () => {
     await db.query("select yoke_private.stream_prune()");
     return (await db.query("select from yoke.stream")).length;
   };
-  await db.query(
-    "update yoke.stream set created_at = now() - case when payload ->> 'seq' = '3' then interval '6 days' else '8 days' end",
-  );
+  await post();
+  await post();
+  await advanceClock(db, "2 days");
+  await post();
+  await advanceClock(db, "6 days");
   t.equal(await left(), 1);
   await db.query("select yoke.stream_set_retention('1 day')");
   t.equal(await left(), 0);

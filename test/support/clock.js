@@ -5,3 +5,6 @@ export async function advanceClock(db, interval) {
     `create or replace function yoke_private.clock_offset() returns interval language sql stable return interval '${offset}'`,
   );
 }
+
+/** The time by the database's clock. */
+export const readClock = async (db) => (await db.one("select yoke_private.clock() as time")).time;

@@ -1,4 +1,5 @@
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { startProxy } from "../support/tcp-proxy.js";
 import { until } from "../support/until.js";
 import { createWorld, text } from "../support/world.js";
@@ -26,7 +27,7 @@ t.test("metrics show the backlog, turns, model latency and tokens, and no name t
     create trigger refuse before insert on yoke.messages for each row when (new.in_monologue) execute function refuse()`);
   await held.say("hi");
   await until(() => world.db.one("select from yoke.set_aside"));
-  await world.db.query("update yoke_private.outbox set created_at = now() - interval '1 minute'");
+  await advanceClock(world.db, "1 minute");
 
   const samples = await scrape(worker);
   t.has(samples, {
