@@ -2,6 +2,7 @@
 -- After: messages
 
 --!include agents/tables.sql
+--!include agents/table_rules.sql
 --!include agents/monologues.sql
 --!include agents/find_agent_stint.sql
 --!include agents/stint_set_state.sql

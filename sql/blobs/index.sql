@@ -2,9 +2,11 @@
 -- After: messages
 
 --!include blobs/tables.sql
+--!include blobs/table_rules.sql
 --!include blobs/can_see_blob.sql
 --!include blobs/blob_get.sql
 --!include blobs/blob_path.sql
 --!include blobs/blob_register.sql
 --!include blobs/blob_trash_follow.sql
 --!include blobs/blobs_release.sql
+--!include blobs/is_due_trash.sql

@@ -2,6 +2,7 @@
 -- After: messages
 
 --!include bridges/tables.sql
+--!include bridges/table_rules.sql
 --!include bridges/bridge_hold.sql
 --!include bridges/bridge_lookup.sql
 --!include bridges/bridge_receive.sql

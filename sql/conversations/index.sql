@@ -2,6 +2,7 @@
 -- After: support
 
 --!include conversations/tables.sql
+--!include conversations/table_rules.sql
 --!include conversations/roster.sql
 --!include conversations/await_conversation.sql
 --!include conversations/check_branch.sql

@@ -4,7 +4,7 @@
 --!include deliveries/deliveries.sql
 --!include deliveries/delivery_list.sql
 --!include deliveries/deliveries_claim.sql
---!include deliveries/deliveries_due.sql
+--!include deliveries/is_due_delivery.sql
 --!include deliveries/delivery_begin.sql
 --!include deliveries/delivery_content.sql
 --!include deliveries/delivery_record.sql

@@ -2,6 +2,7 @@
 -- After: turns
 
 --!include drafts/tables.sql
+--!include drafts/table_rules.sql
 --!include drafts/conversation_poll_activity.sql
 --!include drafts/draft_read.sql
 --!include drafts/drafts_prune.sql

@@ -1,4 +1,4 @@
--- Erasing a message, and deleting a conversation or a tenant.
+-- Erasing a message, deleting a conversation or a tenant, and reading a tenant's rows, as each table has declared.
 -- After: messages
 
 --!include erasure/conversation_delete.sql
@@ -9,3 +9,7 @@
 --!include erasure/erasure_reach.sql
 --!include erasure/forums_drop.sql
 --!include erasure/tenant_delete.sql
+--!include erasure/rules_in_order.sql
+--!include erasure/rules_apply.sql
+--!include erasure/undeclared_tables.sql
+--!include erasure/tenant_rows.sql

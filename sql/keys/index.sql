@@ -2,6 +2,7 @@
 -- After: conversations
 
 --!include keys/tables.sql
+--!include keys/table_rules.sql
 --!include keys/keys.sql
 --!include keys/new_secret.sql
 --!include keys/key_authenticate.sql

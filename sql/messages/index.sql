@@ -2,6 +2,7 @@
 -- After: conversations
 
 --!include messages/tables.sql
+--!include messages/table_rules.sql
 --!include messages/linked_messages.sql
 --!include messages/lineage.sql
 --!include messages/actor_of.sql

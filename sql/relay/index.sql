@@ -2,6 +2,7 @@
 -- After: agents
 
 --!include relay/tables.sql
+--!include relay/table_rules.sql
 --!include relay/set_aside.sql
 --!include relay/agent_setting.sql
 --!include relay/chain_length.sql
@@ -19,3 +20,5 @@
 --!include relay/set_aside_discard.sql
 --!include relay/set_aside_retry.sql
 --!include relay/set_aside_list.sql
+--!include relay/is_due_ingestion.sql
+--!include relay/is_due_egress.sql

@@ -2,6 +2,7 @@
 -- After: relay, tools
 
 --!include schedules/tables.sql
+--!include schedules/table_rules.sql
 --!include schedules/due_schedules.sql
 --!include schedules/schedules.sql
 --!include schedules/agent_list_schedules.sql
@@ -16,3 +17,4 @@
 --!include schedules/schedule_advance.sql
 --!include schedules/schedules_fire.sql
 --!include schedules/zone_offset.sql
+--!include schedules/is_due_timers.sql

@@ -2,6 +2,7 @@
 -- After: stream
 
 --!include subscriptions/tables.sql
+--!include subscriptions/table_rules.sql
 --!include subscriptions/subscriptions.sql
 --!include subscriptions/fan_out.sql
 --!include subscriptions/find_subscription.sql

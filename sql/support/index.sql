@@ -8,3 +8,8 @@
 --!include support/pin_plans.sql
 --!include support/to_uuid.sql
 --!include support/wake.sql
+--!include support/rule_function.sql
+--!include support/rule_compile.sql
+--!include support/declare_table.sql
+--!include support/undeclare_table.sql
+--!include support/table_rules.sql

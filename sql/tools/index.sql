@@ -2,6 +2,7 @@
 -- After: turns
 
 --!include tools/tables.sql
+--!include tools/table_rules.sql
 --!include tools/tool_calls.sql
 --!include tools/approvals.sql
 --!include tools/tools.sql
@@ -26,3 +27,4 @@
 --!include tools/tool_drop.sql
 --!include tools/tool_list_approvals.sql
 --!include tools/tool_list_calls.sql
+--!include tools/is_due_deadlines.sql

@@ -2,6 +2,7 @@
 -- After: agents
 
 --!include turns/tables.sql
+--!include turns/table_rules.sql
 --!include turns/awaiting_input.sql
 --!include turns/turns.sql
 --!include turns/agent_participant.sql
@@ -33,3 +34,4 @@
 --!include turns/conversation_reply_progress.sql
 --!include turns/turn_get.sql
 --!include turns/turn_list.sql
+--!include turns/is_due_processor.sql

@@ -2,6 +2,7 @@
 -- After: deliveries, relay, turns
 
 --!include workers/tables.sql
+--!include workers/table_rules.sql
 --!include workers/pending_work.sql
 --!include workers/backlog.sql
 --!include workers/jobs.sql

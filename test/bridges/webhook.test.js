@@ -107,7 +107,8 @@ t.test("a long queue is not walked for each delivery, though its table was analy
     select yoke_private.emit('acme', '${id}', 'agent.turn.completed', '{}') from generate_series(1, 500)`);
   await db.query("set enable_seqscan = off; set jit = off");
   while ((await db.query("execute claim")).rows[0].more);
-  const { rows } = await db.query(`select yoke_private.deliveries_due() as due, idx_tup_fetch + seq_tup_read as reads
+  const { rows } =
+    await db.query(`select yoke_private.is_due_delivery(null) as due, idx_tup_fetch + seq_tup_read as reads
     from pg_stat_xact_user_tables where relname = 'deliveries'`);
   t.equal(rows[0].due, false, "those behind the first are not polled for");
   t.ok(Number(rows[0].reads) < 500 ** 2 / 10, `${rows[0].reads} rows were read`);

@@ -1,5 +1,5 @@
 -- Slow sends count too, so that a worker looks for any of its own that it does not know it has.
-create or replace function yoke_private.deliveries_due() returns boolean
+create or replace function yoke_private.is_due_delivery(p_worker_id uuid) returns boolean
 language plpgsql stable as $$
 begin
   return exists (

@@ -1,0 +1,5 @@
+create or replace function yoke_private.is_due_egress(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (select from yoke_private.outbox_ready('egress'));
+end $$;

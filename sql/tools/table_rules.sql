@@ -1,0 +1,9 @@
+call yoke_private.declare_table(
+  'yoke_private.tools',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.tool_calls',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);

@@ -1,0 +1,5 @@
+create or replace function yoke_private.is_due_processor(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return yoke_private.tenants_waiting('', 1, yoke_private.clock()) <> '{}';
+end $$;
