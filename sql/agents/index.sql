@@ -3,6 +3,7 @@
 
 --!include agents/tables.sql
 --!include agents/join_by_id.sql
+--!include agents/table_rules.sql
 --!include agents/monologues.sql
 --!include agents/find_agent_stint.sql
 --!include agents/stint_set_state.sql

@@ -3,6 +3,7 @@
 
 --!include conversations/tables.sql
 --!include conversations/conversation_by_id.sql
+--!include conversations/table_rules.sql
 --!include conversations/roster.sql
 --!include conversations/await_conversation.sql
 --!include conversations/check_branch.sql

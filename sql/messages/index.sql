@@ -3,6 +3,7 @@
 
 --!include messages/tables.sql
 --!include messages/message_by_id.sql
+--!include messages/table_rules.sql
 --!include messages/linked_messages.sql
 --!include messages/lineage.sql
 --!include messages/actor_of.sql

@@ -3,6 +3,7 @@
 
 --!include tools/tables.sql
 --!include tools/changes.sql
+--!include tools/table_rules.sql
 --!include tools/tool_calls.sql
 --!include tools/approvals.sql
 --!include tools/tools.sql
@@ -29,3 +30,4 @@
 --!include tools/tool_drop.sql
 --!include tools/tool_list_approvals.sql
 --!include tools/tool_list_calls.sql
+--!include tools/is_due_deadlines.sql

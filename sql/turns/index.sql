@@ -7,6 +7,7 @@
 --!include turns/identity.sql
 --!include turns/live_turn_by_id.sql
 --!include turns/definition_version.sql
+--!include turns/table_rules.sql
 --!include turns/awaiting_input.sql
 --!include turns/turns.sql
 --!include turns/agent_participant.sql
@@ -39,3 +40,4 @@
 --!include turns/conversation_reply_progress.sql
 --!include turns/turn_get.sql
 --!include turns/turn_list.sql
+--!include turns/is_due_processor.sql

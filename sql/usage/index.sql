@@ -2,6 +2,7 @@
 -- After: support
 
 --!include usage/tables.sql
+--!include usage/table_rules.sql
 --!include usage/changes.sql
 --!include usage/today.sql
 --!include usage/usage.sql

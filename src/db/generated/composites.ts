@@ -33,6 +33,15 @@ export interface Composites {
   refusal_change: { turnId: string | null; seqs: readonly number[] | null };
   regate_change: { turnId: string | null; settings: unknown };
   release_change: { turnId: string | null; delayMs: number | null; error: string | null };
+  removal_scope: {
+    tenant_id: string | null;
+    message_ids: readonly string[] | null;
+    turn_ids: readonly string[] | null;
+    forum_ids: readonly string[] | null;
+    join_ids: readonly string[] | null;
+    conversation_ids: readonly string[] | null;
+    blob_ids: readonly string[] | null;
+  };
   results_change: { turnId: string | null; results: unknown };
   search_term: { alternative: number | null; negated: boolean | null; forms: readonly string[] | null };
   step_change: { turnId: string | null; number: number | null; body: unknown; calls: unknown; trace: unknown };

@@ -451,7 +451,6 @@ export interface Functions {
     args: { workerId: string | null; room: JsonArgument; held: readonly string[] | null };
     result: Row<"yoke_private.deliveries_claim">;
   };
-  "yoke_private.deliveries_due": { args: Record<never, never>; result: boolean | null };
   "yoke_private.delivery_begin": {
     args: { id: string | null; attempt: number | null; wasErased: boolean | null };
     result: boolean | null;
@@ -516,6 +515,14 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
   };
+  "yoke_private.is_due_deadlines": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_declined": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_timers": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_trash": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_open_to": {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
@@ -633,6 +640,12 @@ export interface Functions {
     args: { path: string | null; object: JsonArgument; key: string | null };
     result: unknown;
   };
+  "yoke_private.rule_compile": {
+    args: { tableName: string | null; event: string | null; rule: string | null };
+    result: string | null;
+  };
+  "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
+  "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
   "yoke_private.schedules_fire": { args: Record<never, never>; result: boolean | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
@@ -658,6 +671,7 @@ export interface Functions {
   };
   "yoke_private.subscriptions_prune": { args: Record<never, never>; result: boolean | null };
   "yoke_private.target_of": { args: { messageId: string | null }; result: Row<"yoke_private.target_of">[] };
+  "yoke_private.tenant_rows": { args: { tenantId: string | null }; result: Row<"yoke_private.tenant_rows">[] };
   "yoke_private.tenants_waiting": {
     args: { after: string | null; max: number | null; now: Date | string | null; profile: string | null };
     result: string[] | null;
@@ -720,6 +734,7 @@ export interface Functions {
     args: { turnIds: readonly string[] | null; monologueIds: readonly string[] | null };
     result: undefined;
   };
+  "yoke_private.undeclared_tables": { args: Record<never, never>; result: Row<"yoke_private.undeclared_tables">[] };
   "yoke_private.up_since": { args: Record<never, never>; result: Date | null };
   "yoke_private.usage_today": {
     args: { tenantId: string | null; agent: string | null };

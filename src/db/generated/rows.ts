@@ -387,6 +387,14 @@ export interface Rows {
     includeMonologues: boolean;
     createdAt: Date;
   };
+  "yoke_private.table_rules": {
+    tableName: string;
+    position: number;
+    onErase: string;
+    onForumDelete: string;
+    onTenantDelete: string;
+    exportCondition: string | null;
+  };
   "yoke_private.tool_calls": {
     id: string;
     tenantId: string;
@@ -500,9 +508,11 @@ export interface Rows {
     seq: number | null;
   };
   "yoke_private.target_of": { id: string | null };
+  "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
+  "yoke_private.undeclared_tables": { tableName: string | null; hasTenantId: boolean | null };
   "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
   "yoke_private.worker_heartbeat": { due: string[] | null; lost: unknown; migration: string | null };
 }
@@ -522,4 +532,5 @@ export type TableName =
   | "yoke_private.live_turns"
   | "yoke_private.outbox"
   | "yoke_private.subscriptions"
+  | "yoke_private.table_rules"
   | "yoke_private.tool_calls";
