@@ -1,5 +1,6 @@
-create or replace function yoke.agent_compact(tenant_id text, conversation_id uuid, actor_id uuid, branch_id uuid default null)
-returns void
+create or replace function yoke.agent_compact(
+  tenant_id text, conversation_id uuid, actor_id uuid, branch_id uuid default null
+) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -10,9 +11,11 @@ begin
   end if;
   perform yoke_private.chore_request((yoke_private.lock_monologue(j.id)).monologue_id, 'compaction')
   from yoke_private.joins j
-  where j.forum_id = conversation_id and j.forum_participant_id = v_stint.id and j.branch_id is not distinct from branch_id;
+  where j.forum_id = conversation_id and j.forum_participant_id = v_stint.id
+    and j.branch_id is not distinct from branch_id;
 end $$;
 
 comment on function yoke.agent_compact is
-  'Asks a worker to replace the agent''s monologue with a summary and the recent turns. agent.monologue.compacted follows, unless there is nothing to summarise.';
+  'Asks a worker to replace the agent''s monologue with a summary and the recent turns. '
+  'agent.monologue.compacted follows, unless there is nothing to summarise.';
 call yoke_private.allow('app', 'yoke.agent_compact');

@@ -1,14 +1,16 @@
 -- Fills a new monologue: the summary, then copies of the kept messages. Copies are never forwarded, and start no turn.
 -- Reasoning and providerData stay behind, because providers bind them to the history that came before.
-create or replace function yoke_private.monologue_carry(p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[])
-returns void
+create or replace function yoke_private.monologue_carry(
+  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]
+) returns void
 language plpgsql as $$
 declare
   v_kept yoke.messages[] := array(
     select m from yoke.messages m
-    where m.conversation_id = p_old_id and m.seq = any (p_kept) and m.body @? '$.parts[*] ? (@.type != "reasoning")' order by m.seq
+    where m.conversation_id = p_old_id and m.seq = any (p_kept) and m.body @? '$.parts[*] ? (@.type != "reasoning")'
+    order by m.seq
   );
-  v_seqs integer[] := array(select m.seq from unnest(v_kept) m);
+  v_seqs integer[] := array(select m.seq from unnest(v_kept) m order by m.seq);
 begin
   perform yoke_private.append(
     yoke_private.new_message(
@@ -18,7 +20,9 @@ begin
       select yoke_private.new_message(
         m.tenant_id, p_join.monologue_id,
         jsonb_set(m.body, '{parts}', (
-          select jsonb_agg(part - 'providerData') from jsonb_array_elements(m.body -> 'parts') part where part ->> 'type' <> 'reasoning'
+          select jsonb_agg(p.part - 'providerData' order by p.position)
+          from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+          where p.part ->> 'type' <> 'reasoning'
         )),
         p_in_monologue => true, p_type => m.type, p_source_id => m.id, p_turn_id => m.turn_id, p_gate => m.gate,
         p_author => (
@@ -28,7 +32,7 @@ begin
         p_trace => jsonb_strip_nulls((m.trace - 'inputTokens' - 'outputTokens')
           || jsonb_build_object('sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs)))
       )
-      from unnest(v_kept) m
+      from unnest(v_kept) m order by m.seq
     )
   );
 end $$;

@@ -8,7 +8,8 @@ language sql stable as $$
       where m.conversation_id = c.id and m.seq = 1 and m.trace ->> 'note' = 'summary' and m.erased_at is not null
     ) as summary_erased
     from yoke.conversations c
-    where c.join_id = (select own.join_id from yoke.conversations own where own.id = p_monologue_id) and c.id <> p_monologue_id
+    where c.join_id = (select own.join_id from yoke.conversations own where own.id = p_monologue_id)
+      and c.id <> p_monologue_id
   )
   select e.id from earlier e
   where e.generation >= (select max(intact.generation) from earlier intact where not intact.summary_erased)

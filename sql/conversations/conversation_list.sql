@@ -22,8 +22,8 @@ begin
   elsif actor_id is not null then
     return query
       select c.*
-      -- `lateral … limit 1` makes the actor's stints drive the join, with one lookup for each.
-      from yoke.participants p, lateral (select * from yoke.conversations c where c.id = p.conversation_id limit 1) c
+      -- conversation_by_id makes the actor's stints drive the join, with one lookup for each.
+      from yoke.participants p, yoke_private.conversation_by_id(p.conversation_id) c
       where p.actor_id = actor_id and p.conversation_id < before_id and p.tenant_id = tenant_id and p.left_at is null
         and c.join_id is null
       order by p.conversation_id desc limit max_rows;

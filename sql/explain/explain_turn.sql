@@ -1,5 +1,6 @@
 -- A turn from start to end, through every monologue that it has written to.
-create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins) returns setof yoke_private.finding
+create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
+returns setof yoke_private.finding
 language plpgsql stable as $$
 declare
   v_turn yoke.turns := yoke_private.find_turn(p_join.tenant_id, p_turn_id);
@@ -9,18 +10,24 @@ declare
 begin
   for v_message in
     select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
-    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
+    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at
+      and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
       and m.source_message_id is null and (
         (m.turn_id = p_turn_id and m.gate is null and m.author_participant_id is not null)
-        or (m.trace ->> 'note' = 'summary' and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
+        or (m.trace ->> 'note' = 'summary'
+          and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
       )
     order by c.generation, m.seq
   loop
     if v_message.trace ->> 'note' = 'summary' then
-      return next (v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id)::yoke_private.finding;
+      return next (
+        v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id
+      )::yoke_private.finding;
       continue;
     elsif v_message.trace ->> 'note' = 'failure' then
-      return next (v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id)::yoke_private.finding;
+      return next (
+        v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id
+      )::yoke_private.finding;
     else
       v_steps := v_steps + 1;
       return next (v_message.created_at, 'step', format(
@@ -28,7 +35,8 @@ begin
         v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
       ), p_turn_id, v_message.id)::yoke_private.finding;
     end if;
-    v_spoke := v_spoke or v_message.erased_at is not null or yoke_private.portable_parts(v_message.body, false) is not null;
+    v_spoke := v_spoke or v_message.erased_at is not null
+      or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_text(v_message, p_join);
     return query select * from yoke_private.explain_calls(v_message.id);
   end loop;
@@ -42,7 +50,10 @@ begin
       end
       when 'running' then 'The turn is running.'
       when 'waiting' then 'The turn is waiting for an approval or an external tool.'
-      when 'done' then case when v_spoke then 'The turn is done.' else 'The turn is done, and the model chose to say nothing.' end
+      when 'done' then case
+        when v_spoke then 'The turn is done.'
+        else 'The turn is done, and the model chose to say nothing.'
+      end
       when 'failed' then 'The turn failed.'
       when 'cancelled' then 'The turn was cancelled.'
     end,

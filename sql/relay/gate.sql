@@ -10,16 +10,21 @@ begin
     return case
       when not yoke_private.mentions(p_message.body, p_agent.name) then 'not_mentioned'
       when yoke_private.chain_length(p_message)
-        >= coalesce(substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer, 8)
+        >= coalesce(
+          substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer, 8
+        )
         then 'chain_limit'
       else 'answer'
     end;
-  elsif coalesce(p_stint_metadata ->> 'respond', yoke_private.agent_setting(p_agent, p_definitions, 'respond'), '') <> 'mention' then
+  elsif coalesce(
+    p_stint_metadata ->> 'respond', yoke_private.agent_setting(p_agent, p_definitions, 'respond'), ''
+  ) <> 'mention' then
     return 'answer';
   elsif yoke_private.mentions(p_message.body, p_agent.name) or exists (
     select from yoke.message_relations r
     where r.message_id = p_message.id and r.relation_type = 'reply'
-      and yoke_private.actor_of((select t.author_participant_id from yoke.messages t where t.id = r.target_message_id)) = p_agent.actor_id
+      and yoke_private.actor_of((select t.author_participant_id from yoke.messages t where t.id = r.target_message_id))
+        = p_agent.actor_id
   ) then
     return 'answer';
   end if;

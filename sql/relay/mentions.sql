@@ -4,6 +4,7 @@ language sql immutable as $$
   select exists (
     select from jsonb_array_elements(p_body -> 'parts') part
     where part ->> 'type' <> 'reasoning' and coalesce(part ->> 'text', part ->> 'caption')
-      ~* ('(?<![A-Za-z0-9_@])@' || regexp_replace(p_name, '[!-/:-@[-`{-~]', '\\\&', 'g') || '(?![A-Za-z0-9_]|[.-][A-Za-z0-9_])')
+      ~* ('(?<![A-Za-z0-9_@])@' || regexp_replace(p_name, '[!-/:-@[-`{-~]', '\\\&', 'g')
+        || '(?![A-Za-z0-9_]|[.-][A-Za-z0-9_])')
   )
 $$;

@@ -1,5 +1,6 @@
 -- Finds what made a batch fail. A failing row is set aside, and the later rows of its join stay behind it.
-create or replace function yoke_private.outbox_copy_singly(p_stage text, p_ids bigint[], p_definitions jsonb) returns void
+create or replace function yoke_private.outbox_copy_singly(p_stage text, p_ids bigint[], p_definitions jsonb)
+returns void
 language plpgsql as $$
 declare
   v_row yoke_private.outbox;
@@ -14,7 +15,8 @@ begin
       v_held := v_held || v_row.join_id;
       update yoke_private.outbox o set
         attempts = o.attempts + 1, error = sqlerrm,
-        retry_at = yoke_private.clock() + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
+        retry_at = yoke_private.clock()
+          + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
       where o.stage = p_stage and o.id = v_row.id;
     end;
   end loop;

@@ -2,7 +2,8 @@
 -- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
 -- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
 create or replace function yoke_private.outbox_drain(
-  p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid, out copied integer, out left_over uuid
+  p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
+  out copied integer, out left_over uuid
 )
 language plpgsql set lock_timeout = '1s' as $$
 declare
@@ -20,7 +21,10 @@ begin
   );
   -- Read again under the locks, so that each destination's rows are taken from its first.
   if v_locked <> '{}' then
-    v_ids := array(select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked) limit p_max_rows);
+    v_ids := array(
+      select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
+      order by o.id limit p_max_rows
+    );
     p_definitions := p_definitions || yoke_private.recorded_settings();
     if p_singly then
       perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
@@ -29,7 +33,8 @@ begin
     end if;
   end if;
   copied := coalesce(cardinality(v_ids), 0);
-  select o.destination_id into left_over from (select * from yoke_private.outbox_ready(p_stage) limit 20) o order by random() limit 1;
+  select o.destination_id into left_over
+  from (select * from yoke_private.outbox_ready(p_stage) limit 20) o order by random() limit 1;
 end $$;
 
 call yoke_private.pin_plans('yoke_private.outbox_drain');

@@ -16,6 +16,7 @@ begin
       where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
         and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
         and m.body #> '{meta,guardianInject}' is distinct from 'true'
+      -- `offset 0` finds the routes first, so that the parts are worked out only for a message that has one.
       offset 0
     ) route (stage, join_id, gate)
     where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null

@@ -7,7 +7,8 @@ declare
 begin
   with dropped as (
     delete from yoke_private.outbox o
-    where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null and (p_turn_id is null or o.turn_id = p_turn_id)
+    where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null
+      and (p_turn_id is null or o.turn_id = p_turn_id)
     returning o.message_id
   )
   select array_agg(copy) into v_message_ids from dropped d, unnest(yoke_private.message_copies(d.message_id)) copy;

@@ -16,7 +16,9 @@ begin
   loop
     -- Checked again, now that the monologue is locked.
     select * into v_schedule from yoke_private.schedules s
-    where s.id = (select d.id from yoke_private.due_schedules d where d.id = v_due.id and d.monologue_id = v_due.monologue_id)
+    where s.id = (
+      select d.id from yoke_private.due_schedules d where d.id = v_due.id and d.monologue_id = v_due.monologue_id
+    )
     for update skip locked;
     continue when not found;
     perform yoke_private.schedule_advance(v_schedule);

@@ -7,7 +7,8 @@ begin
     'turnId', p_call.turn_id, 'idempotencyKey', p_call.id,
     'agent', (select i.name from yoke.actor_instances i where i.actor_id = p_call.actor_id),
     'conversation', (
-      select yoke_private.identity(f.id, f.key, f.metadata) from yoke.conversations f where f.id = p_call.conversation_id
+      select yoke_private.identity(f.id, f.key, f.metadata)
+      from yoke.conversations f where f.id = p_call.conversation_id
     ),
     'requester', (
       select yoke_private.identity(a.id, a.key, a.metadata) from yoke.actors a where a.id = p_call.requester_actor_id

@@ -9,7 +9,8 @@ begin
   select * into v_turn from yoke_private.live_turns t where t.id = p_turn_id;
   select jsonb_agg(jsonb_build_object(
     'callId', c.id, 'isError', true,
-    'output', 'Outcome unknown: the call was interrupted, so it may or may not have taken effect. Check before you repeat it.'
+    'output', 'Outcome unknown: the call was interrupted, so it may or may not have taken effect. '
+      'Check before you repeat it.'
   ) order by c.id) into v_unknown
   from yoke_private.tool_calls c
   where c.turn_id = p_turn_id and c.status = 'running' and c.fence < v_turn.fence and not c.repeatable;
@@ -26,7 +27,8 @@ begin
   end if;
   update yoke_private.tool_calls c set
     status = 'running', fence = v_turn.fence, attempts = c.attempts + 1, started_at = yoke_private.clock()
-  where c.turn_id = p_turn_id and c.kind <> 'external' and (c.status = 'ready' or (c.status = 'running' and c.fence < v_turn.fence));
+  where c.turn_id = p_turn_id and c.kind <> 'external'
+    and (c.status = 'ready' or (c.status = 'running' and c.fence < v_turn.fence));
   if not found and yoke_private.calls_running(p_turn_id) is null then
     perform yoke_private.turn_release(p_turn_id, 'waiting');
   end if;

@@ -9,19 +9,24 @@ begin
   for v_due in
     select c.id, c.turn_id, monologue.id as monologue_id from yoke_private.tool_calls c, lateral (
       select m.id from yoke.conversations m
-      where m.id = (select t.monologue_id from yoke_private.live_turns t where t.id = c.turn_id) for no key update skip locked
+      where m.id = (select t.monologue_id from yoke_private.live_turns t where t.id = c.turn_id)
+      for no key update skip locked
     ) monologue
     where c.due_at <= yoke_private.now() limit 200
   loop
     -- An app that holds the call may be about to complete it.
-    select * into v_call from yoke_private.tool_calls c where c.id = v_due.id and c.due_at <= yoke_private.now() for no key update skip locked;
+    select * into v_call from yoke_private.tool_calls c
+    where c.id = v_due.id and c.due_at <= yoke_private.now() for no key update skip locked;
     continue when not found;
-    update yoke_private.tool_calls c set decision = 'expired', decided_at = yoke_private.now() where c.id = v_call.id and c.decision = 'pending';
-    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object('callId', v_call.id, 'isError', true, 'output', case
-      when v_call.status = 'approval' then 'The approval expired before anyone decided, so the call did not run.'
-      when v_call.attempts = 0 then 'The call timed out: nothing took it before its deadline.'
-      else 'The call timed out: it was taken, but no result came before its deadline.'
-    end)));
+    update yoke_private.tool_calls c set decision = 'expired', decided_at = yoke_private.now()
+    where c.id = v_call.id and c.decision = 'pending';
+    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+      'callId', v_call.id, 'isError', true, 'output', case
+        when v_call.status = 'approval' then 'The approval expired before anyone decided, so the call did not run.'
+        when v_call.attempts = 0 then 'The call timed out: nothing took it before its deadline.'
+        else 'The call timed out: it was taken, but no result came before its deadline.'
+      end
+    )));
     v_expired := v_expired + 1;
   end loop;
   return v_expired = 200;

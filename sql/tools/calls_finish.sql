@@ -23,14 +23,16 @@ begin
             select from yoke.messages m, yoke_private.tool_calls c
             where m.id = any (array(select jsonb_array_elements_text(v_result -> 'quotes')::uuid))
               and c.id = (v_result ->> 'callId')::uuid and m.erased_at < c.started_at
-          ) then 'The result quotes a message that had been erased, so it was dropped. The same call again will not help.'
+          ) then
+            'The result quotes a message that had been erased, so it was dropped. The same call again will not help.'
           else 'A message was erased while the call ran. Call the tool again.'
         end);
       end if;
     end if;
 
     update yoke_private.tool_calls c set
-      status = 'done', is_error = (v_result -> 'isError')::boolean, due_at = null, claimed_until = null, finished_at = yoke_private.clock(),
+      status = 'done', is_error = (v_result -> 'isError')::boolean, due_at = null, claimed_until = null,
+      finished_at = yoke_private.clock(),
       decision = case c.decision when 'pending' then 'cancelled' else c.decision end
     where c.id = (v_result ->> 'callId')::uuid and c.status <> 'done'
     returning c.* into v_call;
@@ -46,10 +48,13 @@ begin
     v_new_messages := v_new_messages || yoke_private.new_message(
       v_turn.tenant_id, v_turn.monologue_id,
       yoke_private.normalise_body(jsonb_build_object('parts', jsonb_build_array(jsonb_build_object(
-        'type', 'tool_result', 'toolCallId', v_call.tool_call_id, 'output', v_result -> 'output', 'isError', v_call.is_error
+        'type', 'tool_result', 'toolCallId', v_call.tool_call_id, 'output', v_result -> 'output',
+        'isError', v_call.is_error
       )))),
       p_in_monologue => true, p_turn_id => v_turn.id,
-      p_relations => (select jsonb_agg(jsonb_build_object('relationType', 'mirror', 'targetMessageId', q)) from unnest(v_quotes) q)
+      p_relations => (
+        select jsonb_agg(jsonb_build_object('relationType', 'mirror', 'targetMessageId', q)) from unnest(v_quotes) q
+      )
     );
   end loop;
   perform yoke_private.append(v_new_messages);

@@ -9,7 +9,8 @@ declare
 begin
   for v_planned in
     select * from jsonb_to_recordset(p_calls) c (
-      "toolCallId" text, name text, kind text, approval boolean, idempotent boolean, "timeoutMs" float8, "approvalTimeoutMs" float8, error text
+      "toolCallId" text, name text, kind text, approval boolean, idempotent boolean,
+      "timeoutMs" float8, "approvalTimeoutMs" float8, error text
     )
   loop
     v_planned.approval := v_planned.approval and v_planned.error is null;
@@ -17,11 +18,14 @@ begin
       tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision, due_at,
       requester_actor_id
     ) values (
-      p_step.tenant_id, v_turn.join_id, p_step.turn_id, p_step.id, v_planned."toolCallId", v_planned.name, v_planned.kind,
+      p_step.tenant_id, v_turn.join_id, p_step.turn_id, p_step.id,
+      v_planned."toolCallId", v_planned.name, v_planned.kind,
       v_planned.idempotent or v_planned.kind = 'sql', v_planned."timeoutMs" * interval '1 millisecond',
       case when v_planned.approval then 'approval' else 'ready' end,
       case when v_planned.approval then 'pending' end,
-      case when v_planned.approval then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond' end,
+      case when v_planned.approval
+        then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond'
+      end,
       v_turn.requester_actor_id
     ) returning * into v_call;
 

@@ -4,7 +4,8 @@ create or replace function yoke_private.calls_running(p_turn_id uuid) returns js
 language plpgsql stable as $$
 declare
   v_calls yoke_private.tool_calls[] := array(
-    select c from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+    select c from yoke_private.tool_calls c
+    where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
   );
   v_inputs jsonb;
 begin
@@ -15,7 +16,9 @@ begin
     where m.id = v_calls[1].message_id and p.part ->> 'type' = 'tool_call';
   end if;
   return (
-    select json_agg(json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id)
+    select json_agg(
+      json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id
+    )
     from unnest(v_calls) c
   );
 end $$;

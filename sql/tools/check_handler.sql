@@ -12,7 +12,8 @@ begin
   v_refusal := case
     when oidvectortypes(v_function.proargtypes) <> 'jsonb, jsonb' or v_function.proretset or v_function.prokind <> 'f'
       then 'must take (input jsonb, context jsonb) and return one value'
-    when not v_function.prosecdef then 'must be SECURITY DEFINER, so that it has its owner''s privileges and not the worker''s'
+    when not v_function.prosecdef
+      then 'must be SECURITY DEFINER, so that it has its owner''s privileges and not the worker''s'
     when not has_function_privilege(p_handler, 'execute') or not has_schema_privilege(v_function.pronamespace, 'usage')
       then format('cannot be called by %s: grant that role EXECUTE on it and USAGE on its schema', current_user)
   end;

@@ -41,6 +41,7 @@ create index tool_calls_turn on yoke_private.tool_calls (turn_id);
 create index tool_calls_join on yoke_private.tool_calls (join_id, id);
 create index tool_calls_message on yoke_private.tool_calls (message_id);
 create index tool_calls_due on yoke_private.tool_calls (due_at) where due_at is not null;
-create index tool_calls_claimable on yoke_private.tool_calls (name, id) where kind = 'external' and status in ('ready', 'running');
+create index tool_calls_claimable on yoke_private.tool_calls (name, id)
+  where kind = 'external' and status in ('ready', 'running');
 create index tool_calls_approvals on yoke_private.tool_calls (decision, tenant_id, id) where decision is not null;
 create index tool_calls_join_approvals on yoke_private.tool_calls (join_id, decision, id) where decision is not null;

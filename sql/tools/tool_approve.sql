@@ -4,5 +4,6 @@ language sql security definer set search_path = pg_catalog, pg_temp as $$
   select * from yoke_private.call_decide(tenant_id, call_id, 'approved', decided_by, reason)
 $$;
 
-comment on function yoke.tool_approve is 'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why.';
+comment on function yoke.tool_approve is
+  'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why.';
 call yoke_private.allow('app', 'yoke.tool_approve');

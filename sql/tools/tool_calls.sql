@@ -1,7 +1,9 @@
 create or replace view yoke.tool_calls as
 select c.id, c.tenant_id, j.forum_id as conversation_id, j.actor_id, c.turn_id, c.message_id, c.tool_call_id, c.name,
   (
-    select jsonb_path_query_first(m.body, 'strict $.parts[*] ? (@.toolCallId == $id).input', jsonb_build_object('id', c.tool_call_id))
+    select jsonb_path_query_first(
+      m.body, 'strict $.parts[*] ? (@.toolCallId == $id).input', jsonb_build_object('id', c.tool_call_id)
+    )
     from yoke.messages m where m.id = c.message_id
   ) as input,
   c.kind, c.status, c.attempts, c.is_error, c.due_at, c.created_at, c.started_at, c.finished_at,

@@ -1,5 +1,6 @@
-create or replace function yoke.tool_claim(names text[], max_rows integer default 1, lease interval default '30 seconds', tenant_id text default null)
-returns setof yoke.tool_calls
+create or replace function yoke.tool_claim(
+  names text[], max_rows integer default 1, lease interval default '30 seconds', tenant_id text default null
+) returns setof yoke.tool_calls
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
@@ -18,7 +19,8 @@ begin
       select distinct c.id from unnest(names) n (name), lateral (
         select c.id from yoke_private.tool_calls c
         where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
-          and c.id > yoke_private.page_after(v_next[cardinality(v_next)]) and (tenant_id is null or c.tenant_id = tenant_id)
+          and c.id > yoke_private.page_after(v_next[cardinality(v_next)])
+          and (tenant_id is null or c.tenant_id = tenant_id)
           and yoke_private.is_on_offer(c)
         order by c.name, c.id limit max_rows
       ) c
@@ -26,16 +28,19 @@ begin
     );
     exit when v_next = '{}';
     v_ids := v_ids || array(
-      select c.id from yoke_private.tool_calls c where c.id = any (v_next) and yoke_private.is_on_offer(c) for no key update skip locked
+      select c.id from yoke_private.tool_calls c where c.id = any (v_next) and yoke_private.is_on_offer(c)
+      for no key update skip locked
     );
   end loop;
   update yoke_private.tool_calls c set
-    status = 'running', attempts = c.attempts + 1, claimed_until = yoke_private.clock() + lease, started_at = yoke_private.clock()
+    status = 'running', attempts = c.attempts + 1, claimed_until = yoke_private.clock() + lease,
+    started_at = yoke_private.clock()
   where c.id = any (v_ids);
   return query select * from yoke.tool_calls c where c.id = any (v_ids) order by c.id;
 end $$;
 
 comment on function yoke.tool_claim is
-  'Takes waiting calls of these external tools, oldest first, in every tenant unless one is named. A call that is not completed comes back when its lease ends. Channel yoke_tools announces new ones.';
+  'Takes waiting calls of these external tools, oldest first, in every tenant unless one is named. '
+  'A call that is not completed comes back when its lease ends. Channel yoke_tools announces new ones.';
 call yoke_private.allow('app', 'yoke.tool_claim');
 call yoke_private.pin_plans('yoke.tool_claim');

@@ -4,5 +4,6 @@ language sql security definer set search_path = pg_catalog, pg_temp as $$
   delete from yoke_private.tools t where t.name = tool_drop.name;
 $$;
 
-comment on function yoke.tool_drop is 'Removes a tool that tool_define registered. Turns of agents that still list it fail.';
+comment on function yoke.tool_drop is
+  'Removes a tool that tool_define registered. Turns of agents that still list it fail.';
 call yoke_private.allow('owner', 'yoke.tool_drop');

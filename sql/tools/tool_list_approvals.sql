@@ -1,5 +1,6 @@
 create or replace function yoke.tool_list_approvals(
-  tenant_id text, conversation_id uuid default null, status text default null, before_id uuid default null, max_rows integer default 100
+  tenant_id text, conversation_id uuid default null, status text default null, before_id uuid default null,
+  max_rows integer default 100
 ) returns setof yoke.approvals
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -12,21 +13,26 @@ begin
   if conversation_id is null then
     v_ids := array(
       select c.id from unnest(v_statuses) s (decision), lateral (
-        select c.id from yoke_private.tool_calls c where c.decision = s.decision and c.tenant_id = tenant_id and c.id < before_id
+        select c.id from yoke_private.tool_calls c
+        where c.decision = s.decision and c.tenant_id = tenant_id and c.id < before_id
         order by c.id desc limit max_rows
       ) c
       order by c.id desc limit max_rows
     );
   else
     v_ids := array(
-      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), unnest(v_statuses) s (decision), lateral (
-        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.decision = s.decision and c.id < before_id
+      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id),
+      unnest(v_statuses) s (decision), lateral (
+        select c.id from yoke_private.tool_calls c
+        where c.join_id = j.id and c.decision = s.decision and c.id < before_id
         order by c.id desc limit max_rows
       ) c
       order by c.id desc limit max_rows
     );
   end if;
-  return query select a.* from unnest(v_ids) listed (id), lateral (select * from yoke.approvals a where a.id = listed.id limit 1) a
+  return query
+    select a.*
+    from unnest(v_ids) listed (id), lateral (select * from yoke.approvals a where a.id = listed.id limit 1) a
     order by a.id desc;
 end $$;
 

@@ -1,5 +1,6 @@
 create or replace function yoke.tool_list_calls(
-  tenant_id text, conversation_id uuid default null, turn_id uuid default null, before_id uuid default null, max_rows integer default 100
+  tenant_id text, conversation_id uuid default null, turn_id uuid default null, before_id uuid default null,
+  max_rows integer default 100
 ) returns setof yoke.tool_calls
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -17,7 +18,8 @@ begin
   else
     v_ids := array(
       select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id), lateral (
-        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id order by c.id desc limit max_rows
+        select c.id from yoke_private.tool_calls c where c.join_id = j.id and c.id < before_id
+        order by c.id desc limit max_rows
       ) c
     );
   end if;

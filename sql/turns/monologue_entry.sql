@@ -1,6 +1,8 @@
-create or replace function yoke_private.monologue_entry(p_message yoke.messages, p_agent_participant_id uuid) returns json
+create or replace function yoke_private.monologue_entry(p_message yoke.messages, p_agent_participant_id uuid)
+returns json
 language sql stable
 return json_build_object(
   'seq', p_message.seq, 'type', p_message.type, 'body', p_message.body, 'turnId', p_message.turn_id,
-  'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id, 'trace', coalesce(p_message.trace, '{}')
+  'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id,
+  'trace', coalesce(p_message.trace, '{}')
 );

@@ -12,7 +12,9 @@ declare
   v_bytes integer := 0;
 begin
   for v_message in
-    select * from yoke.messages m where m.conversation_id = p_monologue_id and m.seq > p_after_seq and m.seq <= p_last_seq order by m.seq
+    select * from yoke.messages m
+    where m.conversation_id = p_monologue_id and m.seq > p_after_seq and m.seq <= p_last_seq
+    order by m.seq
   loop
     if p_summarised then
       continue when v_message.erased_at is not null

@@ -14,5 +14,6 @@ begin
 end $$;
 
 comment on function yoke.turn_cancel is
-  'Stops a turn: its model call and tools are aborted, and nothing more of it is forwarded. A turn that has ended is returned as it is.';
+  'Stops a turn: its model call and tools are aborted, and nothing more of it is forwarded. '
+  'A turn that has ended is returned as it is.';
 call yoke_private.allow('app', 'yoke.turn_cancel');

@@ -9,6 +9,7 @@ begin
 end $$;
 
 comment on function yoke.turn_for_message is
-  'The turns that took or wrote a message, one for each agent. There is none until ingestion has run, or if no agent is to answer it.';
+  'The turns that took or wrote a message, one for each agent. '
+  'There is none until ingestion has run, or if no agent is to answer it.';
 call yoke_private.allow('app', 'yoke.turn_for_message');
 call yoke_private.pin_plans('yoke.turn_for_message');

@@ -1,6 +1,7 @@
 -- Takes a turn from its worker, whose writes are refused from now on.
 create or replace function yoke_private.turn_release(
-  p_turn_id uuid, p_status text, p_delay interval default '0', p_error text default null, p_crashed boolean default false
+  p_turn_id uuid, p_status text, p_delay interval default '0', p_error text default null,
+  p_crashed boolean default false
 ) returns void
 language plpgsql as $$
 begin

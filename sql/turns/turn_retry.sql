@@ -8,15 +8,18 @@ declare
   v_status text := (yoke_private.find_turn(tenant_id, turn_id)).status;
 begin
   if v_status not in ('failed', 'cancelled') or v_join.id is null then
-    raise exception 'turn % is %: only a failed or cancelled turn can be retried', turn_id, v_status using errcode = 'YK409';
+    raise exception 'turn % is %: only a failed or cancelled turn can be retried', turn_id, v_status
+      using errcode = 'YK409';
   elsif v_join.state <> 'active' then
-    raise exception 'the agent of turn % %', turn_id, case v_join.state when 'left' then 'has left the forum' else 'is paused' end
+    raise exception 'the agent of turn % %', turn_id,
+      case v_join.state when 'left' then 'has left the forum' else 'is paused' end
       using errcode = 'YK409';
   elsif exists (select from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id) then
     raise exception 'the agent of turn % is busy with another turn in this forum: retry when that has ended', turn_id
       using errcode = 'YK409';
   elsif not yoke_private.turn_has_input(turn_id, v_join.monologue_id) then
-    raise exception 'turn % has nothing to answer: it was only a compaction, or its input has been erased or summarised', turn_id
+    raise exception 'turn % has nothing to answer: it was only a compaction, '
+      'or its input has been erased or summarised', turn_id
       using errcode = 'YK409';
   end if;
 
@@ -34,5 +37,6 @@ begin
 end $$;
 
 comment on function yoke.turn_retry is
-  'Queues a failed or cancelled turn again. It carries on after its stored steps, with a fresh step limit, and repeats no tool call by itself.';
+  'Queues a failed or cancelled turn again. '
+  'It carries on after its stored steps, with a fresh step limit, and repeats no tool call by itself.';
 call yoke_private.allow('app', 'yoke.turn_retry');

@@ -1,5 +1,7 @@
 -- Ends a turn early, as failed or cancelled. Every open call gets a result, so the transcript stays valid.
-create or replace function yoke_private.turn_stop(p_turn yoke_private.live_turns, p_status text, p_error text, p_notice text) returns void
+create or replace function yoke_private.turn_stop(
+  p_turn yoke_private.live_turns, p_status text, p_error text, p_notice text
+) returns void
 language plpgsql as $$
 begin
   perform yoke_private.calls_finish(jsonb_agg(jsonb_build_object(
@@ -13,8 +15,9 @@ begin
 
   if p_notice is not null and not p_turn.only_chores then
     perform yoke_private.append(array[yoke_private.new_message(
-      j.tenant_id, j.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_notice)), p_in_monologue => true,
-      p_author => j.monologue_participant_id, p_turn_id => p_turn.id, p_trace => '{"note": "failure"}'
+      j.tenant_id, j.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_notice)),
+      p_in_monologue => true, p_author => j.monologue_participant_id, p_turn_id => p_turn.id,
+      p_trace => '{"note": "failure"}'
     )])
     from yoke_private.joins j where j.id = p_turn.join_id;
   end if;

@@ -9,7 +9,8 @@ declare
 begin
   -- 1. A turn with open calls starts them, or waits for them.
   v_with_calls := array(
-    select t.id from yoke_private.live_turns t where t.id = any (p_turn_ids) and (t.open_calls > 0 or t.ends_after_calls)
+    select t.id from yoke_private.live_turns t
+    where t.id = any (p_turn_ids) and (t.open_calls > 0 or t.ends_after_calls)
   );
   if v_with_calls <> '{}' then
     perform yoke_private.calls_advance(id) from unnest(v_with_calls) id;

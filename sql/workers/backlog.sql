@@ -5,5 +5,6 @@ from yoke_private.pending_work w
 group by w.stage;
 
 comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
-comment on column yoke.backlog.set_aside is 'How many of the pending rows have failed. See yoke.set_aside and yoke.deliveries.';
+comment on column yoke.backlog.set_aside is
+  'How many of the pending rows have failed. See yoke.set_aside and yoke.deliveries.';
 call yoke_private.allow('app', 'yoke.backlog');

@@ -10,6 +10,7 @@ begin
     perform setval(v_task_ids, max(t.id)) from yoke_worker._private_tasks t;
   end if;
   perform yoke_worker.add_jobs(array(
-    select row(task, null, null, null, 25, task || ':' || p_worker_id, null, array[task])::yoke_worker.job_spec from unnest(p_tasks) task
+    select row(task, null, null, null, 25, task || ':' || p_worker_id, null, array[task])::yoke_worker.job_spec
+    from unnest(p_tasks) task
   ));
 end $$;

@@ -7,4 +7,5 @@ select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
 from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
 union all
 select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
-from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id where d.finished_at is null;
+from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id
+where d.finished_at is null;

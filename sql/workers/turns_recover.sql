@@ -11,7 +11,8 @@ begin
       select r.id from yoke_private.live_turns r
       where r.status = 'running' and (
         -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
-        (r.worker_id <> all (array(select w.id from yoke_private.workers w)) and r.claimed_at < yoke_private.now() - interval '2 seconds')
+        (r.worker_id <> all (array(select w.id from yoke_private.workers w))
+          and r.claimed_at < yoke_private.now() - interval '2 seconds')
         or (r.worker_id = p_worker_id and r.claimed_at < yoke_private.now() - interval '5 seconds')
       )
       except select unnest(p_held)
@@ -20,8 +21,10 @@ begin
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
     perform yoke_private.turn_release(
-      t.id, 'queued', p_error => case when v_turn.crashed then 'its worker stopped answering' end, p_crashed => v_turn.crashed
+      t.id, 'queued', p_error => case when v_turn.crashed then 'its worker stopped answering' end,
+      p_crashed => v_turn.crashed
     )
-    from yoke_private.live_turns t where t.id = v_turn.id and t.fence = v_turn.fence and t.monologue_id = v_turn.monologue_id;
+    from yoke_private.live_turns t
+    where t.id = v_turn.id and t.fence = v_turn.fence and t.monologue_id = v_turn.monologue_id;
   end loop;
 end $$;

@@ -2,7 +2,9 @@
 create or replace function yoke_private.up_since() returns timestamptz
 language plpgsql as $$
 declare
-  v_since timestamptz := (select u.since from yoke_private.uptime u where u.postmaster_started_at = pg_postmaster_start_time());
+  v_since timestamptz := (
+    select u.since from yoke_private.uptime u where u.postmaster_started_at = pg_postmaster_start_time()
+  );
 begin
   if v_since is null then
     delete from yoke_private.uptime u where u.postmaster_started_at <> pg_postmaster_start_time();

@@ -10,7 +10,8 @@ begin
     where case
       when greatest(w.seen_at, p_since) > yoke_private.now() - interval '3 seconds' then false
       when greatest(w.seen_at, p_since) < yoke_private.now() - interval '10 seconds' then true
-      else w.has_listened and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
+      else w.has_listened
+        and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
     end
     for update skip locked
   loop
