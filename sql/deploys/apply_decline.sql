@@ -5,8 +5,8 @@ declare
   v record;
 begin
   for v in
-    select c.*, t.tenant_id, t.fence,
-      array(select w.profile from yoke_private.workers w where w.id = t.worker_id) profiles
+    select c.*, t.tenant_id, t.join_id, t.fence,
+      array(select w.profile from yoke_private.workers w where w.id = t.worker_id) as profiles
     from jsonb_populate_recordset(null::yoke_private.decline_change, p_changes) c,
       yoke_private.live_turn_by_id(c."turnId") t
   loop
@@ -18,9 +18,11 @@ begin
     where t.id = v."turnId" and t.steps = 0 and t.started_at = t.claimed_at;
     perform yoke_private.turn_release(v."turnId", 'queued');
 
-    insert into yoke_private.declined_turns as d
-      (turn_id, tenant_id, fence, profiles, definition_version, cause, notice)
-    values (v."turnId", v.tenant_id, v.fence + 1, v.profiles, v."definitionVersion", left(v.cause, 1000), v.notice)
+    insert into yoke_private.declined_turns as d (
+      turn_id, tenant_id, join_id, fence, profiles, definition_version, cause, notice
+    ) values (
+      v."turnId", v.tenant_id, v.join_id, v.fence + 1, v.profiles, v."definitionVersion", left(v.cause, 1000), v.notice
+    )
     on conflict (turn_id, tenant_id) do update set
       profiles = excluded.profiles || case
         when d.fence + 1 = v.fence and d.definition_version = excluded.definition_version then d.profiles

@@ -6,16 +6,18 @@ declare
   v record;
 begin
   for v in
-    select t.id, t.monologue_id, t.steps, i as agent, jsonb_build_object(i.name, c.settings) as definitions,
-      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint_metadata
+    select t.id, t.monologue_id, t.steps, c.settings,
+      (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
     from jsonb_populate_recordset(null::yoke_private.regate_change, p_changes) c,
-      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j,
-      lateral (select * from yoke.actor_instances i where i.actor_id = j.actor_id limit 1) i
+      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j
   loop
     update yoke.messages m set trace = m.trace - 'gateGuessed', (gate, turn_id) = (
       select coalesce(g.gate, m.gate), case when coalesce(g.gate, 'answer') = 'answer' then m.turn_id end
       from (select (
-        select yoke_private.gate(source, m.trace @> '{"authorKind": "agent"}', v.agent, v.stint_metadata, v.definitions)
+        select yoke_private.gate(
+          source, m.trace @> '{"authorKind": "agent"}', v.agent, v.stint, jsonb_build_object((v.agent).name, v.settings)
+        )
         from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
         where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
       ) as gate) g

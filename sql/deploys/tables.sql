@@ -3,6 +3,7 @@
 create table yoke_private.declined_turns (
   turn_id uuid not null,
   tenant_id text not null,
+  join_id uuid not null,
   fence integer not null,
   profiles text[] not null, -- of the workers that cannot run it
   definition_version integer not null,

@@ -1,4 +1,5 @@
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { afterTools, createHold, lastOf, resultsIn } from "../support/scenario.js";
 import { echo, messageText, strictModel } from "../support/strict-model.js";
 import { until } from "../support/until.js";
@@ -121,15 +122,20 @@ for (const [action, swaps, stop] of [
 }
 
 t.test("an agent whose definition is wrong still fails with its own notice", async (t) => {
-  for (const fault of [{ tools: ["missing"] }, { model: "anthropic:no-key" }, { maxSteps: "many" }]) {
+  for (const fault of [{ model: "anthropic:no-key" }, { maxSteps: "many" }]) {
     const forum = await forumWith(strictModel(), { ...fault, failureNotice: "Désolé." });
     t.equal(await forum.ask("hello"), "Désolé.");
   }
-  const forum = await forumWith(strictModel(), { tools: ["missing"], failureNotice: null });
-  await forum.say("hello");
-  await forum.turnWith("failed");
-  await world.settled();
-  t.same(await forum.texts(), ["hello"]);
+  // Another worker might know a missing tool, so the turn waits for one first.
+  for (const failureNotice of ["Désolé.", null]) {
+    const forum = await forumWith(strictModel(), { tools: ["missing"], failureNotice });
+    await forum.say("hello");
+    await until(async () => (await forum.turns())[0]?.error);
+    await advanceClock(db, "15 minutes");
+    await forum.turnWith("failed");
+    await world.settled();
+    t.same(await forum.texts(), failureNotice ? ["hello", failureNotice] : ["hello"]);
+  }
 });
 
 t.test("a SQL tool that is taken from the agent while its call waits does not run", async (t) => {

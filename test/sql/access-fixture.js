@@ -105,6 +105,9 @@ export async function addWorkInProgress(world, { samples }) {
        select c.*, j.forum_id from yoke_private.tool_calls c join yoke_private.joins j on j.id = c.join_id where c.id = $1
      ), follow_up as (
        insert into yoke_private.follow_ups (call_id, tenant_id, join_id, run_at) select id, tenant_id, join_id, now() from call
+     ), declined as (
+       insert into yoke_private.declined_turns (turn_id, tenant_id, join_id, fence, profiles, definition_version, cause)
+       select turn_id, tenant_id, join_id, 0, '{}', 0, 'unknown' from call
      )
      insert into yoke_private.draft_chunks (tenant_id, forum_id, turn_id, fence, steps, draft_id, position, text)
      select tenant_id, forum_id, turn_id, 1, 0, id, 0, 'draft' from call`,

@@ -200,8 +200,9 @@ t.test("deleting a conversation or a tenant leaves no row of it, and every row o
     "a step's draft goes with it",
   );
   await conversations.delete(single.ada.id);
-  for (const id of [single.ada.id, monologueId, single.first.id, single.blob.id, single.samples.turn_id]) {
-    t.same(await rowsHolding(world.db, id), {});
+  for (const id of [monologueId, single.first.id, single.blob.id]) t.same(await rowsHolding(world.db, id), {});
+  for (const id of [single.ada.id, single.samples.turn_id]) {
+    t.same(Object.keys(await rowsHolding(world.db, id)), ["yoke_private.usage"], "only the usage outlives it");
   }
   t.equal((await single.eve.list()).length, 2);
   await t.rejects(conversations.delete(single.ada.id), { code: "YK404" });

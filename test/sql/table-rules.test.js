@@ -149,7 +149,7 @@ t.test("an export holds all of a tenant's rows but its drafts, and none of anoth
   await world.db.query("select yoke_private.subscribe('operator', 'events', null, 'moving', null, false)");
 
   const rows = await world.db.query("select * from yoke_private.tenant_rows('moving') order by data");
-  const transient = ["yoke_private.draft_chunks", "yoke_private.watched_forums"];
+  const transient = ["yoke_private.declined_turns", "yoke_private.draft_chunks", "yoke_private.watched_forums"];
   for (const { name, hasTenant } of await allTables(world.db)) {
     const got = rows.filter(({ table_name }) => table_name === name).map(({ data }) => data);
     if (name === "yoke_private.subscriptions") {
