@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { checkout, createFolder } from "../../support/cli.js";
 
 /** Adds the page's capability to a copy of the checkout, as the page says, and runs the page's test there. */
-export default async function (t, { code }) {
+export default async function (t, { code, noneRun }) {
+  noneRun("mermaid", "is a diagram");
   const cwd = createFolder(t, {
     "src/capabilities/signature/index.ts": code("satisfies Capability"),
     "signature.test.js": `import t from "tap";
