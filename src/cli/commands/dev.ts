@@ -35,7 +35,7 @@ async function dev(options: DevOptions, command: Command): Promise<void> {
   const database = await openDevDatabase(settings);
   try {
     const databaseUrl = database.url;
-    await migrate({ databaseUrl });
+    await migrate({ databaseUrl, onProgress: tell });
     await withWorker(
       { ...settings, databaseUrl, config, logLevel: settings.logLevel ?? "warn", shutdownGraceMs: 1000 },
       stop,

@@ -10,6 +10,6 @@ export const migrateCommand = addSettingFlags(new Command("migrate"), "databaseU
       process.stdout.write(migrationSql());
       return;
     }
-    await migrate({ databaseUrl: requireDatabaseUrl(readSettings(command)) });
+    await migrate({ databaseUrl: requireDatabaseUrl(readSettings(command)), onProgress: console.error });
     console.log("Yoke's schema is up to date.");
   });

@@ -1,4 +1,7 @@
 import { type Migration, queueMigrations, yokeMigrations } from "./migration-files.js";
+import { stepsOf } from "./migration-steps.js";
+import { isInstalled, isUnfinished, PROGRESS_TABLE, recordMigration } from "./progress.js";
+import { block, execute, runWhole, syncAccess } from "./step-sql.js";
 
 /** The SQLSTATE of the checks below, whose messages are written for the person who runs the command. */
 export const REFUSED = "YK000";
@@ -7,9 +10,6 @@ const refuseIf = (condition: string, message: string, ...values: string[]) => `
 if ${condition} then
   raise exception ${[`'${message}'`, ...values].join(", ")} using errcode = '${REFUSED}';
 end if;`;
-
-/** One statement, so it is atomic whether or not the tool that runs it opens a transaction. */
-const block = (...steps: string[]) => `do $yoke$\ndeclare v_name text;\nbegin\n${steps.join("\n")}\nend\n$yoke$;\n`;
 
 const checkServer = [
   refuseIf(
@@ -25,13 +25,13 @@ const checkServer = [
 ].join("\n");
 
 // The lock belongs to the transaction, so it also holds behind a pooler. Its key spells "yoke".
-const takeTurn = "\nperform pg_advisory_xact_lock(x'796f6b65'::int, 0);";
+export const takeTurn = "\nperform pg_advisory_xact_lock(x'796f6b65'::int, 0);";
 
 // Whatever queues behind a waiting ALTER TABLE is blocked too, so give up rather than stall the app.
 const limitWaits = "perform set_config('lock_timeout', '5s', true);";
 
 const createLedgers = `
-if to_regclass('yoke.migrations') is null then
+if not ${isInstalled} then
   create schema if not exists yoke;
   comment on schema yoke is 'Conversations between people and AI agents.';
   create table yoke.migrations (
@@ -53,7 +53,7 @@ if to_regclass('yoke.migrations') is null then
   );
 end if;`;
 
-function checkHistory(migrations: Migration[]): string {
+export function checkHistory(migrations: Migration[]): string {
   const names = migrations.map(({ name }) => `'${name}'`).join(", ");
   const hashes = migrations.map(({ hash }) => `'${hash}'`).join(", ");
   return `
@@ -73,32 +73,39 @@ select min(name) into v_name from yoke.migrations where hash <> all (array[${has
 /** Graphile Worker's own runner would notify `worker:migrate`, which stops every Graphile worker in the database. */
 const applyToQueue = ({ name, sql }: Migration) => `
 if not exists (select from yoke_worker.migrations where id = ${Number(name)}) then
-  execute $yoke_migration$\n${sql}$yoke_migration$;
+  ${execute(sql)};
   insert into yoke_worker.migrations (id, breaking) values (${Number(name)}, ${sql.startsWith("--! breaking")});
 end if;`;
 
-const apply = ({ name, hash, sql }: Migration) => `
-if not exists (select from yoke.migrations where name = '${name}') then
-  execute $yoke_migration$\n${sql}$yoke_migration$;
-  insert into yoke.migrations (name, hash) values ('${name}', '${hash}');
-end if;`;
+export const upgradeQueue = () => queueMigrations().map(applyToQueue).join("\n");
+
+/** Applies the steps that are not done: all, none, or those that an interrupted `yoke migrate` left. */
+function apply(migration: Migration): string {
+  const steps = stepsOf(migration);
+  return `
+v_done := ${steps.length};
+if not exists (select from yoke.migrations where name = '${migration.name}') then
+  ${recordMigration(migration)}
+  v_done := 0;
+elsif ${isUnfinished} then
+  if exists (select from ${PROGRESS_TABLE} where name = '${migration.name}') then
+    select steps_done, cursor into v_done, v_cursor from ${PROGRESS_TABLE};
+    drop table ${PROGRESS_TABLE};
+  end if;
+end if;
+${steps.map((step) => `if v_done < ${step.number} then\n${runWhole(step)}\nv_cursor := null;\nend if;`).join("\n")}`;
+}
 
 const prepare = [checkServer, takeTurn, limitWaits, createLedgers];
 
 /** What must exist before the first of Yoke's own migrations can run. */
 export function foundationSql(): string {
-  return block(...prepare, ...queueMigrations().map(applyToQueue));
+  return block(...prepare, upgradeQueue());
 }
 
-/** The script that `migrate` runs. It skips what has been applied, so it both installs and upgrades. */
+/** One statement that skips what has been applied, so it both installs and upgrades. It keeps its locks to its end. */
 export function migrationSql(migrations: Migration[] = yokeMigrations()): string {
-  return block(
-    ...prepare,
-    checkHistory(migrations),
-    ...queueMigrations().map(applyToQueue),
-    ...migrations.map(apply),
-    "\nperform yoke_private.access_sync();",
-  );
+  return block(...prepare, checkHistory(migrations), upgradeQueue(), ...migrations.map(apply), syncAccess);
 }
 
 /** Raises unless the database has exactly these migrations. */
@@ -110,5 +117,6 @@ export function schemaCheckSql(migrations: Migration[] = yokeMigrations()): stri
       `(select count(*) from yoke.migrations) < ${migrations.length}`,
       "The database has an older Yoke schema than this release needs: run `yoke migrate`.",
     ),
+    refuseIf(isUnfinished, "An upgrade of the Yoke schema has not finished: wait for `yoke migrate`, or run it again."),
   );
 }
