@@ -16,6 +16,7 @@ const { values: options, positionals } = parseArgs({
     systems: { type: "string" },
     workloads: { type: "string" },
     only: { type: "string" },
+    messages: { type: "string" },
   },
 });
 const chosen = positionals.length > 0 ? positionals : ["features"];
