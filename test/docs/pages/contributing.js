@@ -1,4 +1,12 @@
-export default async function (_, { notRun }) {
+import { yokeMigrations } from "../../../dist/db/schema/migration-files.js";
+import { migrate } from "../../../dist/index.js";
+
+export default async function (t, { code, notRun, world, forum }) {
+  await forum();
+  const titles = { name: "999999-titles", hash: "titles", sql: code("-- yoke-step:") };
+  await migrate({ databaseUrl: world.db.url }, [...yokeMigrations(), titles]);
+  t.same(await world.db.query("select title from yoke_private.joins"), [{ title: "Untitled" }]);
+
   notRun("npx tsc --noCheck", "it would rebuild dist/ under the other tests");
   notRun("--!include", "its function is made up, and test/scripts/schema.test.js commits such a change");
 }
