@@ -227,6 +227,18 @@ for (const poolSize of [1, 3]) {
   });
 }
 
+const needsPooler = { skip: program("pgbouncer").skip };
+t.test("behind a pooler, a build that outlasts statement_timeout says how to carry on", needsPooler, async (t) => {
+  const [db, migrations] = [await oldDatabase(t), withNext(nextSql({ key: gated }))];
+  const open = await closeGate(db);
+  await db.query(`alter database ${db.name} set statement_timeout = '1 s'`);
+  const databaseUrl = await startPgBouncer(t, db.url);
+  await t.rejects(migrate({ databaseUrl }, migrations), { name: "SetupError", message: /not through a pooler/ });
+  await open();
+  await migrate({ databaseUrl: db.url }, migrations);
+  await t.resolves(db.query(schemaCheckSql(migrations)));
+});
+
 const tables = ["actors", "conversations", "participants", "messages", "stream"].map((name) => `yoke.${name}`);
 const alter = (names) => names.map((name) => `alter table ${name} alter column tenant_id set default '';`).join("\n");
 
