@@ -10,6 +10,8 @@ const statements = {
   agent: `select * from yoke.agent_create($1, 'support', '{"model": "demo"}')`,
   forum: "select * from yoke.conversation_create($1)",
   join: "select * from yoke.conversation_add_participant($1, $2, $3)",
+  pause: "select * from yoke.agent_pause($1, $2, $3)",
+  resume: "select * from yoke.agent_resume($1, $2, $3)",
   post: "select * from yoke.conversation_post_message($1, $2, $3, $4)",
 };
 
@@ -49,7 +51,14 @@ export async function startApp(databaseUrl, ownStatements = {}) {
     await lane.client.query("commit");
     result.posts++;
   }
-  const jobs = [post, post, post, signUp, (lane) => lane.open().then(() => lane.call("read"))];
+  // A post to a monologue starts a turn in the app's own call, and a pause ends it.
+  async function guide(lane) {
+    lane.agentStint ??= await lane.call("join", lane.stint.conversation_id, agent.id);
+    await lane.call("post", lane.agentStint.metadata.monologueId, null, text("Ask whether all is well."));
+    result.posts++;
+    for (const name of ["pause", "resume"]) await lane.call(name, lane.stint.conversation_id, agent.id);
+  }
+  const jobs = [post, post, post, signUp, guide, (lane) => lane.open().then(() => lane.call("read"))];
 
   const lanes = await Promise.all(jobs.map(connect));
   const agent = await lanes[0].call("agent");
