@@ -53,7 +53,19 @@ async function stream(
     // Otherwise OpenAI keeps the conversation, and history becomes references to its copy.
     providerOptions: { openai: { store: false } },
   });
-  return readAnswer(result.stream, model.provider, request.onText);
+  const answer = await readAnswer(result.stream, model.provider, request.onText);
+  if (filledWindow(request, answer)) throw new ModelError("overflow", "The model ran out of context window");
+  return answer;
+}
+
+/**
+ * llama.cpp reports a window that fills up in mid-answer as if the output limit had been reached. An answer that got
+ * its 15% of the window was not squeezed out by the history, or was stopped by a lower limit of the server's own.
+ */
+function filledWindow({ maxOutputTokens, purpose }: ModelRequest, { cutOff, usage }: ModelResponse): boolean {
+  const { inputTokens = 0, outputTokens = 0 } = usage ?? {};
+  if (cutOff !== "length" || maxOutputTokens === undefined || purpose === "probe" || outputTokens === 0) return false;
+  return outputTokens < Math.min(maxOutputTokens, (inputTokens + outputTokens) * 0.15);
 }
 
 function isRefusedContent(error: unknown): boolean {
