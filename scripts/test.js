@@ -1,8 +1,10 @@
 // npm test [-- [--postgres18] [FILE_OR_FOLDER…]]: runs tap files side by side on one PostgreSQL server.
+// With --real, as `npm run test:real`, it runs the tests on a real model instead.
 import { readdirSync, statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
 import { parseArgs } from "node:util";
+import { installModel } from "../test/real/install.js";
 import { disposableSettings, startCluster } from "../test/support/cluster.js";
 import { postgresBin, program, programNames } from "../test/support/programs.js";
 import { runTestFile } from "./test-file.js";
@@ -41,15 +43,18 @@ async function runFiles(files, { bin, url, suffix = "" }) {
   }
 }
 
-const { values, positionals } = parseArgs({ options: { postgres18: { type: "boolean" } }, allowPositionals: true });
+const options = { postgres18: { type: "boolean" }, real: { type: "boolean" } };
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
 
 try {
   const bin = postgresBin();
   // Package managers run one at a time, so install here and not from test files.
-  for (const name of programNames) program(name);
+  if (values.real) installModel();
+  else for (const name of programNames) program(name);
   process.env.YOKE_TEST_INSTALL = "false";
 
-  const files = (positionals.length > 0 ? positionals : ["test"]).flatMap(testFilesIn);
+  const everything = values.real ? "test/real/main-job.js" : "test";
+  const files = (positionals.length > 0 ? positionals : [everything]).flatMap(testFilesIn);
   await runFiles(files, { bin, url: process.env.YOKE_TEST_DATABASE_URL });
   if (values.postgres18) {
     const { path, skip } = program("postgres18");

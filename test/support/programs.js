@@ -7,7 +7,7 @@ import { findPostgres } from "../../dist/cli/cluster-binaries.js";
 
 const isRoot = process.getuid() === 0;
 // Root runs servers under another account, which may be barred from the checkout.
-const cache = isRoot ? "/var/cache/yoke" : fileURLToPath(new URL("../../.cache", import.meta.url));
+export const cache = isRoot ? "/var/cache/yoke" : fileURLToPath(new URL("../../.cache", import.meta.url));
 const searchPath = [...process.env.PATH.split(delimiter), "/usr/sbin", "/usr/bin"];
 
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "ignore" }).status === 0;
@@ -55,9 +55,21 @@ const programs = {
   },
   curl: { find: executable(["curl"]), apt: ["curl"], conda: ["curl"] },
   jq: { find: executable(["jq"]), apt: ["jq"], brew: ["jq"], conda: ["jq"] },
+  // Never one from the PATH: releases differ in how they read a chat template.
+  "llama-server": {
+    find: (cached) => [join(cached, "llama-server")].find((path) => succeeds(path, "--version")),
+    conda: ["llama.cpp=9222"],
+    isForRealModel: true,
+  },
+  "python-gguf": {
+    find: executable(["python3"], (path) => succeeds(path, "-c", "import gguf, huggingface_hub")),
+    conda: ["python", "gguf", "huggingface_hub"],
+    isForRealModel: true,
+  },
 };
 
-export const programNames = Object.keys(programs);
+/** What `npm test` needs. */
+export const programNames = Object.keys(programs).filter((name) => !programs[name].isForRealModel);
 
 const onPath = (name) => executable([name])("/usr/local/bin");
 
@@ -112,10 +124,15 @@ export function program(name) {
   return { path, skip: howToInstall(name) };
 }
 
+/** The path of a program that there is no going on without. */
+export function requiredProgram(name) {
+  const { path, skip } = program(name);
+  if (skip) throw new Error(skip);
+  return path;
+}
+
 /** The folder of postgres, psql and pg_dump. Nothing runs without it, so it is never optional. */
 export function postgresBin() {
   if (process.env.YOKE_PG_BIN) return findPostgres({ bin: process.env.YOKE_PG_BIN });
-  const { path, skip } = program("postgres");
-  if (skip) throw new Error(skip);
-  return dirname(path);
+  return dirname(requiredProgram("postgres"));
 }
