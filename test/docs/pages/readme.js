@@ -1,8 +1,10 @@
+import { startMockProvider } from "../../models/mock-provider.js";
 import { spawnYoke } from "../../support/cli.js";
 import { until } from "../../support/until.js";
 
-export default async function (t, { world, sql, psql, code, notRun }) {
-  notRun("npm start", "it runs these tests, and test/cli/dev.test.js holds the chat");
+export default async function (t, { world, sql, psql, code, notRun, shell }) {
+  notRun("npm test", "it runs these tests, and test/cli/dev.test.js holds the chat");
+  notRun("micromamba create", "it downloads a model, which `npm run test:real` does with the same script");
 
   const posting = await sql("listen yoke_stream");
   t.match(posting, /"conversation.message.posted".*"seq":1/, "the post is announced");
@@ -20,7 +22,7 @@ export default async function (t, { world, sql, psql, code, notRun }) {
   await world.db.query(`
     create function hold() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock(1); return new; end';
     create trigger hold before insert on yoke_private.ended_turns for each row execute function hold()`);
-  spawnYoke(t, ["worker"], { env: { DATABASE_URL: world.db.url } });
+  const worker = spawnYoke(t, ["worker"], { env: { DATABASE_URL: world.db.url } });
 
   let heard = "";
   const hear = async (query) => (heard += await psql(query));
@@ -36,4 +38,15 @@ export default async function (t, { world, sql, psql, code, notRun }) {
     "there is one reply, from one turn",
   );
   t.equal(await psql("select * from yoke.backlog"), "");
+
+  // This worker lacks the local agent, and must not take its turn.
+  worker.child.kill();
+  await worker.exited;
+  const { answers, env } = await startMockProvider(t);
+  answers.push({ content: "Hello from nearby" });
+  const chat = code("openai-compatible:smol", {
+    "http://127.0.0.1:8080": env.YOKE_OPENAI_COMPATIBLE_URL,
+    "npm start --": "yoke dev <<< Hello",
+  });
+  t.match(await shell(`mkdir .cache\n${chat}`), "local> Hello from nearby");
 }
