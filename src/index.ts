@@ -30,7 +30,10 @@ export type { RunningServer, RunningWorker, ServerOptions, WorkerOptions };
 
 export const { defineConfig, defineTool } = definers<ToolContext>();
 
-/** Starts a worker in this process. Its code is loaded here, so that an app that only uses the client never pays for it. */
+/**
+ * Starts a worker in this process. Its code is loaded here, so that an app that only uses the client never pays for
+ * it.
+ */
 export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
   return (await import("./worker/start-worker.js")).startWorker(options);
 }

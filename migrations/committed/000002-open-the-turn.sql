@@ -1,5 +1,5 @@
 --! Previous: sha1:1cabbcf43dc99bcaa2ec60d3ed625e389e19a487
---! Hash: sha1:17e0088bfe878b07ff189201563543f4a7047031
+--! Hash: sha1:477484a3e1fce00d3cc3ec6b8489eb4681a3fbbe
 --! Message: Open the turn
 
 -- yoke-step: change Add columns and tables
@@ -152,7 +152,9 @@ create table yoke_private.declined_turns (
   join_id uuid not null,
   fence integer not null,
   profiles text[] not null, -- of the workers that cannot run it
-  definition_version integer not null,
+  agent_version integer not null,
+  tools text[] not null, -- those that were unknown, and that tool_define could supply
+  defers boolean not null, -- they could all run it from its stored config, but another worker's file has the agent
   cause text not null,
   notice text,
   unknown_since timestamptz, -- set while every worker is among those
@@ -182,8 +184,9 @@ create trigger upgrade_chores before update of compaction_requested on yoke_priv
 for each row execute function yoke_private.upgrade_chores();
 
 -- A turn's tokens become one row of usage. The lock on its join keeps the row from outlasting a deleted tenant.
-create function yoke_private.upgrade_usage(p_turn_id uuid, p_join_id uuid, p_input bigint, p_output bigint, p_at timestamptz)
-returns void
+create function yoke_private.upgrade_usage(
+  p_turn_id uuid, p_join_id uuid, p_input bigint, p_output bigint, p_at timestamptz
+) returns void
 language plpgsql as $$
 begin
   insert into yoke_private.usage as u (
@@ -220,7 +223,8 @@ with batch as (
   ) o
   order by o.id limit 5000
 ), split as (
-  update yoke_private.outbox o set note = o.note from batch b where (o.stage, o.id) = (b.stage, b.id) and o.note is not null
+  update yoke_private.outbox o set note = o.note from batch b
+  where (o.stage, o.id) = (b.stage, b.id) and o.note is not null
 )
 select max(id) from batch;
 
@@ -405,7 +409,7 @@ call yoke_private.declare_table(
 );
 --! EndIncluded conversations/table_rules.sql
 --! Included conversations/roster.sql
--- `lateral … limit 1` makes it one lookup of an actor for each stint, whatever the statistics say.
+-- `limit 1` makes it one lookup of an actor for each stint, whatever the statistics say.
 create or replace view yoke.roster as
 select p.*, a.metadata ->> 'name' as name, a.is_agent
 from yoke.participants p, lateral (select * from yoke.actors a where a.id = p.actor_id limit 1) a;
@@ -789,7 +793,7 @@ language sql stable rows 1 as $$
     end
     union all
     select b.parent_branch_id, b.fork_seq
-    -- `lateral … limit 1` makes it one lookup for each ancestor, whatever the statistics say.
+    -- `limit 1` makes it one lookup for each ancestor, whatever the statistics say.
     from stretch s, lateral (select * from yoke.branches b where b.id = s.branch_id limit 1) b
   )
   select s.branch_id, coalesce((select b.fork_seq from yoke.branches b where b.id = s.branch_id), 0), s.through_seq
@@ -2851,7 +2855,13 @@ begin
     id, tenant_id, join_id, monologue_id, fence, steps, steps_before_retry, created_at, started_at, requester_actor_id
   )
   select t.id, t.tenant_id, t.join_id, v_join.monologue_id, t.fence + 1, t.steps, t.steps,
-    t.created_at, t.started_at, t.requester_actor_id
+    t.created_at, t.started_at,
+    -- Its next step also sees what others have asked since, which may be just as unanswered.
+    case when not exists (
+      select from yoke.messages m
+      where m.conversation_id = v_join.monologue_id and m.gate = 'answer' and m.created_at >= t.created_at
+        and yoke_private.asker(m.body, m.trace) is distinct from t.requester_actor_id
+    ) then t.requester_actor_id end
   from revived t;
   perform yoke_private.wake('processor');
   return next yoke_private.find_turn(tenant_id, turn_id);
@@ -2871,7 +2881,7 @@ language plpgsql as $$
 begin
   perform yoke_private.calls_finish(jsonb_agg(jsonb_build_object(
     'callId', c.id, 'isError', true,
-    'output', case when c.status = 'running' and c.kind <> 'sql'
+    'output', case when c.attempts > 0 and c.kind <> 'sql'
       then 'The call was cancelled while it ran, so it may have taken effect.'
       else 'The call was cancelled before it took effect.'
     end
@@ -3873,7 +3883,7 @@ create or replace function yoke_private.is_due_delivery(p_worker_id uuid) return
 language plpgsql stable as $$
 begin
   return exists (
-    -- `lateral … limit 1` makes it one probe of the index for each subscription.
+    -- `limit 1` makes it one probe of the index for each subscription.
     select from yoke_private.subscriptions s, lateral (
       select from yoke_private.deliveries d
       where d.subscription_id = s.id and d.status = 'pending' and d.run_at <= yoke_private.now() limit 1
@@ -4010,1771 +4020,6 @@ comment on function yoke.delivery_retry is
   'A pending one is tried now instead of at its retry_at.';
 call yoke_private.allow('app', 'yoke.delivery_retry');
 --! EndIncluded deliveries/delivery_retry.sql
-
---! Included relay/table_rules.sql
-call yoke_private.declare_table(
-  'yoke_private.outbox', p_position => 100,
-  p_on_erase => 'keep',
-  p_on_forum_delete => $$
-    -- `is true` makes it one pass with a hash, where a join would compare every row with every id.
-    delete from yoke_private.outbox o where (o.join_id in (select unnest(scope.join_ids))) is true;
-  $$,
-  p_on_tenant_delete => 'with_forums',
-  p_export => 'by_tenant_id'
-);
---! EndIncluded relay/table_rules.sql
---! Included relay/set_aside.sql
-create or replace view yoke.set_aside as
-select o.id, o.tenant_id, o.stage, j.forum_id as conversation_id, j.actor_id, o.message_id,
-  o.attempts, o.error, o.retry_at, o.created_at
-from yoke_private.outbox o join yoke_private.joins j on j.id = o.join_id
-where o.retry_at is not null;
-
-comment on view yoke.set_aside is
-  'Copies that ingestion or egress failed to make. '
-  'Each is retried with back-off, and holds back only the later ones of its agent and forum.';
-call yoke_private.allow('app', 'yoke.set_aside');
---! EndIncluded relay/set_aside.sql
---! Included relay/agent_setting.sql
--- A field of an agent's definition: the stored config overlays the worker's file.
-create or replace function yoke_private.agent_setting(p_agent yoke.actor_instances, p_definitions jsonb, p_key text)
-returns text
-language sql immutable
-return coalesce(p_agent.config ->> p_key, p_definitions -> p_agent.name ->> p_key);
---! EndIncluded relay/agent_setting.sql
---! Included relay/is_defined.sql
--- Whether a worker's file has the agent, or its stored config is enough alone.
-create or replace function yoke_private.is_defined(p_agent yoke.actor_instances, p_definitions jsonb) returns boolean
-language sql immutable
-return p_definitions ? p_agent.name or coalesce(p_agent.config ? 'model', false);
---! EndIncluded relay/is_defined.sql
---! Included relay/target_of.sql
--- The message that this one replies to, edits or reacts to: the first, if there are several.
-create or replace function yoke_private.target_of(p_message_id uuid) returns table (id uuid)
-language sql stable rows 1 as $$
-  select r.target_message_id from yoke.message_relations r
-  where r.message_id = p_message_id and r.relation_type <> 'mirror'
-  order by r.relation_type, r.target_message_id limit 1
-$$;
---! EndIncluded relay/target_of.sql
---! Included relay/reply_relation.sql
--- An answer stays in the thread of the last input that its step saw. No row, or null, if that input is in none.
-create or replace function yoke_private.reply_relation(p_step yoke.messages) returns table (relations jsonb)
-language sql stable rows 1 as $$
-  select case when input.trace ->> 'sourceType' = 'reply' or input.trace ? 'targetMessageId' then jsonb_build_array(
-    jsonb_build_object('relationType', 'reply', 'targetMessageId', input.body #> '{meta,sourceMessageId}')
-  ) end
-  from yoke.messages input
-  where p_step.turn_id is not null and input.conversation_id = p_step.conversation_id and input.seq < p_step.seq
-    and input.turn_id = p_step.turn_id and input.gate = 'answer' and input.erased_at is null
-    and input.seq <= coalesce((p_step.trace ->> 'sawSeq')::integer, p_step.seq)
-  order by input.seq desc limit 1
-$$;
---! EndIncluded relay/reply_relation.sql
---! Included relay/forward.sql
--- Copies agents' text to their forums, then announces the turns that have ended.
-create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
-language plpgsql as $$
-begin
-  perform yoke_private.append(array(
-    select yoke_private.new_message(
-      j.tenant_id, j.forum_id, p_in_monologue => false, p_source_id => m.id, p_turn_id => m.turn_id,
-      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
-      p_author => j.forum_participant_id, p_branch_id => j.branch_id,
-      p_relations => (select r.relations from yoke_private.reply_relation(m) r)
-    )
-    -- 1. Each row's message and join.
-    from unnest(p_rows) with ordinality o, yoke_private.message_by_id(o.message_id) m,
-      yoke_private.join_by_id(o.join_id) j,
-      -- 2. Its text. `offset 0` has that worked out once, although it is used twice.
-      lateral (select yoke_private.portable_parts(m.body, false) as parts offset 0) portable
-    where portable.parts is not null
-      -- 3. Under `final`, text that comes with a call stays behind. A step says which setting it was taken under.
-      and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(
-        m.trace ->> 'forward',
-        (
-          select yoke_private.agent_setting(i, p_definitions, 'forward') from yoke.actor_instances i
-          where i.actor_id = j.actor_id
-        )
-      ))
-    order by o.ordinality
-  ));
-
-  -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
-  insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select yoke_private.new_id(), j.tenant_id, j.forum_id, 'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
-    jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
-  from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j
-  where o.message_id is null
-  order by o.ordinality;
-end $$;
---! EndIncluded relay/forward.sql
---! Included relay/gate.sql
--- Whether a forum message starts a turn (`answer`), or else why it is only context.
-create or replace function yoke_private.gate(
-  p_message yoke.messages, p_by_agent boolean, p_agent yoke.actor_instances, p_stint_metadata jsonb, p_definitions jsonb
-) returns text
-language plpgsql stable as $$
-begin
-  if p_message.type not in ('message', 'reply') then
-    return 'context';
-  elsif p_by_agent then
-    return case
-      when not yoke_private.mentions(p_message.body, p_agent.name) then 'not_mentioned'
-      when yoke_private.chain_length(p_message)
-        >= coalesce(
-          substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer, 8
-        )
-        then 'chain_limit'
-      else 'answer'
-    end;
-  elsif coalesce(
-    p_stint_metadata ->> 'respond', yoke_private.agent_setting(p_agent, p_definitions, 'respond'), ''
-  ) <> 'mention' then
-    return 'answer';
-  elsif yoke_private.mentions(p_message.body, p_agent.name) or exists (
-    select from yoke.message_relations r
-    where r.message_id = p_message.id and r.relation_type = 'reply'
-      and yoke_private.actor_of((select t.author_participant_id from yoke.messages t where t.id = r.target_message_id))
-        = p_agent.actor_id
-  ) then
-    return 'answer';
-  end if;
-  return 'not_mentioned';
-end $$;
---! EndIncluded relay/gate.sql
---! Included relay/ingest.sql
--- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
-create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
-language plpgsql as $$
-begin
-  perform yoke_private.append(array(
-    select yoke_private.new_message(
-      j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
-      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
-        'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
-        'followUp', m.body #> '{meta,followUp}'
-      ))),
-      -- An agent's own words arrive only as history from before its join, and are copied as its own.
-      p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
-      p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
-      p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
-        'sourceType', nullif(m.type, 'message'),
-        'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
-        'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
-      ))
-    )
-    -- 1. Each row's join and message.
-    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
-      yoke_private.message_by_id(o.message_id) m,
-      -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
-      lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
-      -- 3. Who wrote the message, and who reads it.
-      lateral (
-        select
-          (
-            select a from yoke.actors a
-            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
-          ) as author,
-          (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
-          (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
-        offset 0
-      ) who
-    where portable.parts is not null
-    order by o.ordinality
-  ));
-end $$;
---! EndIncluded relay/ingest.sql
---! Included relay/lock_set_aside.sql
--- Takes the row's conversations first, so that no batch waits on the row itself.
-create or replace function yoke_private.lock_set_aside(p_tenant_id text, p_id bigint) returns yoke_private.outbox
-language plpgsql as $$
-declare
-  v_row yoke_private.outbox;
-begin
-  perform yoke_private.lock_forum(s.tenant_id, s.conversation_id)
-  from yoke.set_aside s where s.id = p_id and s.tenant_id = p_tenant_id;
-  select * into v_row from yoke_private.outbox o
-  where o.id = p_id and o.tenant_id = p_tenant_id and o.retry_at is not null;
-  if not found then
-    raise exception 'row % was not found in yoke.set_aside', p_id using errcode = 'YK404';
-  end if;
-  return v_row;
-end $$;
---! EndIncluded relay/lock_set_aside.sql
---! Included relay/mentions.sql
--- Whether the text or a caption holds @name as a whole word, in any case.
-create or replace function yoke_private.mentions(p_body jsonb, p_name text) returns boolean
-language sql immutable as $$
-  select exists (
-    select from jsonb_array_elements(p_body -> 'parts') part
-    where part ->> 'type' <> 'reasoning' and coalesce(part ->> 'text', part ->> 'caption')
-      ~* ('(?<![A-Za-z0-9_@])@' || regexp_replace(p_name, '[!-/:-@[-`{-~]', '\\\&', 'g')
-        || '(?![A-Za-z0-9_]|[.-][A-Za-z0-9_])')
-  )
-$$;
---! EndIncluded relay/mentions.sql
---! Included relay/outbox_copy_singly.sql
--- Finds what made a batch fail. A failing row is set aside, and the later rows of its join stay behind it.
-create or replace function yoke_private.outbox_copy_singly(p_stage text, p_ids bigint[], p_definitions jsonb)
-returns void
-language plpgsql as $$
-declare
-  v_row yoke_private.outbox;
-  v_held uuid[] := '{}';
-begin
-  for v_row in select * from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) order by o.id loop
-    continue when v_row.join_id = any (v_held);
-    begin
-      perform yoke_private.outbox_copy(p_stage, array[v_row.id], p_definitions);
-      set constraints all immediate;
-    exception when others then
-      v_held := v_held || v_row.join_id;
-      update yoke_private.outbox o set
-        attempts = o.attempts + 1, error = sqlerrm,
-        retry_at = yoke_private.clock()
-          + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
-      where o.stage = p_stage and o.id = v_row.id;
-    end;
-  end loop;
-end $$;
---! EndIncluded relay/outbox_copy_singly.sql
---! Included relay/outbox_drain.sql
--- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
--- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
--- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
-create or replace function yoke_private.outbox_drain(
-  p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
-  out copied integer, out left_over uuid
-)
-language plpgsql set lock_timeout = '1s' as $$
-declare
-  v_locked uuid[];
-  v_ids bigint[];
-begin
-  if p_await is not null then
-    perform yoke_private.await_conversation(p_await);
-  end if;
-  v_locked := array(
-    select c.id from yoke_private.outbox_ready(p_stage) o,
-      lateral (select c.id from yoke.conversations c where c.id = o.destination_id for no key update skip locked) c
-    where p_await is null or o.destination_id = p_await
-    limit p_max_rows
-  );
-  -- Read again under the locks, so that each destination's rows are taken from its first.
-  if v_locked <> '{}' then
-    v_ids := array(
-      select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
-      order by o.id limit p_max_rows
-    );
-    p_definitions := p_definitions || yoke_private.recorded_settings();
-    if p_singly then
-      perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
-    else
-      perform yoke_private.outbox_copy(p_stage, v_ids, p_definitions);
-    end if;
-  end if;
-  copied := coalesce(cardinality(v_ids), 0);
-  select o.destination_id into left_over
-  from (select * from yoke_private.outbox_ready(p_stage) limit 20) o order by random() limit 1;
-end $$;
-
-call yoke_private.pin_plans('yoke_private.outbox_drain');
---! EndIncluded relay/outbox_drain.sql
---! Included relay/outbox_enqueue.sql
--- Queues each forum message for the other agents on its timeline, and each agent's own text for its forum.
-create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
-language plpgsql as $$
-declare
-  v_queued integer;
-begin
-  with queued as (
-    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
-    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
-    from unnest(p_messages) with ordinality m, lateral (
-      select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
-      where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
-        and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
-      union all
-      select 'egress', j.id, null from yoke_private.joins j
-      where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
-        and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
-        and m.body #> '{meta,guardianInject}' is distinct from 'true'
-      -- `offset 0` finds the routes first, so that the parts are worked out only for a message that has one.
-      offset 0
-    ) route (stage, join_id, gate)
-    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
-    order by m.ordinality
-    returning yoke_private.wake(stage)
-  )
-  select count(*) into v_queued from queued;
-end $$;
---! EndIncluded relay/outbox_enqueue.sql
---! Included relay/outbox_ready.sql
--- A stage's rows in order, with the conversation that each writes to, less those behind a row that is set aside.
--- The concatenation keeps that check on the small index of such rows.
-create or replace function yoke_private.outbox_ready(p_stage text)
-returns table (id bigint, destination_id uuid)
-language sql stable as $$
-  select o.id, (
-    select case p_stage when 'ingestion' then j.monologue_id else j.forum_id end
-    from yoke_private.joins j where j.id = o.join_id
-  )
-  from yoke_private.outbox o
-  where o.stage = p_stage
-    and o.join_id <> all (array(
-      select h.join_id from yoke_private.outbox h where h.retry_at > yoke_private.now() and h.stage || '' = p_stage
-    ))
-  order by o.id
-  -- `offset 0` puts the order before a caller's conditions and locks, so that only the rows it takes get locked.
-  offset 0
-$$;
---! EndIncluded relay/outbox_ready.sql
---! Included relay/outbox_withhold.sql
--- Drops the text that a join, or one turn of it, has yet to forward, and records why, also on the copies that a
--- compaction has made. The forum is locked.
-create or replace function yoke_private.outbox_withhold(p_join_id uuid, p_turn_id uuid, p_reason text) returns void
-language plpgsql as $$
-declare
-  v_message_ids uuid[];
-begin
-  with dropped as (
-    delete from yoke_private.outbox o
-    where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null
-      and (p_turn_id is null or o.turn_id = p_turn_id)
-    returning o.message_id
-  )
-  select array_agg(copy) into v_message_ids from dropped d, unnest(yoke_private.message_copies(d.message_id)) copy;
-  perform yoke_private.messages_mark(v_message_ids, jsonb_build_object('withheld', p_reason));
-end $$;
---! EndIncluded relay/outbox_withhold.sql
---! Included relay/set_aside_discard.sql
-create or replace function yoke.set_aside_discard(tenant_id text, id bigint) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-declare
-  v_row yoke_private.outbox := yoke_private.lock_set_aside(tenant_id, id);
-begin
-  delete from yoke_private.outbox o where o.stage = v_row.stage and o.id = v_row.id;
-  perform yoke_private.emit(
-    j.tenant_id, j.forum_id, 'conversation.copy.discarded',
-    jsonb_build_object('stage', v_row.stage, 'messageId', v_row.message_id, 'actorId', j.actor_id)
-  ) from yoke_private.joins j where j.id = v_row.join_id;
-  perform yoke_private.wake(v_row.stage);
-end $$;
-
-comment on function yoke.set_aside_discard is
-  'Gives up a row of yoke.set_aside, so that the rows behind it move on. '
-  'The message stays where it is, and the stream records the loss.';
-call yoke_private.allow('app', 'yoke.set_aside_discard');
---! EndIncluded relay/set_aside_discard.sql
---! Included relay/set_aside_retry.sql
-create or replace function yoke.set_aside_retry(tenant_id text, id bigint) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-declare
-  v_row yoke_private.outbox := yoke_private.lock_set_aside(tenant_id, id);
-begin
-  update yoke_private.outbox o set retry_at = yoke_private.now() where o.stage = v_row.stage and o.id = v_row.id;
-  perform yoke_private.wake(v_row.stage);
-end $$;
-
-comment on function yoke.set_aside_retry is 'Tries a row of yoke.set_aside again now, instead of at its retry_at.';
-call yoke_private.allow('app', 'yoke.set_aside_retry');
---! EndIncluded relay/set_aside_retry.sql
---! Included relay/set_aside_list.sql
-create or replace function yoke.set_aside_list(
-  tenant_id text, after_id bigint default null, max_rows integer default 100
-) returns setof yoke.set_aside
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-begin
-  -- `offset 0` finds the few rows that are set aside first, where the order would walk the whole outbox by id.
-  return query select * from (select * from yoke.set_aside s where s.tenant_id = tenant_id offset 0) s
-    where s.id > coalesce(after_id, 0) order by s.id limit yoke_private.check_page(max_rows);
-end $$;
-
-comment on function yoke.set_aside_list is
-  'A page of a tenant''s rows of yoke.set_aside, oldest first.';
-call yoke_private.allow('app', 'yoke.set_aside_list');
-call yoke_private.pin_plans('yoke.set_aside_list');
---! EndIncluded relay/set_aside_list.sql
---! Included relay/is_due_ingestion.sql
-create or replace function yoke_private.is_due_ingestion(p_worker_id uuid) returns boolean
-language plpgsql stable as $$
-begin
-  return exists (select from yoke_private.outbox_ready('ingestion'));
-end $$;
---! EndIncluded relay/is_due_ingestion.sql
---! Included relay/is_due_egress.sql
-create or replace function yoke_private.is_due_egress(p_worker_id uuid) returns boolean
-language plpgsql stable as $$
-begin
-  return exists (select from yoke_private.outbox_ready('egress'));
-end $$;
---! EndIncluded relay/is_due_egress.sql
-
---! Included workers/table_rules.sql
-call yoke_private.declare_table(
-  'yoke_private.workers',
-  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
-);
-
-call yoke_private.declare_table(
-  'yoke_private.uptime',
-  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
-);
---! EndIncluded workers/table_rules.sql
---! Included workers/pending_work.sql
-create or replace view yoke_private.pending_work as
-select o.tenant_id, o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
-union all
-select t.tenant_id, 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
-union all
-select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
-from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
-union all
-select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
-from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id
-where d.finished_at is null;
---! EndIncluded workers/pending_work.sql
---! Included workers/backlog.sql
-create or replace view yoke.backlog as
-select w.stage, count(*)::integer as pending, (count(*) filter (where w.set_aside))::integer as set_aside,
-  min(w.created_at) as oldest_at, yoke_private.clock() - min(w.created_at) as age
-from yoke_private.pending_work w
-group by w.stage;
-
-comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
-comment on column yoke.backlog.set_aside is
-  'How many of the pending rows have failed. See yoke.set_aside and yoke.deliveries.';
-call yoke_private.allow('app', 'yoke.backlog');
---! EndIncluded workers/backlog.sql
---! Included workers/jobs.sql
-create or replace view yoke.jobs as
-select j.task_identifier as task, null::uuid as turn_id, null::text as tenant_id,
-  case when j.locked_at is null then 'queued' else 'running' end as status,
-  j.attempts::integer, j.last_error,
-  (select w.id from yoke_private.workers w where w.job_pool = j.locked_by) as worker_id,
-  j.run_at, j.locked_at
-from yoke_worker.jobs j
-union all
-select 'processor', t.id, t.tenant_id, t.status, t.failures + t.crashes + (t.status = 'running')::integer,
-  t.error, t.worker_id,
-  t.run_at, t.claimed_at
-from yoke_private.live_turns t
-where t.status <> 'waiting';
-
-comment on view yoke.jobs is
-  'What workers are doing or will do: each Graphile Worker job, '
-  'and each turn that the processor task holds or has yet to take.';
-comment on column yoke.jobs.turn_id is 'Null for the task''s own job, which lasts while there is traffic.';
-call yoke_private.allow('app', 'yoke.jobs');
---! EndIncluded workers/jobs.sql
---! Included workers/workers.sql
-create or replace view yoke.workers as
-select w.id, w.hostname, w.pid, w.concurrency,
-  (
-    select count(*) from yoke_private.live_turns t where t.worker_id = w.id and t.status = 'running'
-  )::integer as running_turns,
-  w.listening, w.started_at, w.seen_at
-from yoke_private.workers w
-where w.seen_at > yoke_private.clock() - interval '10 seconds';
-
-comment on view yoke.workers is 'The workers heard from in the last 10 seconds.';
-comment on column yoke.workers.listening is
-  'False when notifications do not reach the worker, so that it finds work by polling.';
-call yoke_private.allow('app', 'yoke.workers');
---! EndIncluded workers/workers.sql
---! Included workers/tenant_workers.sql
-create or replace function yoke.tenant_workers(tenant_id text)
-returns table (id uuid, running_turns integer, listening boolean, started_at timestamptz, seen_at timestamptz)
-language sql stable security definer set search_path = pg_catalog, pg_temp as $$
-  select w.id, (
-    select count(*) from yoke_private.live_turns t
-    where t.worker_id = w.id and t.status = 'running' and t.tenant_id = tenant_workers.tenant_id
-  )::integer, w.listening, w.started_at, w.seen_at
-  from yoke.workers w order by w.started_at
-$$;
-
-comment on function yoke.tenant_workers is
-  'yoke.workers as a tenant may see it: without hosts, and counting only its own turns.';
-call yoke_private.allow('app', 'yoke.tenant_workers');
---! EndIncluded workers/tenant_workers.sql
---! Included workers/due_tasks.sql
--- The poll behind the notifications: the tasks that have work now, by name. Each task's folder answers for it, with a
--- function yoke_private.is_due_TASK(p_worker_id uuid) returns boolean. A null worker stands for any.
--- Write those in PL/pgSQL, which keeps its plans: the statement that calls them is planned on every heartbeat.
-create or replace function yoke_private.due_tasks(p_worker_id uuid default null) returns text[]
-language plpgsql stable as $$
-declare
-  v_checks text;
-  v_due text[];
-begin
-  -- The prefix is one range of the catalogue's index on names.
-  select string_agg(
-    format('case when yoke_private.%I($1) then %L end', p.proname, substr(p.proname, length('is_due_') + 1)),
-    ', ' order by p.proname
-  )
-  into v_checks
-  from pg_proc p where p.proname like 'is\_due\_%' and p.pronamespace = 'yoke_private'::regnamespace;
-  execute format('select array_remove(array[%s], null)', v_checks) into v_due using p_worker_id;
-  return v_due;
-end $$;
---! EndIncluded workers/due_tasks.sql
---! Included workers/turn_counts.sql
--- Turns by status, at a cost that does not grow with history. Failures have an index of their own. The other ended
--- turns are counted in a sample of 1,000 pages, which is exact until there are more than that.
-create or replace function yoke_private.turn_counts() returns table (status text, turns bigint)
-language plpgsql stable set jit = off as $$
-declare
-  v_share float8 := least(
-    1, 1000.0 * current_setting('block_size')::integer / greatest(pg_relation_size('yoke_private.ended_turns'), 1)
-  );
-begin
-  return query
-    select t.status, count(*) from yoke_private.live_turns t where not t.only_chores group by t.status
-    union all
-    select 'failed', count(*) from yoke_private.ended_turns t where t.status = 'failed'
-    union all
-    select t.status, (count(*) / v_share)::bigint
-    from yoke_private.ended_turns t tablesample system (100 * v_share) repeatable (0)
-    where t.status <> 'failed' group by t.status;
-end $$;
---! EndIncluded workers/turn_counts.sql
---! Included workers/jobs_add.sql
--- Queues a wake-up for each task. Its flag lets a worker that already runs the task leave the job to another.
-create or replace function yoke_private.jobs_add(p_tasks text[], p_worker_id uuid) returns void
-language plpgsql as $$
-declare
-  v_task_ids regclass := pg_get_serial_sequence('yoke_worker._private_tasks', 'id');
-begin
-  perform set_config('synchronous_commit', 'off', true);
-  -- Every add_jobs call uses up one of these int4 values, even though the tasks exist.
-  if pg_sequence_last_value(v_task_ids) > 1e9 then
-    perform setval(v_task_ids, max(t.id)) from yoke_worker._private_tasks t;
-  end if;
-  perform yoke_worker.add_jobs(array(
-    select row(task, null, null, null, 25, task || ':' || p_worker_id, null, array[task])::yoke_worker.job_spec
-    from unnest(p_tasks) task
-  ));
-end $$;
---! EndIncluded workers/jobs_add.sql
---! Included workers/jobs_recover.sql
--- Deletes locked jobs that nothing runs, which Graphile Worker would keep for four hours.
-create or replace function yoke_private.jobs_recover(p_job_pool text, p_running_tasks jsonb) returns void
-language plpgsql as $$
-begin
-  delete from yoke_worker._private_jobs j where j.id = any (array(
-    select v.id from yoke_worker._private_jobs v
-    where v.locked_at < now() - interval '5 seconds' and (
-      (v.locked_by = p_job_pool
-        and not p_running_tasks ? (select t.identifier from yoke_worker._private_tasks t where t.id = v.task_id))
-      or v.locked_by <> all (array(select w.job_pool from yoke_private.workers w))
-    )
-    for update skip locked
-  ));
-end $$;
---! EndIncluded workers/jobs_recover.sql
---! Included workers/turns_recover.sql
--- Frees the running turns that nobody works on: those of workers that are gone, and those that this worker
--- does not know it has, because the answer to its claim was lost.
-create or replace function yoke_private.turns_recover(p_worker_id uuid, p_held uuid[]) returns void
-language plpgsql as $$
-declare
-  v_turn record;
-begin
-  for v_turn in
-    select t.id, t.fence, t.monologue_id, t.worker_id <> p_worker_id as crashed from yoke_private.live_turns t
-    where t.id = any (array(
-      select r.id from yoke_private.live_turns r
-      where r.status = 'running' and (
-        -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
-        (r.worker_id <> all (array(select w.id from yoke_private.workers w))
-          and r.claimed_at < yoke_private.now() - interval '2 seconds')
-        or (r.worker_id = p_worker_id and r.claimed_at < yoke_private.now() - interval '5 seconds')
-      )
-      except select unnest(p_held)
-    )) and t.worker_id is not null
-  loop
-    perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
-    continue when not found;
-    perform yoke_private.turn_release(
-      t.id, 'queued', p_error => case when v_turn.crashed then 'its worker stopped answering' end,
-      p_crashed => v_turn.crashed
-    )
-    from yoke_private.live_turns t
-    where t.id = v_turn.id and t.fence = v_turn.fence and t.monologue_id = v_turn.monologue_id;
-  end loop;
-end $$;
---! EndIncluded workers/turns_recover.sql
---! Included workers/up_since.sql
--- When workers could first have been heard from again, after a restart, a crash or a failover of PostgreSQL.
-create or replace function yoke_private.up_since() returns timestamptz
-language plpgsql as $$
-declare
-  v_since timestamptz := (
-    select u.since from yoke_private.uptime u where u.postmaster_started_at = pg_postmaster_start_time()
-  );
-begin
-  if v_since is null then
-    delete from yoke_private.uptime u where u.postmaster_started_at <> pg_postmaster_start_time();
-    insert into yoke_private.uptime values (pg_postmaster_start_time()) on conflict do nothing;
-  end if;
-  return coalesce(v_since, yoke_private.now());
-end $$;
---! EndIncluded workers/up_since.sql
---! Included workers/worker_heartbeat.sql
--- Says that a worker lives, recovers from those that do not, and polls. p_worker describes the worker, with the
--- `tasks` it runs and the `turns` it holds. `lost` lists those turns that were cancelled or taken from it.
-create or replace function yoke_private.worker_heartbeat(
-  p_worker jsonb, out due text[], out lost jsonb, out migration text
-)
-language plpgsql set lock_timeout = '1s' as $$
-declare
-  v_worker yoke_private.workers;
-begin
-  -- Nothing here is missed if a crash loses it.
-  perform set_config('synchronous_commit', 'off', true);
-  insert into yoke_private.workers as w (
-    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents
-  )
-  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
-    case when p."afterGap" then yoke_private.now() else '-infinity' end,
-    coalesce(p.profile, ''), coalesce(p.agents, '{}')
-  from jsonb_to_record(p_worker) p (
-    id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
-    profile text, agents jsonb
-  )
-  on conflict (id) do update set
-    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,
-    has_listened = w.has_listened or excluded.listening,
-    -- A heartbeat that was held up on its way does not know that it comes after a gap.
-    steady_since = case
-      when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now()
-      else greatest(w.steady_since, excluded.steady_since)
-    end
-  returning w.* into v_worker;
-
-  select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
-  where (held -> 'fence')::integer
-    is distinct from (select t.fence from yoke_private.live_turns t where t.id = (held ->> 'turnId')::uuid);
-
-  perform yoke_private.workers_reap(greatest(v_worker.steady_since, yoke_private.up_since()));
-  perform yoke_private.turns_recover(
-    v_worker.id, array(select (held ->> 'turnId')::uuid from jsonb_array_elements(p_worker -> 'turns') held)
-  );
-  perform yoke_private.jobs_recover(v_worker.job_pool, p_worker -> 'tasks');
-  due := yoke_private.due_tasks(v_worker.id);
-  migration := (select max(m.name) from yoke.migrations m);
-end $$;
-
-call yoke_private.pin_plans('yoke_private.worker_heartbeat');
---! EndIncluded workers/worker_heartbeat.sql
---! Included workers/workers_reap.sql
--- Gives up workers that have been silent for 10 seconds, or for 3 if their listening connection has closed too.
--- Silence counts only from p_since: the judge must itself have been able to reach the database.
-create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
-language plpgsql as $$
-declare
-  v_worker yoke_private.workers;
-begin
-  for v_worker in
-    select w.* from yoke_private.workers w
-    where case
-      when greatest(w.seen_at, p_since) > yoke_private.now() - interval '3 seconds' then false
-      when greatest(w.seen_at, p_since) < yoke_private.now() - interval '10 seconds' then true
-      else w.has_listened
-        and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
-    end
-    for update skip locked
-  loop
-    perform yoke_private.worker_remove(v_worker.id);
-    -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
-    -- nothing would fill the server's queue of notifications.
-    perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    -- A restored copy of the database still lists the workers of the original.
-    where a.datname = current_database() and a.usename = current_user and (
-      (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
-      or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
-    );
-  end loop;
-end $$;
---! EndIncluded workers/workers_reap.sql
-
---! Included deploys/table_rules.sql
-call yoke_private.declare_table(
-  'yoke_private.declined_turns',
-  p_on_erase => 'keep',
-  p_on_forum_delete => $$
-    delete from yoke_private.declined_turns d where d.join_id = any (scope.join_ids);
-  $$,
-  p_on_tenant_delete => 'by_tenant_id',
-  p_export => 'none'
-);
---! EndIncluded deploys/table_rules.sql
---! Included deploys/changes.sql
-create type yoke_private.decline_change as ("turnId" uuid, cause text, notice text, "definitionVersion" integer);
-
--- settings are the agent's respond and maxChainTurns.
-create type yoke_private.regate_change as ("turnId" uuid, settings jsonb);
---! EndIncluded deploys/changes.sql
---! Included deploys/is_open_to.sql
-create or replace function yoke_private.has_declined(p_turn_id uuid, p_fence integer, p_profile text) returns boolean
-language plpgsql stable as $$
-begin
-  return exists (
-    select from yoke_private.declined_turns d
-    where d.turn_id = p_turn_id and d.fence = p_fence and p_profile = any (d.profiles)
-  );
-end $$;
-
--- Whether a worker of this profile may claim a queued turn. A turn that was never claimed needs no lookup.
-create or replace function yoke_private.is_open_to(p_turn_id uuid, p_fence integer, p_profile text) returns boolean
-language sql stable
-return p_fence = 0 or not yoke_private.has_declined(p_turn_id, p_fence, p_profile);
---! EndIncluded deploys/is_open_to.sql
---! Included deploys/recorded_settings.sql
--- The settings that ingestion and egress act on, by agent name: those of the newest worker whose file has the agent.
-create or replace function yoke_private.recorded_settings() returns jsonb
-language plpgsql stable as $$
-begin
-  return (
-    select coalesce(jsonb_object_agg(agent.name, agent.settings order by w.started_at), '{}')
-    from (
-      select distinct on (w.profile) w.agents, w.started_at from yoke_private.workers w
-      order by w.profile, w.started_at desc
-    ) w, jsonb_each(w.agents) agent (name, settings)
-  );
-end $$;
---! EndIncluded deploys/recorded_settings.sql
---! Included deploys/decline_verdicts.sql
--- What is to be done about each declined turn, if anything.
-create or replace view yoke_private.decline_verdicts as
-select d.turn_id, t.monologue_id, d.cause, d.notice, case
-  -- It may be declined once more, and then adds to this row.
-  when t.fence = d.fence + 1 then null
-  when t.fence is distinct from d.fence then 'forget'
-  when d.definition_version <> (
-    select v.version from yoke_private.join_by_id(t.join_id) j, yoke_private.definition_version(j.actor_id) v
-  ) then 'forget'
-  -- With no worker at all, or with one that has yet to try, the turn waits without limit.
-  when fleet.profiles is null or not fleet.profiles <@ d.profiles then
-    case when d.unknown_since is not null then 'offer' end
-  when d.unknown_since is null then 'park'
-  when greatest(d.unknown_since, fleet.up_since) <= yoke_private.now() - interval '15 minutes' then 'fail'
-end as verdict
-from yoke_private.declined_turns d
-left join yoke_private.live_turn_by_id(d.turn_id) t on true
-cross join (
-  select array_agg(distinct w.profile) as profiles, min(w.started_at) as up_since from yoke_private.workers w
-) fleet;
---! EndIncluded deploys/decline_verdicts.sql
---! Included deploys/declined_turn_settle.sql
--- Acts on the verdict for a declined turn, whose monologue is locked.
-create or replace function yoke_private.declined_turn_settle(p_turn_id uuid) returns void
-language plpgsql as $$
-declare
-  v yoke_private.decline_verdicts;
-  v_error text;
-begin
-  select * into v from yoke_private.decline_verdicts d where d.turn_id = p_turn_id;
-  v_error := 'No running worker can take this turn. ' || v.cause;
-  if v.verdict = 'park' then
-    -- Out of the way of claims, with its cause on show.
-    update yoke_private.live_turns t set run_at = yoke_private.clock() + interval '15 minutes', error = v_error
-    where t.id = p_turn_id;
-    update yoke_private.declined_turns d set unknown_since = yoke_private.clock() where d.turn_id = p_turn_id;
-  elsif v.verdict = 'fail' then
-    perform yoke_private.turn_stop(t, 'failed', v_error || ' (waited 15 minutes)', v.notice)
-    from yoke_private.live_turn_by_id(p_turn_id) t;
-  elsif v.verdict in ('offer', 'forget') then
-    update yoke_private.live_turns t set run_at = t.created_at, error = null
-    from yoke_private.declined_turns d where t.id = p_turn_id and d.turn_id = p_turn_id and t.fence = d.fence;
-    update yoke_private.declined_turns d set unknown_since = null where d.turn_id = p_turn_id;
-    perform yoke_private.wake('processor');
-  end if;
-  delete from yoke_private.declined_turns d where d.turn_id = p_turn_id and v.verdict in ('fail', 'forget');
-end $$;
---! EndIncluded deploys/declined_turn_settle.sql
---! Included deploys/declined_turns_review.sql
--- Brings declined turns up to date with the workers that are running. True if there may be more.
-create or replace function yoke_private.declined_turns_review() returns boolean
-language plpgsql set lock_timeout = '1s' as $$
-declare
-  v_settled integer;
-begin
-  perform yoke_private.declined_turn_settle(due.turn_id) from (
-    -- `offset 0` puts the verdict before the lock.
-    select d.turn_id from (select * from yoke_private.decline_verdicts d where d.verdict is not null offset 0) d
-    where exists (
-      select from yoke_private.declined_turns own where own.turn_id = d.turn_id for update skip locked
-    ) and (
-      d.monologue_id is null
-      or exists (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked)
-    )
-    limit 200
-  ) due;
-  get diagnostics v_settled = row_count;
-  return v_settled = 200;
-end $$;
-
-call yoke_private.pin_plans('yoke_private.declined_turns_review');
---! EndIncluded deploys/declined_turns_review.sql
---! Included deploys/is_due_declined.sql
--- The review reads every declined turn, which is too much for a heartbeat, so it is due while there is any.
-create or replace function yoke_private.is_due_declined(p_worker_id uuid) returns boolean
-language plpgsql stable as $$
-begin
-  return exists (select from yoke_private.declined_turns);
-end $$;
---! EndIncluded deploys/is_due_declined.sql
---! Included deploys/apply_decline.sql
--- Hands back turns that their worker cannot run, as if it had never claimed them, and keeps them from its like.
-create or replace function yoke_private.apply_decline(p_changes jsonb) returns void
-language plpgsql as $$
-declare
-  v record;
-begin
-  for v in
-    select c.*, t.tenant_id, t.join_id, t.fence,
-      array(select w.profile from yoke_private.workers w where w.id = t.worker_id) as profiles
-    from jsonb_populate_recordset(null::yoke_private.decline_change, p_changes) c,
-      yoke_private.live_turn_by_id(c."turnId") t
-  loop
-    -- The claim marked these as started, but a worker declines only while it runs none.
-    update yoke_private.tool_calls c set
-      status = 'ready', attempts = c.attempts - 1, started_at = case when c.attempts > 1 then c.started_at end
-    where c.turn_id = v."turnId" and c.status = 'running' and c.kind <> 'external';
-    update yoke_private.live_turns t set started_at = null
-    where t.id = v."turnId" and t.steps = 0 and t.started_at = t.claimed_at;
-    perform yoke_private.turn_release(v."turnId", 'queued');
-
-    insert into yoke_private.declined_turns as d (
-      turn_id, tenant_id, join_id, fence, profiles, definition_version, cause, notice
-    ) values (
-      v."turnId", v.tenant_id, v.join_id, v.fence + 1, v.profiles, v."definitionVersion", left(v.cause, 1000), v.notice
-    )
-    on conflict (turn_id, tenant_id) do update set
-      profiles = excluded.profiles || case
-        when d.fence + 1 = v.fence and d.definition_version = excluded.definition_version then d.profiles
-      end,
-      fence = excluded.fence, definition_version = excluded.definition_version, cause = excluded.cause,
-      notice = excluded.notice, unknown_since = null;
-    perform yoke_private.declined_turn_settle(v."turnId");
-  end loop;
-end $$;
---! EndIncluded deploys/apply_decline.sql
---! Included deploys/apply_regate.sql
--- Decides again on the input that was copied before any worker knew its agent. A turn that thereby loses all its input
--- should never have started, and ends without a trace.
-create or replace function yoke_private.apply_regate(p_changes jsonb) returns void
-language plpgsql as $$
-declare
-  v record;
-begin
-  for v in
-    select t.id, t.monologue_id, t.steps, c.settings,
-      (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
-      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
-    from jsonb_populate_recordset(null::yoke_private.regate_change, p_changes) c,
-      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j
-  loop
-    update yoke.messages m set trace = m.trace - 'gateGuessed', (gate, turn_id) = (
-      select coalesce(g.gate, m.gate), case when coalesce(g.gate, 'answer') = 'answer' then m.turn_id end
-      from (select (
-        select yoke_private.gate(
-          source, m.trace @> '{"authorKind": "agent"}', v.agent, v.stint, jsonb_build_object((v.agent).name, v.settings)
-        )
-        from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
-        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
-      ) as gate) g
-    )
-    where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';
-    update yoke.conversations c set erasures = c.erasures + 1 where c.id = v.monologue_id;
-
-    -- Before its first step, all of a turn's input is still in this monologue.
-    update yoke_private.live_turns t set (requester_actor_id, only_chores) = (
-      select case when count(distinct input.asker_id) = 1 and every(input.asker_id is not null)
-        then min(input.asker_id::text)::uuid end, count(*) = 0
-      from yoke.messages m, yoke_private.asker(m.body, m.trace) input (asker_id)
-      where m.conversation_id = v.monologue_id and m.turn_id = v.id and m.gate = 'answer'
-    )
-    where t.id = v.id and v.steps = 0;
-    perform yoke_private.chore_finish(v.id, null);
-  end loop;
-end $$;
---! EndIncluded deploys/apply_regate.sql
-
---! Included drafts/table_rules.sql
--- Neither table has a foreign key, so a row that was written as its forum went is left for the tenant to take.
-call yoke_private.declare_table(
-  'yoke_private.draft_chunks', p_position => 400,
-  p_on_erase => $$
-    -- The draft of a step that is over repeats that step's text.
-    delete from yoke_private.draft_chunks d
-    where d.turn_id = any (scope.turn_ids)
-      and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
-  $$,
-  p_on_forum_delete => $$
-    delete from yoke_private.draft_chunks d where d.forum_id = any (scope.forum_ids);
-  $$,
-  p_on_tenant_delete => 'by_tenant_id',
-  p_export => 'none'
-);
-
-call yoke_private.declare_table(
-  'yoke_private.watched_forums', p_position => 410,
-  p_on_erase => 'keep',
-  p_on_forum_delete => $$
-    delete from yoke_private.watched_forums w where w.forum_id = any (scope.forum_ids);
-  $$,
-  p_on_tenant_delete => 'by_tenant_id',
-  p_export => 'none'
-);
---! EndIncluded drafts/table_rules.sql
---! Included drafts/conversation_poll_activity.sql
-create or replace function yoke.conversation_poll_activity(watches jsonb)
-returns table (
-  item integer, last_seq integer, erasures integer, erased_seqs jsonb, viewers_gone jsonb, turns jsonb, drafts jsonb
-)
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-begin
-  perform yoke_private.forums_watch(array(select (w ->> 'conversationId')::uuid from jsonb_array_elements(watches) w));
-  -- One statement, so that a draft is gone only once last_seq covers the message that took its place.
-  return query
-    select (w.position - 1)::integer, c.last_seq, c.erasures,
-      case when c.erasures <> w.erasures then (
-        select jsonb_agg(m.seq order by m.seq)
-        from yoke.messages m where m.conversation_id = c.id and m.erased_at is not null
-      ) end,
-      to_jsonb(
-        array(select id from unnest(w.viewer_actor_ids) id where not yoke_private.is_active(w.tenant_id, c.id, id))
-      ),
-      to_jsonb(live.turns),
-      (
-        -- `offset 0` reads each draft once, and not again for the condition.
-        select coalesce(jsonb_object_agg(d.turn_id, d.draft), '{}') from (
-          select turn_id, yoke_private.draft_read(w.tenant_id, turn_id::uuid, w.drafts -> turn_id) as draft
-          from (select t ->> 'id' from unnest(live.turns) t union select jsonb_object_keys(w.drafts)) ids (turn_id)
-          offset 0
-        ) d
-        where d.draft is not null
-      )
-    from rows from (jsonb_to_recordset(watches) as (
-      "tenantId" text, "conversationId" uuid, "branchId" uuid, "viewerActorIds" uuid[], erasures integer, drafts jsonb
-    )) with ordinality w (tenant_id, conversation_id, branch_id, viewer_actor_ids, erasures, drafts, position),
-    -- Each `limit 1` makes a join one lookup by key, and `offset 0` lists the turns once for both their uses.
-    lateral (select * from yoke.conversations c where c.id = w.conversation_id and c.tenant_id = w.tenant_id limit 1) c,
-    lateral (
-      select array(
-        select jsonb_build_object('id', t.id, 'participantId', j.forum_participant_id, 'status', t.status)
-        from yoke_private.joins j,
-          lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t
-        where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id
-          and not t.only_chores
-        order by t.id
-      ) as turns
-      offset 0
-    ) live;
-end $$;
-
-comment on function yoke.conversation_poll_activity is
-  'What the HTTP server''s streams need, for many timelines at once, and a claim on their drafts. '
-  'watches is [{tenantId, conversationId, branchId, viewerActorIds, erasures, drafts}], and item counts them from 0. '
-  'A conversation that is gone gives no row.';
-call yoke_private.allow('app', 'yoke.conversation_poll_activity');
-call yoke_private.pin_plans('yoke.conversation_poll_activity');
---! EndIncluded drafts/conversation_poll_activity.sql
---! Included drafts/draft_read.sql
--- What viewers may see of a turn's draft: {id, chunks, text}, or null. p_held is the {id, chunks} that the reader
--- already has, and text is what follows that.
-create or replace function yoke_private.draft_read(p_tenant_id text, p_turn_id uuid, p_held jsonb) returns jsonb
-language plpgsql stable as $$
-declare
-  v_draft_id uuid := (
-    select c.draft_id from yoke_private.draft_chunks c
-    where c.turn_id = p_turn_id and c.position = 0 and c.tenant_id = p_tenant_id and exists (
-      select from yoke_private.live_turns t
-      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps
-        and t.worker_id in (select w.id from yoke.workers w)
-    )
-  );
-  v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
-begin
-  -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
-  if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
-    select from yoke_private.outbox o
-    where o.stage = 'egress' and o.turn_id = p_turn_id and o.tenant_id = p_tenant_id and o.message_id is not null
-  ) then
-    return p_held || '{"text": ""}';
-  elsif v_draft_id is null then
-    return null;
-  end if;
-  return (
-    select jsonb_build_object(
-      'id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), '')
-    )
-    from yoke_private.draft_chunks c where c.turn_id = p_turn_id and c.position >= v_from
-  );
-end $$;
---! EndIncluded drafts/draft_read.sql
---! Included drafts/drafts_prune.sql
--- Deletes the drafts of steps that are over, and the claims of servers that have stopped watching.
-create or replace function yoke_private.drafts_prune() returns void
-language plpgsql as $$
-begin
-  delete from yoke_private.draft_chunks c where c.ctid = any (array(
-    select old.ctid from yoke_private.draft_chunks old
-    where (old.turn_id, old.fence, old.steps) in (
-      select d.turn_id, d.fence, d.steps from (select distinct turn_id, fence, steps from yoke_private.draft_chunks) d
-      where (
-        select t.fence = d.fence and t.steps = d.steps from yoke_private.live_turns t where t.id = d.turn_id
-      ) is not true
-    )
-    for update of old skip locked
-  ));
-  delete from yoke_private.watched_forums w where w.ctid = any (array(
-    select old.ctid from yoke_private.watched_forums old where old.until < yoke_private.now() for update skip locked
-  ));
-end $$;
---! EndIncluded drafts/drafts_prune.sql
---! Included drafts/drafts_write.sql
--- Stores the next chunk of each of a worker's drafts, and returns the drafts that someone is watching.
--- Position 0 replaces the turn's earlier draft. A chunk without text only asks whether anyone is watching.
-create or replace function yoke_private.drafts_write(p_chunks jsonb) returns uuid[]
-language plpgsql set lock_timeout = '1s' as $$
-declare
-  v_chunks yoke_private.draft_chunks[] := array(
-    select c from jsonb_populate_recordset(null::yoke_private.draft_chunks, p_chunks) c
-    where (select t.fence = c.fence and t.steps = c.steps from yoke_private.live_turns t where t.id = c.turn_id)
-  );
-begin
-  delete from yoke_private.draft_chunks old
-  where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
-  v_chunks := array(
-    select c from unnest(v_chunks) c
-    -- `offset 0` makes it one probe for each chunk, where a join could read every watched forum.
-    where exists (
-      select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > yoke_private.now() offset 0
-    )
-  );
-  insert into yoke_private.draft_chunks select * from unnest(v_chunks) c where c.text <> '';
-  return array(select c.draft_id from unnest(v_chunks) c);
-end $$;
-
-call yoke_private.pin_plans('yoke_private.drafts_write');
---! EndIncluded drafts/drafts_write.sql
---! Included drafts/forums_watch.sql
--- Keeps each forum claimed as watched for at least 10 more seconds. It never waits, even for another server.
-create or replace function yoke_private.forums_watch(p_forum_ids uuid[]) returns void
-language plpgsql as $$
-declare
-  v_lapsing uuid[] := array(
-    select distinct id from unnest(p_forum_ids) id
-    -- `offset 0` makes it one probe for each forum, where a join could read every watched forum.
-    where not exists (
-      select from yoke_private.watched_forums w
-      where w.forum_id = id and w.until > yoke_private.now() + interval '10 seconds' offset 0
-    )
-  );
-begin
-  if v_lapsing = '{}' then
-    return;
-  end if;
-  delete from yoke_private.watched_forums w where w.ctid = any (array(
-    select old.ctid from yoke_private.watched_forums old
-    where old.forum_id = any (v_lapsing) and old.until < yoke_private.now() for update skip locked
-  ));
-  insert into yoke_private.watched_forums (tenant_id, forum_id, until)
-  select c.tenant_id, c.id, yoke_private.clock() + interval '20 seconds' from yoke.conversations c
-  where c.id = any (v_lapsing) and c.join_id is null
-  on conflict do nothing;
-end $$;
---! EndIncluded drafts/forums_watch.sql
-
---! Included erasure/conversation_delete.sql
-create or replace function yoke.conversation_delete(tenant_id text, conversation_id uuid) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-declare
-  v_ids uuid[];
-begin
-  if (yoke_private.find_conversation(tenant_id, conversation_id)).join_id is not null then
-    raise exception 'conversation % is a monologue: it is deleted with its forum', conversation_id
-      using errcode = 'YK400';
-  end if;
-  perform yoke_private.lock_forum(tenant_id, conversation_id);
-  v_ids := conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id);
-  perform yoke_private.erase_mirrors(tenant_id, v_ids);
-  -- The locks wait out mirrors that are being posted. They come second, because such a post holds a forum that the
-  -- first pass may need.
-  perform from yoke.messages m where m.conversation_id = any (v_ids) for update;
-  perform yoke_private.erase_mirrors(tenant_id, v_ids);
-  perform yoke_private.forums_drop(array[conversation_id]);
-end $$;
-
-comment on function yoke.conversation_delete is
-  'Deletes a forum with its monologues, turns, stream rows and the blobs that nothing else uses. '
-  'Mirrors of its messages elsewhere become tombstones.';
-call yoke_private.allow('app', 'yoke.conversation_delete');
-call yoke_private.pin_plans('yoke.conversation_delete');
---! EndIncluded erasure/conversation_delete.sql
---! Included erasure/conversation_erase_message.sql
-create or replace function yoke.conversation_erase_message(tenant_id text, message_id uuid)
-returns setof yoke.messages rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-begin
-  perform yoke_private.erase(tenant_id, array[(yoke_private.find_message(tenant_id, message_id)).id]);
-  return next yoke_private.find_message(tenant_id, message_id);
-end $$;
-
-comment on function yoke.conversation_erase_message is
-  'Turns a message into a tombstone, along with its edits, copies and mirrors and the summaries that may hold it. '
-  'Blobs that nothing else uses are deleted.';
-call yoke_private.allow('app', 'yoke.conversation_erase_message');
-call yoke_private.pin_plans('yoke.conversation_erase_message');
---! EndIncluded erasure/conversation_erase_message.sql
---! Included erasure/erase.sql
--- Turns messages, and all that repeat them, into tombstones. Then each table does what it has declared.
-create or replace function yoke_private.erase(p_tenant_id text, p_message_ids uuid[]) returns void
-language plpgsql as $$
-declare
-  v_ids uuid[] := yoke_private.erasure_lock(p_tenant_id, p_message_ids);
-  v_erased yoke.messages[];
-  v_turn_ids uuid[];
-  v_scope yoke_private.removal_scope;
-begin
-  with erased as (
-    update yoke.messages m set
-      body = '{"parts": []}', erased_at = yoke_private.clock(), trace = m.trace - 'author',
-      gate = case when m.gate = 'answer' and m.turn_id is null then 'erased' else m.gate end
-    where m.id = any (v_ids) and m.erased_at is null
-    returning m
-  )
-  select array_agg(e.m order by (e.m).conversation_id, (e.m).seq), array_agg((e.m).turn_id)
-  into v_erased, v_turn_ids from erased e;
-
-  -- The current monologues too: a summary that is being written from an older one must be refused.
-  update yoke.conversations c set erasures = c.erasures + 1 where c.id = any (array(
-    select unnest(array[e.id, (select j.monologue_id from yoke_private.joins j where j.id = e.join_id)])
-    from yoke.conversations e where e.id = any (array(select m.conversation_id from unnest(v_erased) m))
-  ));
-  perform yoke_private.emit(
-    m.tenant_id, m.conversation_id, 'conversation.message.erased', jsonb_build_object('messageId', m.id, 'seq', m.seq)
-  )
-  from unnest(v_erased) m;
-
-  v_scope.tenant_id := p_tenant_id;
-  v_scope.message_ids := v_ids;
-  v_scope.turn_ids := v_turn_ids;
-  perform yoke_private.rules_apply('on_erase', v_scope);
-end $$;
---! EndIncluded erasure/erase.sql
---! Included erasure/erase_mirrors.sql
--- Erases the mirrors that other conversations hold of these conversations' messages.
-create or replace function yoke_private.erase_mirrors(p_tenant_id text, p_conversation_ids uuid[]) returns void
-language plpgsql as $$
-declare
-  v_mirror_ids uuid[] := array(
-    select r.message_id from yoke.message_relations r
-    where r.target_message_id = any (array(
-      select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)
-    ))
-      and r.relation_type = 'mirror'
-      and (
-        select m.erased_at is null and m.conversation_id <> all (p_conversation_ids)
-        from yoke.messages m where m.id = r.message_id
-      )
-  );
-begin
-  if v_mirror_ids <> '{}' then
-    perform yoke_private.erase(p_tenant_id, v_mirror_ids);
-  end if;
-end $$;
---! EndIncluded erasure/erase_mirrors.sql
---! Included erasure/erasure_reach.sql
--- These messages and all that repeat them: originals, copies, edits, mirrors, and the summaries written after a copy.
-create or replace function yoke_private.erasure_reach(p_message_ids uuid[]) returns uuid[]
-language plpgsql stable as $$
-declare
-  v_ids uuid[];
-begin
-  with recursive reached (id) as (
-    select unnest(p_message_ids)
-    union
-    select linked.id from reached r, lateral (
-      select m.source_message_id from yoke.messages m where m.id = r.id and m.source_message_id is not null
-      union all
-      select m.id from yoke.messages m where m.source_message_id = r.id
-      union all
-      select l.message_id from yoke.message_relations l
-      where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
-      union all
-      -- The firing of a follow-up repeats the input of the call that scheduled it.
-      select m.id from yoke_private.tool_calls c
-        join yoke_private.follow_ups f on f.call_id = c.id
-        join yoke.conversations monologue on monologue.join_id = f.join_id
-        join yoke.messages m on m.conversation_id = monologue.id and m.trace ->> 'scheduleId' = f.call_id::text
-      where c.message_id = r.id
-      union all
-      -- Each summary is written from the one before, so one step at a time reaches them all.
-      select (
-        select s.id from yoke.messages s where s.seq = 1 and s.conversation_id = (
-          select later.id from yoke.conversations later
-          where later.join_id = c.join_id and later.generation = c.generation + 1
-        )
-      )
-      from yoke.conversations c where c.id = (
-        select m.conversation_id from yoke.messages m where m.id = r.id and m.in_monologue
-      )
-    ) linked (id)
-    where linked.id is not null
-  )
-  select array_agg(r.id) into v_ids from reached r;
-  return v_ids;
-end $$;
---! EndIncluded erasure/erasure_reach.sql
---! Included erasure/forums_drop.sql
--- Deletes locked forums with their monologues, as each table has declared.
-create or replace function yoke_private.forums_drop(p_forum_ids uuid[]) returns void
-language plpgsql as $$
-declare
-  v_scope yoke_private.removal_scope;
-begin
-  v_scope.forum_ids := p_forum_ids;
-  v_scope.join_ids := array(select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids));
-  v_scope.conversation_ids := p_forum_ids
-    || array(select c.id from yoke.conversations c where c.join_id = any (v_scope.join_ids));
-  perform yoke_private.rules_apply('on_forum_delete', v_scope);
-  perform yoke_private.wake('heartbeat');
-end $$;
---! EndIncluded erasure/forums_drop.sql
---! Included erasure/tenant_delete.sql
-create or replace function yoke.tenant_delete(tenant_id text) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-declare
-  v_forum_ids uuid[] := array(
-    select c.id from yoke.conversations c where c.tenant_id = tenant_id and c.join_id is null order by c.id
-  );
-  v_scope yoke_private.removal_scope;
-  v_table_name text;
-begin
-  perform yoke_private.check_name('tenant_id', tenant_id);
-  perform yoke_private.lock_forum(tenant_id, id) from unnest(v_forum_ids) id;
-  perform yoke_private.forums_drop(v_forum_ids);
-  v_scope.tenant_id := tenant_id;
-  perform yoke_private.rules_apply('on_tenant_delete', v_scope);
-  -- A table that has declared nothing is not forgotten.
-  for v_table_name in select u.table_name from yoke_private.undeclared_tables() u where u.has_tenant_id order by 1 loop
-    execute format('delete from %s where tenant_id = $1', v_table_name) using tenant_id;
-  end loop;
-end $$;
-
-comment on function yoke.tenant_delete is 'Deletes everything that Yoke holds for a tenant.';
-call yoke_private.allow('app', 'yoke.tenant_delete');
-call yoke_private.pin_plans('yoke.tenant_delete');
---! EndIncluded erasure/tenant_delete.sql
---! Included erasure/rules_in_order.sql
--- The tables' rules, in the order in which they apply.
-create or replace function yoke_private.rules_in_order() returns setof yoke_private.table_rules
-language plpgsql stable as $$
-begin
-  return query select * from yoke_private.table_rules r order by r.position, r.table_name collate "C";
-  -- A schema that was copied without its rows must not report as removed what is still there.
-  if not found then
-    raise exception 'yoke_private.table_rules is empty, so Yoke cannot tell what its tables hold'
-      using hint = 'Restore its rows from a database that `yoke migrate` made.';
-  end if;
-end $$;
---! EndIncluded erasure/rules_in_order.sql
---! Included erasure/rules_apply.sql
--- Does what each table has declared for an event: 'on_erase', 'on_forum_delete' or 'on_tenant_delete'.
-create or replace function yoke_private.rules_apply(p_event text, p_scope yoke_private.removal_scope) returns void
-language plpgsql as $$
-declare
-  v_table_name text;
-  v_rule text;
-begin
-  for v_table_name, v_rule in
-    select r.table_name, case p_event
-      when 'on_erase' then r.on_erase
-      when 'on_forum_delete' then r.on_forum_delete
-      when 'on_tenant_delete' then r.on_tenant_delete
-    end
-    from yoke_private.rules_in_order() with ordinality r order by r.ordinality
-  loop
-    if v_rule = 'custom' then
-      execute format('select * from %s($1)', yoke_private.rule_function(v_table_name, p_event))
-      into p_scope using p_scope;
-    elsif v_rule = 'by_tenant_id' then
-      execute format('delete from %s where tenant_id = $1', v_table_name) using p_scope.tenant_id;
-    end if;
-  end loop;
-end $$;
---! EndIncluded erasure/rules_apply.sql
---! Included erasure/undeclared_tables.sql
--- The tables that have not called yoke_private.declare_table. There should be none.
-create or replace function yoke_private.undeclared_tables() returns table (table_name text, has_tenant_id boolean)
-language sql stable as $$
-  select t.name, exists (select from pg_attribute a where a.attrelid = c.oid and a.attname = 'tenant_id')
-  from pg_class c, format('%s.%I', c.relnamespace::regnamespace, c.relname) t (name)
-  where c.relnamespace in ('yoke'::regnamespace, 'yoke_private'::regnamespace)
-    and c.relkind in ('r', 'p') and not c.relispartition
-    and not exists (select from yoke_private.table_rules r where r.table_name = t.name)
-$$;
---! EndIncluded erasure/undeclared_tables.sql
---! Included erasure/tenant_rows.sql
--- Every row that an export of a tenant holds, table by table. It is stable, so all are from one snapshot.
-create or replace function yoke_private.tenant_rows(p_tenant_id text) returns table (table_name text, data jsonb)
-language plpgsql stable as $$
-declare
-  v_rule yoke_private.table_rules;
-begin
-  perform yoke_private.check_name('tenant_id', p_tenant_id);
-  for v_rule in select * from yoke_private.rules_in_order() loop
-    continue when v_rule.export_condition is null;
-    return query execute
-      format('select $2, to_jsonb(t.*) from %s t where (%s)', v_rule.table_name, v_rule.export_condition)
-      using p_tenant_id, v_rule.table_name;
-  end loop;
-end $$;
---! EndIncluded erasure/tenant_rows.sql
-
---! Included explain/explain_gate.sql
--- What a monologue made of an input.
-create or replace function yoke_private.explain_gate(p_input yoke.messages) returns text
-language sql stable
-return case p_input.gate
-  when 'answer' then case
-    when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
-    else 'It calls for an answer.'
-  end
-  when 'not_mentioned' then 'It is only context, because it does not mention the agent.'
-  when 'chain_limit'
-    then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
-  when 'context' then 'It is only context, because a message of this type starts no turn.'
-  when 'guidance' then 'It is a supervisor''s guidance, which starts no turn.'
-  when 'history' then 'It is only context, because it was posted before the agent joined.'
-  when 'paused' then 'It is only context, because the agent was paused.'
-  when 'left' then 'The agent left before it could answer.'
-  when 'erased' then 'It was erased before a turn took it.'
-end;
---! EndIncluded explain/explain_gate.sql
---! Included explain/explain_outbox.sql
--- Why a copy that is still to be made has not been made. No row if none is queued.
-create or replace function yoke_private.explain_outbox(p_stage text, p_join_id uuid, p_message_id uuid)
-returns setof yoke_private.finding
-language sql stable as $$
-  select o.created_at, case when blocker.id is null then 'queued' else 'set_aside' end,
-    case
-      when blocker.id = o.id then format('Its %s failed, and is row %s of yoke.set_aside: %s', p_stage, o.id, o.error)
-      when blocker.id is not null then format('Its %s waits behind row %s of yoke.set_aside.', p_stage, blocker.id)
-      else format('It is waiting for %s.', p_stage)
-        || case when exists (select from yoke_private.workers) then '' else ' No worker is running.' end
-    end,
-    o.turn_id, p_message_id
-  from yoke_private.outbox o
-  left join lateral (
-    select h.id from yoke_private.outbox h
-    where h.stage = p_stage and h.join_id = p_join_id and h.retry_at is not null order by h.id limit 1
-  ) blocker on true
-  where o.stage = p_stage and o.join_id = p_join_id and o.message_id = p_message_id
-$$;
---! EndIncluded explain/explain_outbox.sql
---! Included explain/explain_absence.sql
--- Why an agent has no copy of a forum message.
-create or replace function yoke_private.explain_absence(p_message yoke.messages, p_join yoke_private.joins)
-returns setof yoke_private.finding
-language plpgsql stable as $$
-begin
-  return query select * from yoke_private.explain_outbox('ingestion', p_join.id, p_message.id);
-  if found then
-    return;
-  end if;
-  return query
-    select p_message.created_at, 'not_copied', case
-      when p.left_at < p_message.created_at then 'The agent had left the forum.'
-      when p_message.erased_at is not null then 'It was erased before the agent read it.'
-      when yoke_private.portable_parts(p_message.body, true) is null
-        then 'It has no text or media, so there was nothing to copy.'
-      when p.joined_at > p_message.created_at
-        then 'It is older than the history that the agent was given when it joined.'
-      else 'Its copy was given up with set_aside_discard.'
-    end, null::uuid, p_message.id
-    from yoke.participants p where p.id = p_join.forum_participant_id;
-end $$;
---! EndIncluded explain/explain_absence.sql
---! Included explain/explain_calls.sql
--- The tool calls of one step, and who decided on them.
-create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
-language sql stable as $$
-  select f.at, f.event, f.detail, c.turn_id, c.message_id
-  -- `offset 0` finds the step's calls first, where the order would walk every call by id.
-  from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
-    select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
-      when 'pending' then format(' is waiting for approval, as call %s.', c.id)
-      when 'expired' then ' was not approved in time.'
-      when 'cancelled' then ' was cancelled before anyone decided.'
-      else format(' was %s by %s', c.decision, c.decided_by) || coalesce(': ' || c.reason, '.')
-    end
-    where c.decision is not null
-    union all
-    select coalesce(c.finished_at, c.started_at, c.decided_at, c.created_at), 'tool',
-      format('%s (%s) ', c.name, c.kind) || case
-        when c.status = 'ready'
-          then case c.kind when 'external' then 'is waiting for tool_claim.' else 'is waiting for a worker.' end
-        when c.status = 'running' then format('is running, on attempt %s.', c.attempts)
-        when c.is_error then 'gave an error result.'
-        else 'succeeded.'
-      end
-    where c.decision is null or c.decision = 'approved'
-  ) f (at, event, detail)
-  order by c.id
-$$;
---! EndIncluded explain/explain_calls.sql
---! Included explain/explain_deliveries.sql
--- What bridges have done with a forum message.
-create or replace function yoke_private.explain_deliveries(p_message yoke.messages) returns setof yoke_private.finding
-language sql stable as $$
-  select coalesce(d.finished_at, d.created_at), 'delivery',
-    format('%s: %s. Attempts: %s.', d.bridge, d.status, d.attempts) || coalesce(' Error: ' || d.error, ''),
-    p_message.turn_id, p_message.id
-  from yoke.deliveries d
-  where d.conversation_id = p_message.conversation_id and d.message_id = p_message.id
-    and d.event_type = 'conversation.message.posted'
-  order by d.bridge
-$$;
---! EndIncluded explain/explain_deliveries.sql
---! Included explain/explain_text.sql
--- What became of the text that an agent wrote in its monologue.
-create or replace function yoke_private.explain_text(p_message yoke.messages, p_join yoke_private.joins)
-returns setof yoke_private.finding
-language plpgsql stable as $$
-declare
-  v_reply yoke.messages;
-begin
-  select * into v_reply from yoke.messages m
-  where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id;
-  if found then
-    return next (v_reply.created_at, 'reply', format(
-      'The text is in the forum at seq %s%s.', v_reply.seq,
-      case when v_reply.erased_at is not null then ', and has been erased' end
-    ), v_reply.turn_id, v_reply.id)::yoke_private.finding;
-    return query select * from yoke_private.explain_deliveries(v_reply);
-    return;
-  end if;
-  return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
-  if not found and yoke_private.portable_parts(p_message.body, false) is not null then
-    return query select p_message.created_at, 'withheld', 'The text was kept from the forum, because ' || case
-      when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused.'
-      when p_message.trace ->> 'withheld' = 'left' then 'the agent left.'
-      when p_message.trace ? 'withheld' then 'the turn was cancelled.'
-      when p_message.body @? '$.parts[*] ? (@.type == "tool_call")'
-        then 'it came with a tool call, and forward is "final".'
-      when p_message.turn_id is null then 'it was guidance, or the agent was not active.'
-      else 'its copy was given up with set_aside_discard.'
-    end, p_message.turn_id, p_message.id;
-  end if;
-end $$;
---! EndIncluded explain/explain_text.sql
---! Included explain/explain_turn.sql
--- A turn from start to end, through every monologue that it has written to.
-create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
-returns setof yoke_private.finding
-language plpgsql stable as $$
-declare
-  v_turn yoke.turns := yoke_private.find_turn(p_join.tenant_id, p_turn_id);
-  v_message yoke.messages;
-  v_steps integer := 0;
-  v_spoke boolean := false;
-begin
-  for v_message in
-    select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
-    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at
-      and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
-      and m.source_message_id is null and (
-        (m.turn_id = p_turn_id and m.gate is null and m.author_participant_id is not null)
-        or (m.trace ->> 'note' = 'summary'
-          and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
-      )
-    order by c.generation, m.seq
-  loop
-    if v_message.trace ->> 'note' = 'summary' then
-      return next (
-        v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id
-      )::yoke_private.finding;
-      continue;
-    elsif v_message.trace ->> 'note' = 'failure' then
-      return next (
-        v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id
-      )::yoke_private.finding;
-    else
-      v_steps := v_steps + 1;
-      return next (v_message.created_at, 'step', format(
-        'Step %s used %s input and %s output tokens.',
-        v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
-      ), p_turn_id, v_message.id)::yoke_private.finding;
-    end if;
-    v_spoke := v_spoke or v_message.erased_at is not null
-      or yoke_private.portable_parts(v_message.body, false) is not null;
-    return query select * from yoke_private.explain_text(v_message, p_join);
-    return query select * from yoke_private.explain_calls(v_message.id);
-  end loop;
-
-  return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
-    case v_turn.status
-      when 'queued' then case
-        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.crashes > 0)
-          and v_turn.error is not null then 'The step will be tried again.'
-        else 'The turn is waiting for a worker.'
-      end
-      when 'running' then 'The turn is running.'
-      when 'waiting' then 'The turn is waiting for an approval or an external tool.'
-      when 'done' then case
-        when v_spoke then 'The turn is done.'
-        else 'The turn is done, and the model chose to say nothing.'
-      end
-      when 'failed' then 'The turn failed.'
-      when 'cancelled' then 'The turn was cancelled.'
-    end,
-    format('Steps: %s. Tokens: %s input, %s output.', v_turn.steps, v_turn.input_tokens, v_turn.output_tokens),
-    'Error: ' || v_turn.error
-  ), p_turn_id, null)::yoke_private.finding;
-end $$;
---! EndIncluded explain/explain_turn.sql
---! Included explain/explain_join.sql
--- What one agent made of a message.
-create or replace function yoke_private.explain_join(p_message yoke.messages, p_join yoke_private.joins)
-returns setof yoke_private.finding
-language plpgsql stable as $$
-declare
-  v_copies yoke.messages[];
-  v_input yoke.messages;
-begin
-  -- Each compaction may carry the input on, and the last copy is the one that a turn takes.
-  with recursive copies (message, depth) as (
-    select p_message, 0
-    union all
-    select m, c.depth + 1 from copies c join yoke.messages m on m.source_message_id = (c.message).id
-    where (select o.join_id from yoke.conversations o where o.id = m.conversation_id) = p_join.id
-  )
-  select array_agg(c.message order by c.depth) into v_copies from copies c where (c.message).in_monologue;
-  v_input := v_copies[cardinality(v_copies)];
-
-  if p_message.author_participant_id = p_join.forum_participant_id
-    or (p_message.in_monologue and p_message.gate is null) then
-    v_input := p_message;
-    return next (
-      p_message.created_at, 'own', 'It is the agent''s own work.', p_message.turn_id, p_message.id
-    )::yoke_private.finding;
-  elsif v_input.id is null then
-    return query select * from yoke_private.explain_absence(p_message, p_join);
-  else
-    return next (
-      v_copies[1].created_at, v_input.gate, yoke_private.explain_gate(v_input), v_input.turn_id, v_copies[1].id
-    )::yoke_private.finding;
-  end if;
-
-  if v_input.turn_id is not null then
-    return query select * from yoke_private.explain_turn(v_input.turn_id, p_join);
-  elsif v_input.gate = 'answer' then
-    return query
-      select v_copies[1].created_at, 'held', format(case
-        when v_input.trace ->> 'heldBy' = t.id::text
-          then 'It is a follow-up, held until the turn before it ends. That turn is %s.'
-        else 'It joins the turn under way at its next step. That turn is %s.'
-      end, t.status), t.id, v_input.id
-      from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id;
-  end if;
-end $$;
---! EndIncluded explain/explain_join.sql
---! Included explain/turn_explain.sql
-create or replace function yoke.turn_explain(tenant_id text, message_id uuid)
-returns table (agent text, at timestamptz, event text, detail text, actor_id uuid, turn_id uuid, subject_id uuid)
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-declare
-  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
-begin
-  -- A reply's deliveries are told with its turn.
-  return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
-    from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
-  return query
-    select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
-    from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
-      yoke_private.explain_join(v_message, j) with ordinality f
-    where j.id = any (array(
-      select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
-      union all
-      select t.id from yoke_private.joins t
-      where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
-    ))
-    order by i.name, j.id, f.ordinality;
-  if not found then
-    return query
-      select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
-  end if;
-end $$;
-
-comment on function yoke.turn_explain is
-  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, '
-  'approvals, tokens, replies and deliveries.';
-call yoke_private.allow('app', 'yoke.turn_explain');
-call yoke_private.pin_plans('yoke.turn_explain');
---! EndIncluded explain/turn_explain.sql
-
---! Included keys/table_rules.sql
-call yoke_private.declare_table(
-  'yoke_private.api_keys', p_position => 850,
-  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
-);
-
-call yoke_private.declare_table(
-  'yoke_private.actor_tokens', p_position => 860,
-  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
-);
---! EndIncluded keys/table_rules.sql
---! Included keys/key_authenticate.sql
-create or replace function yoke.key_authenticate(hashes bytea[])
-returns table (item integer, tenant_id text, key_id uuid, actor_id uuid, expires_at timestamptz)
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-begin
-  return query
-    select (h.position - 1)::integer, c.*
-    -- `limit 1` spares a key the lookup among tokens.
-    from unnest(hashes) with ordinality h (hash, position), lateral (
-      select k.tenant_id, k.id, null::uuid, null::timestamptz from yoke_private.api_keys k
-      where k.secret_hash = h.hash and k.revoked_at is null
-      union all
-      select t.tenant_id, t.key_id, t.actor_id, t.expires_at from yoke_private.actor_tokens t
-      where t.secret_hash = h.hash and t.expires_at > yoke_private.now()
-        and (select k.revoked_at is null from yoke_private.api_keys k where k.id = t.key_id)
-      limit 1
-    ) c;
-end $$;
-
-comment on function yoke.key_authenticate is
-  'Who holds the keys and tokens with these SHA-256 hashes. '
-  'item counts them from 0, and one that is not valid now gives no row.';
-call yoke_private.allow('app', 'yoke.key_authenticate');
-call yoke_private.pin_plans('yoke.key_authenticate');
---! EndIncluded keys/key_authenticate.sql
---! Included keys/key_create.sql
-create or replace function yoke.key_create(tenant_id text, name text default null)
-returns table (id uuid, key text) rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-begin
-  key := yoke_private.new_secret('yoke_key_');
-  insert into yoke_private.api_keys as k (tenant_id, name, hint, secret_hash)
-  values (
-    yoke_private.check_name('tenant_id', tenant_id),
-    case when name is not null then yoke_private.check_name('name', name) end,
-    left(key, 15), sha256(convert_to(key, 'utf8'))
-  )
-  returning k.id into id;
-  return next;
-end $$;
-
-comment on function yoke.key_create is 'Makes a key that opens the whole tenant over HTTP. It cannot be read again.';
-call yoke_private.allow('app', 'yoke.key_create');
---! EndIncluded keys/key_create.sql
---! Included keys/key_mint_token.sql
-create or replace function yoke.key_mint_token(
-  tenant_id text, key_id uuid, actor_id uuid, lifetime interval default '1 hour'
-)
-returns table (token text, expires_at timestamptz) rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-declare
-  v_is_agent boolean := (select a.is_agent from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id);
-begin
-  if lifetime is null or lifetime not between interval '1 second' and interval '24 hours' then
-    raise exception 'a token''s lifetime must be between 1 second and 24 hours' using errcode = 'YK400';
-  end if;
-  if not exists (
-    select from yoke_private.api_keys k where k.id = key_id and k.tenant_id = tenant_id and k.revoked_at is null
-  ) then
-    raise exception 'key % was not found, or is revoked', key_id using errcode = 'YK404';
-  end if;
-  if v_is_agent is null then
-    raise exception 'actor % was not found', actor_id using errcode = 'YK404';
-  end if;
-  if v_is_agent then
-    raise exception 'actor % is an agent, and a token for it would open its monologues', actor_id
-      using errcode = 'YK400';
-  end if;
-
-  -- Each new token clears away more than one that has expired, so they never pile up.
-  delete from yoke_private.actor_tokens t where t.secret_hash = any (array(
-    select old.secret_hash from yoke_private.actor_tokens old
-    where old.key_id = key_id and old.expires_at < yoke_private.now() limit 10 for update skip locked
-  ));
-  token := yoke_private.new_secret('yoke_token_');
-  expires_at := yoke_private.clock() + lifetime;
-  insert into yoke_private.actor_tokens (secret_hash, tenant_id, key_id, actor_id, expires_at)
-  values (sha256(convert_to(token, 'utf8')), tenant_id, key_id, actor_id, expires_at);
-  return next;
-end $$;
-
-comment on function yoke.key_mint_token is
-  'Makes a token with which one actor can do over HTTP what a member can, until it expires or its key is revoked.';
-call yoke_private.allow('app', 'yoke.key_mint_token');
-call yoke_private.pin_plans('yoke.key_mint_token');
---! EndIncluded keys/key_mint_token.sql
---! Included keys/key_revoke.sql
-create or replace function yoke.key_revoke(tenant_id text, key_id uuid) returns setof yoke.keys rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-begin
-  update yoke_private.api_keys k set revoked_at = coalesce(k.revoked_at, yoke_private.now())
-  where k.id = key_id and k.tenant_id = tenant_id;
-  if not found then
-    raise exception 'key % was not found', key_id using errcode = 'YK404';
-  end if;
-  delete from yoke_private.actor_tokens t where t.key_id = key_id;
-  return query select * from yoke.keys k where k.id = key_id;
-end $$;
-
-comment on function yoke.key_revoke is
-  'Ends a key, with the tokens that it minted and the streams that they hold open.';
-call yoke_private.allow('app', 'yoke.key_revoke');
---! EndIncluded keys/key_revoke.sql
-
---! Included refusals/changes.sql
-create type yoke_private.refusal_change as ("turnId" uuid, seqs integer[]);
---! EndIncluded refusals/changes.sql
---! Included refusals/apply_refusal.sql
--- Marks the messages that the provider refuses, so that prompts and summaries have a note in their place.
-create or replace function yoke_private.apply_refusal(p_changes jsonb) returns void
-language plpgsql as $$
-begin
-  perform yoke_private.messages_mark(
-    array(select m.id from yoke.messages m where m.conversation_id = t.monologue_id and m.seq = any (c.seqs)),
-    '{"refused": true}'
-  )
-  from jsonb_populate_recordset(null::yoke_private.refusal_change, p_changes) c,
-    yoke_private.live_turn_by_id(c."turnId") t;
-end $$;
---! EndIncluded refusals/apply_refusal.sql
---! Included refusals/monologue_unseen.sql
--- The input and tool results that no stored step has seen,
--- other than those which this turn or a later one is to answer.
-create or replace function yoke_private.monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer)
-returns integer[]
-language sql stable as $$
-  select coalesce(array_agg(m.seq order by m.seq), '{}')
-  from yoke.messages m left join (
-    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
-    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
-  ) step on true
-  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
-    and (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
-    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
-    and not coalesce(m.trace, '{}') ?| '{sawSeq,refused}'
-    and coalesce(m.trace ->> 'note', '') not in ('summary', 'failure')
-$$;
---! EndIncluded refusals/monologue_unseen.sql
 
 --! Included tools/changes.sql
 create type yoke_private.results_change as ("turnId" uuid, results jsonb);
@@ -6441,6 +4686,1786 @@ begin
   return exists (select from yoke_private.tool_calls c where c.due_at <= yoke_private.now());
 end $$;
 --! EndIncluded tools/is_due_deadlines.sql
+
+--! Included relay/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.outbox', p_position => 100,
+  p_on_erase => 'keep',
+  p_on_forum_delete => $$
+    -- `is true` makes it one pass with a hash, where a join would compare every row with every id.
+    delete from yoke_private.outbox o where (o.join_id in (select unnest(scope.join_ids))) is true;
+  $$,
+  p_on_tenant_delete => 'with_forums',
+  p_export => 'by_tenant_id'
+);
+--! EndIncluded relay/table_rules.sql
+--! Included relay/set_aside.sql
+create or replace view yoke.set_aside as
+select o.id, o.tenant_id, o.stage, j.forum_id as conversation_id, j.actor_id, o.message_id,
+  o.attempts, o.error, o.retry_at, o.created_at
+from yoke_private.outbox o join yoke_private.joins j on j.id = o.join_id
+where o.retry_at is not null;
+
+comment on view yoke.set_aside is
+  'Copies that ingestion or egress failed to make. '
+  'Each is retried with back-off, and holds back only the later ones of its agent and forum.';
+call yoke_private.allow('app', 'yoke.set_aside');
+--! EndIncluded relay/set_aside.sql
+--! Included relay/agent_setting.sql
+-- A field of an agent's definition: the stored config overlays the worker's file.
+create or replace function yoke_private.agent_setting(p_agent yoke.actor_instances, p_definitions jsonb, p_key text)
+returns text
+language sql immutable
+return coalesce(p_agent.config ->> p_key, p_definitions -> p_agent.name ->> p_key);
+--! EndIncluded relay/agent_setting.sql
+--! Included relay/is_defined.sql
+-- Whether a worker's file has the agent, or its stored config is enough alone.
+create or replace function yoke_private.is_defined(p_agent yoke.actor_instances, p_definitions jsonb) returns boolean
+language sql immutable
+return p_definitions ? p_agent.name or coalesce(p_agent.config ? 'model', false);
+--! EndIncluded relay/is_defined.sql
+--! Included relay/target_of.sql
+-- The message that this one replies to, edits or reacts to: the first, if there are several.
+create or replace function yoke_private.target_of(p_message_id uuid) returns table (id uuid)
+language sql stable rows 1 as $$
+  select r.target_message_id from yoke.message_relations r
+  where r.message_id = p_message_id and r.relation_type <> 'mirror'
+  order by r.relation_type, r.target_message_id limit 1
+$$;
+--! EndIncluded relay/target_of.sql
+--! Included relay/reply_relation.sql
+-- An answer stays in the thread of the last input that its step saw. No row, or null, if that input is in none.
+create or replace function yoke_private.reply_relation(p_step yoke.messages) returns table (relations jsonb)
+language sql stable rows 1 as $$
+  select case when input.trace ->> 'sourceType' = 'reply' or input.trace ? 'targetMessageId' then jsonb_build_array(
+    jsonb_build_object('relationType', 'reply', 'targetMessageId', input.body #> '{meta,sourceMessageId}')
+  ) end
+  from yoke.messages input
+  where p_step.turn_id is not null and input.conversation_id = p_step.conversation_id and input.seq < p_step.seq
+    and input.turn_id = p_step.turn_id and input.gate = 'answer' and input.erased_at is null
+    and input.seq <= coalesce((p_step.trace ->> 'sawSeq')::integer, p_step.seq)
+  order by input.seq desc limit 1
+$$;
+--! EndIncluded relay/reply_relation.sql
+--! Included relay/forward.sql
+-- Copies agents' text to their forums, then announces the turns that have ended.
+create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.forum_id, p_in_monologue => false, p_source_id => m.id, p_turn_id => m.turn_id,
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
+      p_author => j.forum_participant_id, p_branch_id => j.branch_id,
+      p_relations => (select r.relations from yoke_private.reply_relation(m) r)
+    )
+    -- 1. Each row's message and join.
+    from unnest(p_rows) with ordinality o, yoke_private.message_by_id(o.message_id) m,
+      yoke_private.join_by_id(o.join_id) j,
+      -- 2. Its text. `offset 0` has that worked out once, although it is used twice.
+      lateral (select yoke_private.portable_parts(m.body, false) as parts offset 0) portable
+    where portable.parts is not null
+      -- 3. Under `final`, text that comes with a call stays behind. A step says which setting it was taken under.
+      and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(
+        m.trace ->> 'forward',
+        (
+          select yoke_private.agent_setting(i, p_definitions, 'forward') from yoke.actor_instances i
+          where i.actor_id = j.actor_id
+        )
+      ))
+    order by o.ordinality
+  ));
+
+  -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
+  insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
+  select yoke_private.new_id(), j.tenant_id, j.forum_id, 'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
+    jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
+  from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j
+  where o.message_id is null
+  order by o.ordinality;
+end $$;
+--! EndIncluded relay/forward.sql
+--! Included relay/gate.sql
+-- Whether a forum message starts a turn (`answer`), or else why it is only context.
+create or replace function yoke_private.gate(
+  p_message yoke.messages, p_by_agent boolean, p_agent yoke.actor_instances, p_stint_metadata jsonb, p_definitions jsonb
+) returns text
+language plpgsql stable as $$
+begin
+  if p_message.type not in ('message', 'reply') then
+    return 'context';
+  elsif p_by_agent then
+    return case
+      when not yoke_private.mentions(p_message.body, p_agent.name) then 'not_mentioned'
+      when yoke_private.chain_length(p_message)
+        >= coalesce(
+          substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer,
+          -- An agent that nobody knows yet gets no limit here: its worker decides again.
+          case when yoke_private.is_defined(p_agent, p_definitions) then 8 end
+        )
+        then 'chain_limit'
+      else 'answer'
+    end;
+  elsif coalesce(
+    p_stint_metadata ->> 'respond', yoke_private.agent_setting(p_agent, p_definitions, 'respond'), ''
+  ) <> 'mention' then
+    return 'answer';
+  elsif yoke_private.mentions(p_message.body, p_agent.name) or exists (
+    select from yoke.message_relations r
+    where r.message_id = p_message.id and r.relation_type = 'reply'
+      and yoke_private.actor_of((select t.author_participant_id from yoke.messages t where t.id = r.target_message_id))
+        = p_agent.actor_id
+  ) then
+    return 'answer';
+  end if;
+  return 'not_mentioned';
+end $$;
+--! EndIncluded relay/gate.sql
+--! Included relay/ingest.sql
+-- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
+create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
+        'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
+        'followUp', m.body #> '{meta,followUp}'
+      ))),
+      -- An agent's own words arrive only as history from before its join, and are copied as its own.
+      p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
+      p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
+      p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
+        'sourceType', nullif(m.type, 'message'),
+        'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
+        'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
+      ))
+    )
+    -- 1. Each row's join and message.
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
+      yoke_private.message_by_id(o.message_id) m,
+      -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
+      lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
+      -- 3. Who wrote the message, and who reads it.
+      lateral (
+        select
+          (
+            select a from yoke.actors a
+            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
+          ) as author,
+          (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+          (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+        offset 0
+      ) who
+    where portable.parts is not null
+    order by o.ordinality
+  ));
+end $$;
+--! EndIncluded relay/ingest.sql
+--! Included relay/lock_set_aside.sql
+-- Takes the row's conversations first, so that no batch waits on the row itself.
+create or replace function yoke_private.lock_set_aside(p_tenant_id text, p_id bigint) returns yoke_private.outbox
+language plpgsql as $$
+declare
+  v_row yoke_private.outbox;
+begin
+  perform yoke_private.lock_forum(s.tenant_id, s.conversation_id)
+  from yoke.set_aside s where s.id = p_id and s.tenant_id = p_tenant_id;
+  select * into v_row from yoke_private.outbox o
+  where o.id = p_id and o.tenant_id = p_tenant_id and o.retry_at is not null;
+  if not found then
+    raise exception 'row % was not found in yoke.set_aside', p_id using errcode = 'YK404';
+  end if;
+  return v_row;
+end $$;
+--! EndIncluded relay/lock_set_aside.sql
+--! Included relay/mentions.sql
+-- Whether the text or a caption holds @name as a whole word, in any case.
+create or replace function yoke_private.mentions(p_body jsonb, p_name text) returns boolean
+language sql immutable as $$
+  select exists (
+    select from jsonb_array_elements(p_body -> 'parts') part
+    where part ->> 'type' <> 'reasoning' and coalesce(part ->> 'text', part ->> 'caption')
+      ~* ('(?<![A-Za-z0-9_@])@' || regexp_replace(p_name, '[!-/:-@[-`{-~]', '\\\&', 'g')
+        || '(?![A-Za-z0-9_]|[.-][A-Za-z0-9_])')
+  )
+$$;
+--! EndIncluded relay/mentions.sql
+--! Included relay/outbox_copy_singly.sql
+-- Finds what made a batch fail. A failing row is set aside, and the later rows of its join stay behind it.
+create or replace function yoke_private.outbox_copy_singly(p_stage text, p_ids bigint[], p_definitions jsonb)
+returns void
+language plpgsql as $$
+declare
+  v_row yoke_private.outbox;
+  v_held uuid[] := '{}';
+begin
+  for v_row in select * from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) order by o.id loop
+    continue when v_row.join_id = any (v_held);
+    begin
+      perform yoke_private.outbox_copy(p_stage, array[v_row.id], p_definitions);
+      set constraints all immediate;
+    exception when others then
+      v_held := v_held || v_row.join_id;
+      update yoke_private.outbox o set
+        attempts = o.attempts + 1, error = sqlerrm,
+        retry_at = yoke_private.clock()
+          + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
+      where o.stage = p_stage and o.id = v_row.id;
+    end;
+  end loop;
+end $$;
+--! EndIncluded relay/outbox_copy_singly.sql
+--! Included relay/outbox_drain.sql
+-- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
+-- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
+-- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
+create or replace function yoke_private.outbox_drain(
+  p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
+  out copied integer, out left_over uuid
+)
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_locked uuid[];
+  v_ids bigint[];
+begin
+  if p_await is not null then
+    perform yoke_private.await_conversation(p_await);
+  end if;
+  v_locked := array(
+    select c.id from yoke_private.outbox_ready(p_stage) o,
+      lateral (select c.id from yoke.conversations c where c.id = o.destination_id for no key update skip locked) c
+    where p_await is null or o.destination_id = p_await
+    limit p_max_rows
+  );
+  -- Read again under the locks, so that each destination's rows are taken from its first.
+  if v_locked <> '{}' then
+    v_ids := array(
+      select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
+      order by o.id limit p_max_rows
+    );
+    p_definitions := p_definitions || yoke_private.recorded_settings();
+    if p_singly then
+      perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
+    else
+      perform yoke_private.outbox_copy(p_stage, v_ids, p_definitions);
+    end if;
+  end if;
+  copied := coalesce(cardinality(v_ids), 0);
+  select o.destination_id into left_over
+  from (select * from yoke_private.outbox_ready(p_stage) limit 20) o order by random() limit 1;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.outbox_drain');
+--! EndIncluded relay/outbox_drain.sql
+--! Included relay/outbox_enqueue.sql
+-- Queues each forum message for the other agents on its timeline, and each agent's own text for its forum.
+create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
+language plpgsql as $$
+declare
+  v_queued integer;
+begin
+  with queued as (
+    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
+    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
+    from unnest(p_messages) with ordinality m, lateral (
+      select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
+      where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
+        and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
+      union all
+      select 'egress', j.id, null from yoke_private.joins j
+      where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
+        and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
+        and m.body #> '{meta,guardianInject}' is distinct from 'true'
+      -- `offset 0` finds the routes first, so that the parts are worked out only for a message that has one.
+      offset 0
+    ) route (stage, join_id, gate)
+    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    order by m.ordinality
+    returning yoke_private.wake(stage)
+  )
+  select count(*) into v_queued from queued;
+end $$;
+--! EndIncluded relay/outbox_enqueue.sql
+--! Included relay/outbox_ready.sql
+-- A stage's rows in order, with the conversation that each writes to, less those behind a row that is set aside.
+-- The concatenation keeps that check on the small index of such rows.
+create or replace function yoke_private.outbox_ready(p_stage text)
+returns table (id bigint, destination_id uuid)
+language sql stable as $$
+  select o.id, (
+    select case p_stage when 'ingestion' then j.monologue_id else j.forum_id end
+    from yoke_private.joins j where j.id = o.join_id
+  )
+  from yoke_private.outbox o
+  where o.stage = p_stage
+    and o.join_id <> all (array(
+      select h.join_id from yoke_private.outbox h where h.retry_at > yoke_private.now() and h.stage || '' = p_stage
+    ))
+  order by o.id
+  -- `offset 0` puts the order before a caller's conditions and locks, so that only the rows it takes get locked.
+  offset 0
+$$;
+--! EndIncluded relay/outbox_ready.sql
+--! Included relay/outbox_withhold.sql
+-- Drops the text that a join, or one turn of it, has yet to forward, and records why, also on the copies that a
+-- compaction has made. The forum is locked.
+create or replace function yoke_private.outbox_withhold(p_join_id uuid, p_turn_id uuid, p_reason text) returns void
+language plpgsql as $$
+declare
+  v_message_ids uuid[];
+begin
+  with dropped as (
+    delete from yoke_private.outbox o
+    where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null
+      and (p_turn_id is null or o.turn_id = p_turn_id)
+    returning o.message_id
+  )
+  select array_agg(copy) into v_message_ids from dropped d, unnest(yoke_private.message_copies(d.message_id)) copy;
+  perform yoke_private.messages_mark(v_message_ids, jsonb_build_object('withheld', p_reason));
+end $$;
+--! EndIncluded relay/outbox_withhold.sql
+--! Included relay/set_aside_discard.sql
+create or replace function yoke.set_aside_discard(tenant_id text, id bigint) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  v_row yoke_private.outbox := yoke_private.lock_set_aside(tenant_id, id);
+begin
+  delete from yoke_private.outbox o where o.stage = v_row.stage and o.id = v_row.id;
+  perform yoke_private.emit(
+    j.tenant_id, j.forum_id, 'conversation.copy.discarded',
+    jsonb_build_object('stage', v_row.stage, 'messageId', v_row.message_id, 'actorId', j.actor_id)
+  ) from yoke_private.joins j where j.id = v_row.join_id;
+  perform yoke_private.wake(v_row.stage);
+end $$;
+
+comment on function yoke.set_aside_discard is
+  'Gives up a row of yoke.set_aside, so that the rows behind it move on. '
+  'The message stays where it is, and the stream records the loss.';
+call yoke_private.allow('app', 'yoke.set_aside_discard');
+--! EndIncluded relay/set_aside_discard.sql
+--! Included relay/set_aside_retry.sql
+create or replace function yoke.set_aside_retry(tenant_id text, id bigint) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  v_row yoke_private.outbox := yoke_private.lock_set_aside(tenant_id, id);
+begin
+  update yoke_private.outbox o set retry_at = yoke_private.now() where o.stage = v_row.stage and o.id = v_row.id;
+  perform yoke_private.wake(v_row.stage);
+end $$;
+
+comment on function yoke.set_aside_retry is 'Tries a row of yoke.set_aside again now, instead of at its retry_at.';
+call yoke_private.allow('app', 'yoke.set_aside_retry');
+--! EndIncluded relay/set_aside_retry.sql
+--! Included relay/set_aside_list.sql
+create or replace function yoke.set_aside_list(
+  tenant_id text, after_id bigint default null, max_rows integer default 100
+) returns setof yoke.set_aside
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  -- `offset 0` finds the few rows that are set aside first, where the order would walk the whole outbox by id.
+  return query select * from (select * from yoke.set_aside s where s.tenant_id = tenant_id offset 0) s
+    where s.id > coalesce(after_id, 0) order by s.id limit yoke_private.check_page(max_rows);
+end $$;
+
+comment on function yoke.set_aside_list is
+  'A page of a tenant''s rows of yoke.set_aside, oldest first.';
+call yoke_private.allow('app', 'yoke.set_aside_list');
+call yoke_private.pin_plans('yoke.set_aside_list');
+--! EndIncluded relay/set_aside_list.sql
+--! Included relay/is_due_ingestion.sql
+create or replace function yoke_private.is_due_ingestion(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (select from yoke_private.outbox_ready('ingestion'));
+end $$;
+--! EndIncluded relay/is_due_ingestion.sql
+--! Included relay/is_due_egress.sql
+create or replace function yoke_private.is_due_egress(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (select from yoke_private.outbox_ready('egress'));
+end $$;
+--! EndIncluded relay/is_due_egress.sql
+
+--! Included workers/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.workers',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.uptime',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
+);
+--! EndIncluded workers/table_rules.sql
+--! Included workers/pending_work.sql
+create or replace view yoke_private.pending_work as
+select o.tenant_id, o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
+union all
+select t.tenant_id, 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
+union all
+select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
+from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
+union all
+select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
+from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id
+where d.finished_at is null;
+--! EndIncluded workers/pending_work.sql
+--! Included workers/backlog.sql
+create or replace view yoke.backlog as
+select w.stage, count(*)::integer as pending, (count(*) filter (where w.set_aside))::integer as set_aside,
+  min(w.created_at) as oldest_at, yoke_private.clock() - min(w.created_at) as age
+from yoke_private.pending_work w
+group by w.stage;
+
+comment on view yoke.backlog is 'Work not yet done, for each stage that has some, whether or not a worker is running.';
+comment on column yoke.backlog.set_aside is
+  'How many of the pending rows have failed. See yoke.set_aside and yoke.deliveries.';
+call yoke_private.allow('app', 'yoke.backlog');
+--! EndIncluded workers/backlog.sql
+--! Included workers/jobs.sql
+create or replace view yoke.jobs as
+select j.task_identifier as task, null::uuid as turn_id, null::text as tenant_id,
+  case when j.locked_at is null then 'queued' else 'running' end as status,
+  j.attempts::integer, j.last_error,
+  (select w.id from yoke_private.workers w where w.job_pool = j.locked_by) as worker_id,
+  j.run_at, j.locked_at
+from yoke_worker.jobs j
+union all
+select 'processor', t.id, t.tenant_id, t.status, t.failures + t.crashes + (t.status = 'running')::integer,
+  t.error, t.worker_id,
+  t.run_at, t.claimed_at
+from yoke_private.live_turns t
+where t.status <> 'waiting';
+
+comment on view yoke.jobs is
+  'What workers are doing or will do: each Graphile Worker job, '
+  'and each turn that the processor task holds or has yet to take.';
+comment on column yoke.jobs.turn_id is 'Null for the task''s own job, which lasts while there is traffic.';
+call yoke_private.allow('app', 'yoke.jobs');
+--! EndIncluded workers/jobs.sql
+--! Included workers/workers.sql
+create or replace view yoke.workers as
+select w.id, w.hostname, w.pid, w.concurrency,
+  (
+    select count(*) from yoke_private.live_turns t where t.worker_id = w.id and t.status = 'running'
+  )::integer as running_turns,
+  w.listening, w.started_at, w.seen_at
+from yoke_private.workers w
+where w.seen_at > yoke_private.clock() - interval '10 seconds';
+
+comment on view yoke.workers is 'The workers heard from in the last 10 seconds.';
+comment on column yoke.workers.listening is
+  'False when notifications do not reach the worker, so that it finds work by polling.';
+call yoke_private.allow('app', 'yoke.workers');
+--! EndIncluded workers/workers.sql
+--! Included workers/tenant_workers.sql
+create or replace function yoke.tenant_workers(tenant_id text)
+returns table (id uuid, running_turns integer, listening boolean, started_at timestamptz, seen_at timestamptz)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select w.id, (
+    select count(*) from yoke_private.live_turns t
+    where t.worker_id = w.id and t.status = 'running' and t.tenant_id = tenant_workers.tenant_id
+  )::integer, w.listening, w.started_at, w.seen_at
+  from yoke.workers w order by w.started_at
+$$;
+
+comment on function yoke.tenant_workers is
+  'yoke.workers as a tenant may see it: without hosts, and counting only its own turns.';
+call yoke_private.allow('app', 'yoke.tenant_workers');
+--! EndIncluded workers/tenant_workers.sql
+--! Included workers/due_tasks.sql
+-- The poll behind the notifications: the tasks that have work now, by name. Each task's folder answers for it, with a
+-- function yoke_private.is_due_TASK(p_worker_id uuid) returns boolean. A null worker stands for any.
+-- Write those in PL/pgSQL, which keeps its plans: the statement that calls them is planned on every heartbeat.
+create or replace function yoke_private.due_tasks(p_worker_id uuid default null) returns text[]
+language plpgsql stable as $$
+declare
+  v_checks text;
+  v_due text[];
+begin
+  -- The prefix is one range of the catalogue's index on names.
+  select string_agg(
+    format('case when yoke_private.%I($1) then %L end', p.proname, substr(p.proname, length('is_due_') + 1)),
+    ', ' order by p.proname
+  )
+  into v_checks
+  from pg_proc p where p.proname like 'is\_due\_%' and p.pronamespace = 'yoke_private'::regnamespace;
+  execute format('select array_remove(array[%s], null)', v_checks) into v_due using p_worker_id;
+  return v_due;
+end $$;
+--! EndIncluded workers/due_tasks.sql
+--! Included workers/turn_counts.sql
+-- Turns by status, at a cost that does not grow with history. Failures have an index of their own. The other ended
+-- turns are counted in a sample of 1,000 pages, which is exact until there are more than that.
+create or replace function yoke_private.turn_counts() returns table (status text, turns bigint)
+language plpgsql stable set jit = off as $$
+declare
+  v_share float8 := least(
+    1, 1000.0 * current_setting('block_size')::integer / greatest(pg_relation_size('yoke_private.ended_turns'), 1)
+  );
+begin
+  return query
+    select t.status, count(*) from yoke_private.live_turns t where not t.only_chores group by t.status
+    union all
+    select 'failed', count(*) from yoke_private.ended_turns t where t.status = 'failed'
+    union all
+    select t.status, (count(*) / v_share)::bigint
+    from yoke_private.ended_turns t tablesample system (100 * v_share) repeatable (0)
+    where t.status <> 'failed' group by t.status;
+end $$;
+--! EndIncluded workers/turn_counts.sql
+--! Included workers/jobs_add.sql
+-- Queues a wake-up for each task. Its flag lets a worker that already runs the task leave the job to another.
+create or replace function yoke_private.jobs_add(p_tasks text[], p_worker_id uuid) returns void
+language plpgsql as $$
+declare
+  v_task_ids regclass := pg_get_serial_sequence('yoke_worker._private_tasks', 'id');
+begin
+  perform set_config('synchronous_commit', 'off', true);
+  -- Every add_jobs call uses up one of these int4 values, even though the tasks exist.
+  if pg_sequence_last_value(v_task_ids) > 1e9 then
+    perform setval(v_task_ids, max(t.id)) from yoke_worker._private_tasks t;
+  end if;
+  perform yoke_worker.add_jobs(array(
+    select row(task, null, null, null, 25, task || ':' || p_worker_id, null, array[task])::yoke_worker.job_spec
+    from unnest(p_tasks) task
+  ));
+end $$;
+--! EndIncluded workers/jobs_add.sql
+--! Included workers/jobs_recover.sql
+-- Deletes locked jobs that nothing runs, which Graphile Worker would keep for four hours.
+create or replace function yoke_private.jobs_recover(p_job_pool text, p_running_tasks jsonb) returns void
+language plpgsql as $$
+begin
+  delete from yoke_worker._private_jobs j where j.id = any (array(
+    select v.id from yoke_worker._private_jobs v
+    where v.locked_at < now() - interval '5 seconds' and (
+      (v.locked_by = p_job_pool
+        and not p_running_tasks ? (select t.identifier from yoke_worker._private_tasks t where t.id = v.task_id))
+      or v.locked_by <> all (array(select w.job_pool from yoke_private.workers w))
+    )
+    for update skip locked
+  ));
+end $$;
+--! EndIncluded workers/jobs_recover.sql
+--! Included workers/turns_recover.sql
+-- Frees the running turns that nobody works on: those of workers that are gone, and those that this worker
+-- does not know it has, because the answer to its claim was lost.
+create or replace function yoke_private.turns_recover(p_worker_id uuid, p_held uuid[]) returns void
+language plpgsql as $$
+declare
+  v_turn record;
+begin
+  for v_turn in
+    select t.id, t.fence, t.monologue_id, t.worker_id <> p_worker_id as crashed from yoke_private.live_turns t
+    where t.id = any (array(
+      select r.id from yoke_private.live_turns r
+      where r.status = 'running' and (
+        -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
+        (r.worker_id <> all (array(select w.id from yoke_private.workers w))
+          and r.claimed_at < yoke_private.now() - interval '2 seconds')
+        or (r.worker_id = p_worker_id and r.claimed_at < yoke_private.now() - interval '5 seconds')
+      )
+      except select unnest(p_held)
+    )) and t.worker_id is not null
+  loop
+    perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
+    continue when not found;
+    perform yoke_private.turn_release(
+      t.id, 'queued', p_error => case when v_turn.crashed then 'its worker stopped answering' end,
+      p_crashed => v_turn.crashed
+    )
+    from yoke_private.live_turns t
+    where t.id = v_turn.id and t.fence = v_turn.fence and t.monologue_id = v_turn.monologue_id;
+  end loop;
+end $$;
+--! EndIncluded workers/turns_recover.sql
+--! Included workers/up_since.sql
+-- When workers could first have been heard from again, after a restart, a crash or a failover of PostgreSQL.
+create or replace function yoke_private.up_since() returns timestamptz
+language plpgsql as $$
+declare
+  v_since timestamptz := (
+    select u.since from yoke_private.uptime u where u.postmaster_started_at = pg_postmaster_start_time()
+  );
+begin
+  if v_since is null then
+    delete from yoke_private.uptime u where u.postmaster_started_at <> pg_postmaster_start_time();
+    insert into yoke_private.uptime values (pg_postmaster_start_time()) on conflict do nothing;
+  end if;
+  return coalesce(v_since, yoke_private.now());
+end $$;
+--! EndIncluded workers/up_since.sql
+--! Included workers/worker_heartbeat.sql
+-- Says that a worker lives, recovers from those that do not, and polls. p_worker describes the worker, with the
+-- `tasks` it runs and the `turns` it holds. `lost` lists those turns that were cancelled or taken from it.
+create or replace function yoke_private.worker_heartbeat(
+  p_worker jsonb, out due text[], out lost jsonb, out migration text
+)
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_worker yoke_private.workers;
+begin
+  -- Nothing here is missed if a crash loses it.
+  perform set_config('synchronous_commit', 'off', true);
+  insert into yoke_private.workers as w (
+    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents
+  )
+  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
+    case when p."afterGap" then yoke_private.now() else '-infinity' end,
+    coalesce(p.profile, ''), coalesce(p.agents, '{}')
+  from jsonb_to_record(p_worker) p (
+    id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
+    profile text, agents jsonb
+  )
+  on conflict (id) do update set
+    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,
+    has_listened = w.has_listened or excluded.listening,
+    -- A heartbeat that was held up on its way does not know that it comes after a gap.
+    steady_since = case
+      when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now()
+      else greatest(w.steady_since, excluded.steady_since)
+    end
+  returning w.* into v_worker;
+
+  select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
+  where (held -> 'fence')::integer
+    is distinct from (select t.fence from yoke_private.live_turns t where t.id = (held ->> 'turnId')::uuid);
+
+  perform yoke_private.workers_reap(greatest(v_worker.steady_since, yoke_private.up_since()));
+  perform yoke_private.turns_recover(
+    v_worker.id, array(select (held ->> 'turnId')::uuid from jsonb_array_elements(p_worker -> 'turns') held)
+  );
+  perform yoke_private.jobs_recover(v_worker.job_pool, p_worker -> 'tasks');
+  due := yoke_private.due_tasks(v_worker.id);
+  migration := (select max(m.name) from yoke.migrations m);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.worker_heartbeat');
+--! EndIncluded workers/worker_heartbeat.sql
+--! Included workers/workers_reap.sql
+-- Gives up workers that have been silent for 10 seconds, or for 3 if their listening connection has closed too.
+-- Silence counts only from p_since: the judge must itself have been able to reach the database.
+create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
+language plpgsql as $$
+declare
+  v_worker yoke_private.workers;
+begin
+  for v_worker in
+    select w.* from yoke_private.workers w
+    where case
+      when greatest(w.seen_at, p_since) > yoke_private.now() - interval '3 seconds' then false
+      when greatest(w.seen_at, p_since) < yoke_private.now() - interval '10 seconds' then true
+      else w.has_listened
+        and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
+    end
+    for update skip locked
+  loop
+    perform yoke_private.worker_remove(v_worker.id);
+    -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
+    -- nothing would fill the server's queue of notifications.
+    perform pg_terminate_backend(a.pid) from pg_stat_activity a
+    -- A restored copy of the database still lists the workers of the original.
+    where a.datname = current_database() and a.usename = current_user and (
+      (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
+      or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
+    );
+  end loop;
+end $$;
+--! EndIncluded workers/workers_reap.sql
+
+--! Included deploys/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.declined_turns',
+  p_on_erase => 'keep',
+  p_on_forum_delete => $$
+    delete from yoke_private.declined_turns d where d.join_id = any (scope.join_ids);
+  $$,
+  p_on_tenant_delete => 'by_tenant_id',
+  p_export => 'none'
+);
+--! EndIncluded deploys/table_rules.sql
+--! Included deploys/changes.sql
+create type yoke_private.decline_change as (
+  "turnId" uuid, cause text, notice text, "definitionVersion" integer, tool text, defers boolean
+);
+
+-- settings are the agent's respond and maxChainTurns.
+create type yoke_private.regate_change as ("turnId" uuid, settings jsonb);
+--! EndIncluded deploys/changes.sql
+--! Included deploys/is_open_to.sql
+create or replace function yoke_private.has_declined(p_turn_id uuid, p_fence integer, p_profile text) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (
+    select from yoke_private.declined_turns d
+    where d.turn_id = p_turn_id and d.fence = p_fence and p_profile = any (d.profiles)
+  );
+end $$;
+
+-- Whether a worker of this profile may claim a queued turn. A turn that was never claimed needs no lookup.
+create or replace function yoke_private.is_open_to(p_turn_id uuid, p_fence integer, p_profile text) returns boolean
+language sql stable
+return p_fence = 0 or not yoke_private.has_declined(p_turn_id, p_fence, p_profile);
+--! EndIncluded deploys/is_open_to.sql
+--! Included deploys/recorded_settings.sql
+-- The settings that ingestion and egress act on, by agent name: those of the newest worker whose file has the agent.
+create or replace function yoke_private.recorded_settings() returns jsonb
+language plpgsql stable as $$
+begin
+  return (
+    select coalesce(jsonb_object_agg(agent.name, agent.settings order by w.started_at), '{}')
+    from (
+      select distinct on (w.profile) w.agents, w.started_at from yoke_private.workers w
+      order by w.profile, w.started_at desc
+    ) w, jsonb_each(w.agents) agent (name, settings)
+  );
+end $$;
+--! EndIncluded deploys/recorded_settings.sql
+--! Included deploys/decline_verdicts.sql
+-- What is to be done about each declined turn, if anything.
+create or replace view yoke_private.decline_verdicts as
+select d.turn_id, t.monologue_id, d.cause, d.notice, case
+  -- It may be declined once more, and then adds to this row.
+  when t.fence = d.fence + 1 then null
+  when t.fence is distinct from d.fence then 'forget'
+  when exists (select from yoke_private.tools supplied where supplied.name = any (d.tools)) or d.agent_version <> (
+    select i.version from yoke_private.join_by_id(d.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
+  ) then 'forget'
+  -- With no worker at all, or with one that has yet to try, the turn waits without limit.
+  when fleet.profiles is null or not fleet.profiles <@ d.profiles then
+    case when d.unknown_since is not null then 'offer' end
+  when d.defers then 'forget'
+  when d.unknown_since is null then 'park'
+  when greatest(d.unknown_since, fleet.up_since) <= yoke_private.now() - interval '15 minutes' then 'fail'
+end as verdict
+from yoke_private.declined_turns d
+left join yoke_private.live_turn_by_id(d.turn_id) t on true
+cross join (
+  select array_agg(distinct w.profile) as profiles, min(w.started_at) as up_since from yoke_private.workers w
+) fleet;
+--! EndIncluded deploys/decline_verdicts.sql
+--! Included deploys/declined_turn_settle.sql
+-- Acts on the verdict for a declined turn, whose monologue is locked.
+create or replace function yoke_private.declined_turn_settle(p_turn_id uuid) returns void
+language plpgsql as $$
+declare
+  v yoke_private.decline_verdicts;
+  v_error text;
+begin
+  select * into v from yoke_private.decline_verdicts d where d.turn_id = p_turn_id;
+  v_error := 'No running worker can take this turn. ' || v.cause;
+  if v.verdict = 'park' then
+    -- Out of the way of claims, with its cause on show.
+    update yoke_private.live_turns t set run_at = yoke_private.clock() + interval '15 minutes', error = v_error
+    where t.id = p_turn_id;
+    update yoke_private.declined_turns d set unknown_since = yoke_private.clock() where d.turn_id = p_turn_id;
+  elsif v.verdict = 'fail' then
+    perform yoke_private.turn_stop(t, 'failed', v_error || ' (waited 15 minutes)', v.notice)
+    from yoke_private.live_turn_by_id(p_turn_id) t;
+  elsif v.verdict in ('offer', 'forget') then
+    update yoke_private.live_turns t set run_at = t.created_at, error = null
+    from yoke_private.declined_turns d where t.id = p_turn_id and d.turn_id = p_turn_id and t.fence = d.fence;
+    update yoke_private.declined_turns d set unknown_since = null where d.turn_id = p_turn_id;
+    perform yoke_private.wake('processor');
+  end if;
+  delete from yoke_private.declined_turns d where d.turn_id = p_turn_id and v.verdict in ('fail', 'forget');
+end $$;
+--! EndIncluded deploys/declined_turn_settle.sql
+--! Included deploys/declined_turns_review.sql
+-- Brings declined turns up to date with the workers that are running. True if there may be more.
+create or replace function yoke_private.declined_turns_review() returns boolean
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_settled integer;
+begin
+  perform yoke_private.declined_turn_settle(due.turn_id) from (
+    -- `offset 0` puts the verdict before the lock.
+    select d.turn_id from (select * from yoke_private.decline_verdicts d where d.verdict is not null offset 0) d
+    where exists (
+      select from yoke_private.declined_turns own where own.turn_id = d.turn_id for update skip locked
+    ) and (
+      d.monologue_id is null
+      or exists (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked)
+    )
+    limit 200
+  ) due;
+  get diagnostics v_settled = row_count;
+  return v_settled = 200;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.declined_turns_review');
+--! EndIncluded deploys/declined_turns_review.sql
+--! Included deploys/is_due_declined.sql
+-- The review reads every declined turn, which is too much for a heartbeat, so it is due while there is any.
+create or replace function yoke_private.is_due_declined(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (select from yoke_private.declined_turns);
+end $$;
+--! EndIncluded deploys/is_due_declined.sql
+--! Included deploys/apply_decline.sql
+-- Hands back turns that their worker cannot run, as if it had never claimed them, and keeps them from its like.
+create or replace function yoke_private.apply_decline(p_changes jsonb) returns void
+language plpgsql as $$
+declare
+  v record;
+begin
+  for v in
+    select c.*, t.tenant_id, t.join_id, t.fence, d.version as current_version,
+      (select i.version from yoke.actor_instances i where i.actor_id = j.actor_id) as agent_version,
+      array(select w.profile from yoke_private.workers w where w.id = t.worker_id) as profiles
+    from jsonb_populate_recordset(null::yoke_private.decline_change, p_changes) c,
+      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j,
+      yoke_private.definition_version(j.actor_id) d
+  loop
+    -- The claim marked these as started, but a worker declines only while it runs none.
+    update yoke_private.tool_calls c set
+      status = 'ready', attempts = c.attempts - 1, started_at = case when c.attempts > 1 then c.started_at end
+    where c.turn_id = v."turnId" and c.status = 'running' and c.kind <> 'external';
+    update yoke_private.live_turns t set started_at = null
+    where t.id = v."turnId" and t.steps = 0 and t.started_at = t.claimed_at;
+    perform yoke_private.turn_release(v."turnId", 'queued');
+    -- What was missing may have come since the claim.
+    continue when v."definitionVersion" <> v.current_version;
+
+    -- This adds to the row of a decline that came just before the claim, and replaces any other.
+    delete from yoke_private.declined_turns d
+    where d.turn_id = v."turnId" and (d.fence + 1 <> v.fence or d.agent_version <> v.agent_version);
+    insert into yoke_private.declined_turns as d (
+      turn_id, tenant_id, join_id, fence, profiles, agent_version, tools, defers, cause, notice
+    ) values (
+      v."turnId", v.tenant_id, v.join_id, v.fence + 1, v.profiles, v.agent_version, array_remove(array[v.tool], null),
+      v.defers is true, coalesce(left(v.cause, 1000), ''), v.notice
+    )
+    on conflict (turn_id, tenant_id) do update set
+      fence = excluded.fence, profiles = d.profiles || excluded.profiles, tools = d.tools || excluded.tools,
+      defers = d.defers and excluded.defers, cause = coalesce(nullif(excluded.cause, ''), d.cause),
+      notice = excluded.notice, unknown_since = null;
+    perform yoke_private.declined_turn_settle(v."turnId");
+  end loop;
+end $$;
+--! EndIncluded deploys/apply_decline.sql
+--! Included deploys/apply_regate.sql
+-- Decides again on the input that was copied before any worker knew its agent. A turn that thereby loses all its input
+-- should never have started, and ends without a trace.
+create or replace function yoke_private.apply_regate(p_changes jsonb) returns void
+language plpgsql as $$
+declare
+  v record;
+begin
+  for v in
+    select t.id, t.monologue_id, t.steps, c.settings,
+      (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+    from jsonb_populate_recordset(null::yoke_private.regate_change, p_changes) c,
+      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j
+  loop
+    update yoke.messages m set trace = m.trace - 'gateGuessed', (gate, turn_id) = (
+      select coalesce(g.gate, m.gate), case when coalesce(g.gate, 'answer') = 'answer' then m.turn_id end
+      from (select (
+        select yoke_private.gate(
+          source, m.trace @> '{"authorKind": "agent"}', v.agent, v.stint, jsonb_build_object((v.agent).name, v.settings)
+        )
+        from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
+        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
+      ) as gate) g
+    )
+    where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';
+    update yoke.conversations c set erasures = c.erasures + 1 where c.id = v.monologue_id;
+
+    -- Before its first step, all of a turn's input is still in this monologue.
+    update yoke_private.live_turns t set (requester_actor_id, only_chores) = (
+      select case when count(distinct input.asker_id) = 1 and every(input.asker_id is not null)
+        then min(input.asker_id::text)::uuid end, count(*) = 0
+      from yoke.messages m, yoke_private.asker(m.body, m.trace) input (asker_id)
+      where m.conversation_id = v.monologue_id and m.turn_id = v.id and m.gate = 'answer'
+    )
+    where t.id = v.id and v.steps = 0;
+    perform yoke_private.chore_finish(v.id, null);
+  end loop;
+end $$;
+--! EndIncluded deploys/apply_regate.sql
+
+--! Included drafts/table_rules.sql
+-- Neither table has a foreign key, so a row that was written as its forum went is left for the tenant to take.
+call yoke_private.declare_table(
+  'yoke_private.draft_chunks', p_position => 400,
+  p_on_erase => $$
+    -- The draft of a step that is over repeats that step's text.
+    delete from yoke_private.draft_chunks d
+    where d.turn_id = any (scope.turn_ids)
+      and (select t.steps from yoke_private.live_turns t where t.id = d.turn_id) is distinct from d.steps;
+  $$,
+  p_on_forum_delete => $$
+    delete from yoke_private.draft_chunks d where d.forum_id = any (scope.forum_ids);
+  $$,
+  p_on_tenant_delete => 'by_tenant_id',
+  p_export => 'none'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.watched_forums', p_position => 410,
+  p_on_erase => 'keep',
+  p_on_forum_delete => $$
+    delete from yoke_private.watched_forums w where w.forum_id = any (scope.forum_ids);
+  $$,
+  p_on_tenant_delete => 'by_tenant_id',
+  p_export => 'none'
+);
+--! EndIncluded drafts/table_rules.sql
+--! Included drafts/conversation_poll_activity.sql
+create or replace function yoke.conversation_poll_activity(watches jsonb)
+returns table (
+  item integer, last_seq integer, erasures integer, erased_seqs jsonb, viewers_gone jsonb, turns jsonb, drafts jsonb
+)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  perform yoke_private.forums_watch(array(select (w ->> 'conversationId')::uuid from jsonb_array_elements(watches) w));
+  -- One statement, so that a draft is gone only once last_seq covers the message that took its place.
+  return query
+    select (w.position - 1)::integer, c.last_seq, c.erasures,
+      case when c.erasures <> w.erasures then (
+        select jsonb_agg(m.seq order by m.seq)
+        from yoke.messages m where m.conversation_id = c.id and m.erased_at is not null
+      ) end,
+      to_jsonb(
+        array(select id from unnest(w.viewer_actor_ids) id where not yoke_private.is_active(w.tenant_id, c.id, id))
+      ),
+      to_jsonb(live.turns),
+      (
+        -- `offset 0` reads each draft once, and not again for the condition.
+        select coalesce(jsonb_object_agg(d.turn_id, d.draft), '{}') from (
+          select turn_id, yoke_private.draft_read(w.tenant_id, turn_id::uuid, w.drafts -> turn_id) as draft
+          from (select t ->> 'id' from unnest(live.turns) t union select jsonb_object_keys(w.drafts)) ids (turn_id)
+          offset 0
+        ) d
+        where d.draft is not null
+      )
+    from rows from (jsonb_to_recordset(watches) as (
+      "tenantId" text, "conversationId" uuid, "branchId" uuid, "viewerActorIds" uuid[], erasures integer, drafts jsonb
+    )) with ordinality w (tenant_id, conversation_id, branch_id, viewer_actor_ids, erasures, drafts, position),
+    -- Each `limit 1` makes a join one lookup by key, and `offset 0` lists the turns once for both their uses.
+    lateral (select * from yoke.conversations c where c.id = w.conversation_id and c.tenant_id = w.tenant_id limit 1) c,
+    lateral (
+      select array(
+        select jsonb_build_object('id', t.id, 'participantId', j.forum_participant_id, 'status', t.status)
+        from yoke_private.joins j,
+          lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t
+        where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id
+          and not t.only_chores
+        order by t.id
+      ) as turns
+      offset 0
+    ) live;
+end $$;
+
+comment on function yoke.conversation_poll_activity is
+  'What the HTTP server''s streams need, for many timelines at once, and a claim on their drafts. '
+  'watches is [{tenantId, conversationId, branchId, viewerActorIds, erasures, drafts}], and item counts them from 0. '
+  'A conversation that is gone gives no row.';
+call yoke_private.allow('app', 'yoke.conversation_poll_activity');
+call yoke_private.pin_plans('yoke.conversation_poll_activity');
+--! EndIncluded drafts/conversation_poll_activity.sql
+--! Included drafts/draft_read.sql
+-- What viewers may see of a turn's draft: {id, chunks, text}, or null. p_held is the {id, chunks} that the reader
+-- already has, and text is what follows that.
+create or replace function yoke_private.draft_read(p_tenant_id text, p_turn_id uuid, p_held jsonb) returns jsonb
+language plpgsql stable as $$
+declare
+  v_draft_id uuid := (
+    select c.draft_id from yoke_private.draft_chunks c
+    where c.turn_id = p_turn_id and c.position = 0 and c.tenant_id = p_tenant_id and exists (
+      select from yoke_private.live_turns t
+      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps
+        and t.worker_id in (select w.id from yoke.workers w)
+    )
+  );
+  v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
+begin
+  -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
+  if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
+    select from yoke_private.outbox o
+    where o.stage = 'egress' and o.turn_id = p_turn_id and o.tenant_id = p_tenant_id and o.message_id is not null
+  ) then
+    return p_held || '{"text": ""}';
+  elsif v_draft_id is null then
+    return null;
+  end if;
+  return (
+    select jsonb_build_object(
+      'id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), '')
+    )
+    from yoke_private.draft_chunks c where c.turn_id = p_turn_id and c.position >= v_from
+  );
+end $$;
+--! EndIncluded drafts/draft_read.sql
+--! Included drafts/drafts_prune.sql
+-- Deletes the drafts of steps that are over, and the claims of servers that have stopped watching.
+create or replace function yoke_private.drafts_prune() returns void
+language plpgsql as $$
+begin
+  delete from yoke_private.draft_chunks c where c.ctid = any (array(
+    select old.ctid from yoke_private.draft_chunks old
+    where (old.turn_id, old.fence, old.steps) in (
+      select d.turn_id, d.fence, d.steps from (select distinct turn_id, fence, steps from yoke_private.draft_chunks) d
+      where (
+        select t.fence = d.fence and t.steps = d.steps from yoke_private.live_turns t where t.id = d.turn_id
+      ) is not true
+    )
+    for update of old skip locked
+  ));
+  delete from yoke_private.watched_forums w where w.ctid = any (array(
+    select old.ctid from yoke_private.watched_forums old where old.until < yoke_private.now() for update skip locked
+  ));
+end $$;
+--! EndIncluded drafts/drafts_prune.sql
+--! Included drafts/drafts_write.sql
+-- Stores the next chunk of each of a worker's drafts, and returns the drafts that someone is watching.
+-- Position 0 replaces the turn's earlier draft. A chunk without text only asks whether anyone is watching.
+create or replace function yoke_private.drafts_write(p_chunks jsonb) returns uuid[]
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_chunks yoke_private.draft_chunks[] := array(
+    select c from jsonb_populate_recordset(null::yoke_private.draft_chunks, p_chunks) c
+    where (select t.fence = c.fence and t.steps = c.steps from yoke_private.live_turns t where t.id = c.turn_id)
+  );
+begin
+  delete from yoke_private.draft_chunks old
+  where old.turn_id = any (array(select c.turn_id from unnest(v_chunks) c where c.position = 0));
+  v_chunks := array(
+    select c from unnest(v_chunks) c
+    -- `offset 0` makes it one probe for each chunk, where a join could read every watched forum.
+    where exists (
+      select from yoke_private.watched_forums w where w.forum_id = c.forum_id and w.until > yoke_private.now() offset 0
+    )
+  );
+  insert into yoke_private.draft_chunks select * from unnest(v_chunks) c where c.text <> '';
+  return array(select c.draft_id from unnest(v_chunks) c);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.drafts_write');
+--! EndIncluded drafts/drafts_write.sql
+--! Included drafts/forums_watch.sql
+-- Keeps each forum claimed as watched for at least 10 more seconds. It never waits, even for another server.
+create or replace function yoke_private.forums_watch(p_forum_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_lapsing uuid[] := array(
+    select distinct id from unnest(p_forum_ids) id
+    -- `offset 0` makes it one probe for each forum, where a join could read every watched forum.
+    where not exists (
+      select from yoke_private.watched_forums w
+      where w.forum_id = id and w.until > yoke_private.now() + interval '10 seconds' offset 0
+    )
+  );
+begin
+  if v_lapsing = '{}' then
+    return;
+  end if;
+  delete from yoke_private.watched_forums w where w.ctid = any (array(
+    select old.ctid from yoke_private.watched_forums old
+    where old.forum_id = any (v_lapsing) and old.until < yoke_private.now() for update skip locked
+  ));
+  insert into yoke_private.watched_forums (tenant_id, forum_id, until)
+  select c.tenant_id, c.id, yoke_private.clock() + interval '20 seconds' from yoke.conversations c
+  where c.id = any (v_lapsing) and c.join_id is null
+  on conflict do nothing;
+end $$;
+--! EndIncluded drafts/forums_watch.sql
+
+--! Included erasure/conversation_delete.sql
+create or replace function yoke.conversation_delete(tenant_id text, conversation_id uuid) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  if (yoke_private.find_conversation(tenant_id, conversation_id)).join_id is not null then
+    raise exception 'conversation % is a monologue: it is deleted with its forum', conversation_id
+      using errcode = 'YK400';
+  end if;
+  perform yoke_private.lock_forum(tenant_id, conversation_id);
+  v_ids := conversation_id || array(select o.id from yoke.monologues o where o.conversation_id = conversation_id);
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
+  -- The locks wait out mirrors that are being posted. They come second, because such a post holds a forum that the
+  -- first pass may need.
+  perform from yoke.messages m where m.conversation_id = any (v_ids) for update;
+  perform yoke_private.erase_mirrors(tenant_id, v_ids);
+  perform yoke_private.forums_drop(array[conversation_id]);
+end $$;
+
+comment on function yoke.conversation_delete is
+  'Deletes a forum with its monologues, turns, stream rows and the blobs that nothing else uses. '
+  'Mirrors of its messages elsewhere become tombstones.';
+call yoke_private.allow('app', 'yoke.conversation_delete');
+call yoke_private.pin_plans('yoke.conversation_delete');
+--! EndIncluded erasure/conversation_delete.sql
+--! Included erasure/conversation_erase_message.sql
+create or replace function yoke.conversation_erase_message(tenant_id text, message_id uuid)
+returns setof yoke.messages rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  perform yoke_private.erase(tenant_id, array[(yoke_private.find_message(tenant_id, message_id)).id]);
+  return next yoke_private.find_message(tenant_id, message_id);
+end $$;
+
+comment on function yoke.conversation_erase_message is
+  'Turns a message into a tombstone, along with its edits, copies and mirrors and the summaries that may hold it. '
+  'Blobs that nothing else uses are deleted.';
+call yoke_private.allow('app', 'yoke.conversation_erase_message');
+call yoke_private.pin_plans('yoke.conversation_erase_message');
+--! EndIncluded erasure/conversation_erase_message.sql
+--! Included erasure/erase.sql
+-- Turns messages, and all that repeat them, into tombstones. Then each table does what it has declared.
+create or replace function yoke_private.erase(p_tenant_id text, p_message_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_ids uuid[] := yoke_private.erasure_lock(p_tenant_id, p_message_ids);
+  v_erased yoke.messages[];
+  v_turn_ids uuid[];
+  v_scope yoke_private.removal_scope;
+begin
+  with erased as (
+    update yoke.messages m set
+      body = '{"parts": []}', erased_at = yoke_private.clock(), trace = m.trace - 'author',
+      gate = case when m.gate = 'answer' and m.turn_id is null then 'erased' else m.gate end
+    where m.id = any (v_ids) and m.erased_at is null
+    returning m
+  )
+  select array_agg(e.m order by (e.m).conversation_id, (e.m).seq), array_agg((e.m).turn_id)
+  into v_erased, v_turn_ids from erased e;
+
+  -- The current monologues too: a summary that is being written from an older one must be refused.
+  update yoke.conversations c set erasures = c.erasures + 1 where c.id = any (array(
+    select unnest(array[e.id, (select j.monologue_id from yoke_private.joins j where j.id = e.join_id)])
+    from yoke.conversations e where e.id = any (array(select m.conversation_id from unnest(v_erased) m))
+  ));
+  perform yoke_private.emit(
+    m.tenant_id, m.conversation_id, 'conversation.message.erased', jsonb_build_object('messageId', m.id, 'seq', m.seq)
+  )
+  from unnest(v_erased) m;
+
+  v_scope.tenant_id := p_tenant_id;
+  v_scope.message_ids := v_ids;
+  v_scope.turn_ids := v_turn_ids;
+  perform yoke_private.rules_apply('on_erase', v_scope);
+end $$;
+--! EndIncluded erasure/erase.sql
+--! Included erasure/erase_mirrors.sql
+-- Erases the mirrors that other conversations hold of these conversations' messages.
+create or replace function yoke_private.erase_mirrors(p_tenant_id text, p_conversation_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_mirror_ids uuid[] := array(
+    select r.message_id from yoke.message_relations r
+    where r.target_message_id = any (array(
+      select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)
+    ))
+      and r.relation_type = 'mirror'
+      and (
+        select m.erased_at is null and m.conversation_id <> all (p_conversation_ids)
+        from yoke.messages m where m.id = r.message_id
+      )
+  );
+begin
+  if v_mirror_ids <> '{}' then
+    perform yoke_private.erase(p_tenant_id, v_mirror_ids);
+  end if;
+end $$;
+--! EndIncluded erasure/erase_mirrors.sql
+--! Included erasure/erasure_reach.sql
+-- These messages and all that repeat them: originals, copies, edits, mirrors, and the summaries written after a copy.
+create or replace function yoke_private.erasure_reach(p_message_ids uuid[]) returns uuid[]
+language plpgsql stable as $$
+declare
+  v_ids uuid[];
+begin
+  with recursive reached (id) as (
+    select unnest(p_message_ids)
+    union
+    select linked.id from reached r, lateral (
+      select m.source_message_id from yoke.messages m where m.id = r.id and m.source_message_id is not null
+      union all
+      select m.id from yoke.messages m where m.source_message_id = r.id
+      union all
+      select l.message_id from yoke.message_relations l
+      where l.target_message_id = r.id and l.relation_type in ('edit', 'mirror')
+      union all
+      -- The firing of a follow-up repeats the input of the call that scheduled it.
+      select m.id from yoke_private.tool_calls c
+        join yoke_private.follow_ups f on f.call_id = c.id
+        join yoke.conversations monologue on monologue.join_id = f.join_id
+        join yoke.messages m on m.conversation_id = monologue.id and m.trace ->> 'scheduleId' = f.call_id::text
+      where c.message_id = r.id
+      union all
+      -- Each summary is written from the one before, so one step at a time reaches them all.
+      select (
+        select s.id from yoke.messages s where s.seq = 1 and s.conversation_id = (
+          select later.id from yoke.conversations later
+          where later.join_id = c.join_id and later.generation = c.generation + 1
+        )
+      )
+      from yoke.conversations c where c.id = (
+        select m.conversation_id from yoke.messages m where m.id = r.id and m.in_monologue
+      )
+    ) linked (id)
+    where linked.id is not null
+  )
+  select array_agg(r.id) into v_ids from reached r;
+  return v_ids;
+end $$;
+--! EndIncluded erasure/erasure_reach.sql
+--! Included erasure/forums_drop.sql
+-- Deletes locked forums with their monologues, as each table has declared.
+create or replace function yoke_private.forums_drop(p_forum_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_scope yoke_private.removal_scope;
+begin
+  v_scope.forum_ids := p_forum_ids;
+  v_scope.join_ids := array(select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids));
+  v_scope.conversation_ids := p_forum_ids
+    || array(select c.id from yoke.conversations c where c.join_id = any (v_scope.join_ids));
+  perform yoke_private.rules_apply('on_forum_delete', v_scope);
+  perform yoke_private.wake('heartbeat');
+end $$;
+--! EndIncluded erasure/forums_drop.sql
+--! Included erasure/tenant_delete.sql
+create or replace function yoke.tenant_delete(tenant_id text) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_forum_ids uuid[] := array(
+    select c.id from yoke.conversations c where c.tenant_id = tenant_id and c.join_id is null order by c.id
+  );
+  v_scope yoke_private.removal_scope;
+  v_table_name text;
+begin
+  perform yoke_private.check_name('tenant_id', tenant_id);
+  perform yoke_private.lock_forum(tenant_id, id) from unnest(v_forum_ids) id;
+  perform yoke_private.forums_drop(v_forum_ids);
+  v_scope.tenant_id := tenant_id;
+  perform yoke_private.rules_apply('on_tenant_delete', v_scope);
+  -- A table that has declared nothing is not forgotten.
+  for v_table_name in select u.table_name from yoke_private.undeclared_tables() u where u.has_tenant_id order by 1 loop
+    begin
+      execute format('delete from %s where tenant_id = $1', v_table_name) using tenant_id;
+    exception when undefined_table then
+      null; -- An upgrade has just dropped it.
+    end;
+  end loop;
+end $$;
+
+comment on function yoke.tenant_delete is 'Deletes everything that Yoke holds for a tenant.';
+call yoke_private.allow('app', 'yoke.tenant_delete');
+call yoke_private.pin_plans('yoke.tenant_delete');
+--! EndIncluded erasure/tenant_delete.sql
+--! Included erasure/rules_in_order.sql
+-- The tables' rules, in the order in which they apply.
+create or replace function yoke_private.rules_in_order() returns setof yoke_private.table_rules
+language plpgsql stable as $$
+begin
+  return query select * from yoke_private.table_rules r order by r.position, r.table_name collate "C";
+  -- A schema that was copied without its rows must not report as removed what is still there.
+  if not found then
+    raise exception 'yoke_private.table_rules is empty, so Yoke cannot tell what its tables hold'
+      using hint = 'Restore its rows from a database that `yoke migrate` made.';
+  end if;
+end $$;
+--! EndIncluded erasure/rules_in_order.sql
+--! Included erasure/rules_apply.sql
+-- Does what each table has declared for an event: 'on_erase', 'on_forum_delete' or 'on_tenant_delete'.
+create or replace function yoke_private.rules_apply(p_event text, p_scope yoke_private.removal_scope) returns void
+language plpgsql as $$
+declare
+  v_table_name text;
+  v_rule text;
+begin
+  for v_table_name, v_rule in
+    select r.table_name, case p_event
+      when 'on_erase' then r.on_erase
+      when 'on_forum_delete' then r.on_forum_delete
+      when 'on_tenant_delete' then r.on_tenant_delete
+    end
+    from yoke_private.rules_in_order() with ordinality r order by r.ordinality
+  loop
+    if v_rule = 'custom' then
+      execute format('select * from %s($1)', yoke_private.rule_function(v_table_name, p_event))
+      into p_scope using p_scope;
+    elsif v_rule = 'by_tenant_id' then
+      execute format('delete from %s where tenant_id = $1', v_table_name) using p_scope.tenant_id;
+    end if;
+  end loop;
+end $$;
+--! EndIncluded erasure/rules_apply.sql
+--! Included erasure/undeclared_tables.sql
+-- The tables that have not called yoke_private.declare_table. There should be none.
+create or replace function yoke_private.undeclared_tables() returns table (table_name text, has_tenant_id boolean)
+language sql stable as $$
+  select t.name, exists (select from pg_attribute a where a.attrelid = c.oid and a.attname = 'tenant_id')
+  from pg_class c, format('%s.%I', c.relnamespace::regnamespace, c.relname) t (name)
+  where c.relnamespace in ('yoke'::regnamespace, 'yoke_private'::regnamespace)
+    and c.relkind in ('r', 'p') and not c.relispartition
+    and not exists (select from yoke_private.table_rules r where r.table_name = t.name)
+$$;
+--! EndIncluded erasure/undeclared_tables.sql
+--! Included erasure/tenant_rows.sql
+-- Every row that an export of a tenant holds, table by table. It is stable, so all are from one snapshot.
+create or replace function yoke_private.tenant_rows(p_tenant_id text) returns table (table_name text, data jsonb)
+language plpgsql stable as $$
+declare
+  v_rule yoke_private.table_rules;
+begin
+  perform yoke_private.check_name('tenant_id', p_tenant_id);
+  for v_rule in select * from yoke_private.rules_in_order() loop
+    continue when v_rule.export_condition is null;
+    return query execute
+      format('select $2, to_jsonb(t.*) from %s t where (%s)', v_rule.table_name, v_rule.export_condition)
+      using p_tenant_id, v_rule.table_name;
+  end loop;
+end $$;
+--! EndIncluded erasure/tenant_rows.sql
+
+--! Included explain/explain_gate.sql
+-- What a monologue made of an input.
+create or replace function yoke_private.explain_gate(p_input yoke.messages) returns text
+language sql stable
+return case p_input.gate
+  when 'answer' then case
+    when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
+    else 'It calls for an answer.'
+  end
+  when 'not_mentioned' then 'It is only context, because it does not mention the agent.'
+  when 'chain_limit'
+    then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
+  when 'context' then 'It is only context, because a message of this type starts no turn.'
+  when 'guidance' then 'It is a supervisor''s guidance, which starts no turn.'
+  when 'history' then 'It is only context, because it was posted before the agent joined.'
+  when 'paused' then 'It is only context, because the agent was paused.'
+  when 'left' then 'The agent left before it could answer.'
+  when 'erased' then 'It was erased before a turn took it.'
+end;
+--! EndIncluded explain/explain_gate.sql
+--! Included explain/explain_outbox.sql
+-- Why a copy that is still to be made has not been made. No row if none is queued.
+create or replace function yoke_private.explain_outbox(p_stage text, p_join_id uuid, p_message_id uuid)
+returns setof yoke_private.finding
+language sql stable as $$
+  select o.created_at, case when blocker.id is null then 'queued' else 'set_aside' end,
+    case
+      when blocker.id = o.id then format('Its %s failed, and is row %s of yoke.set_aside: %s', p_stage, o.id, o.error)
+      when blocker.id is not null then format('Its %s waits behind row %s of yoke.set_aside.', p_stage, blocker.id)
+      else format('It is waiting for %s.', p_stage)
+        || case when exists (select from yoke_private.workers) then '' else ' No worker is running.' end
+    end,
+    o.turn_id, p_message_id
+  from yoke_private.outbox o
+  left join lateral (
+    select h.id from yoke_private.outbox h
+    where h.stage = p_stage and h.join_id = p_join_id and h.retry_at is not null order by h.id limit 1
+  ) blocker on true
+  where o.stage = p_stage and o.join_id = p_join_id and o.message_id = p_message_id
+$$;
+--! EndIncluded explain/explain_outbox.sql
+--! Included explain/explain_absence.sql
+-- Why an agent has no copy of a forum message.
+create or replace function yoke_private.explain_absence(p_message yoke.messages, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+begin
+  return query select * from yoke_private.explain_outbox('ingestion', p_join.id, p_message.id);
+  if found then
+    return;
+  end if;
+  return query
+    select p_message.created_at, 'not_copied', case
+      when p.left_at < p_message.created_at then 'The agent had left the forum.'
+      when p_message.erased_at is not null then 'It was erased before the agent read it.'
+      when yoke_private.portable_parts(p_message.body, true) is null
+        then 'It has no text or media, so there was nothing to copy.'
+      when p.joined_at > p_message.created_at
+        then 'It is older than the history that the agent was given when it joined.'
+      else 'Its copy was given up with set_aside_discard.'
+    end, null::uuid, p_message.id
+    from yoke.participants p where p.id = p_join.forum_participant_id;
+end $$;
+--! EndIncluded explain/explain_absence.sql
+--! Included explain/explain_calls.sql
+-- The tool calls of one step, and who decided on them.
+create or replace function yoke_private.explain_calls(p_step_id uuid) returns setof yoke_private.finding
+language sql stable as $$
+  select f.at, f.event, f.detail, c.turn_id, c.message_id
+  -- `offset 0` finds the step's calls first, where the order would walk every call by id.
+  from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
+    select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
+      when 'pending' then format(' is waiting for approval, as call %s.', c.id)
+      when 'expired' then ' was not approved in time.'
+      when 'cancelled' then ' was cancelled before anyone decided.'
+      else format(' was %s by %s', c.decision, c.decided_by) || coalesce(': ' || c.reason, '.')
+    end
+    where c.decision is not null
+    union all
+    select coalesce(c.finished_at, c.started_at, c.decided_at, c.created_at), 'tool',
+      format('%s (%s) ', c.name, c.kind) || case
+        when c.status = 'ready'
+          then case c.kind when 'external' then 'is waiting for tool_claim.' else 'is waiting for a worker.' end
+        when c.status = 'running' then format('is running, on attempt %s.', c.attempts)
+        when c.is_error then 'gave an error result.'
+        else 'succeeded.'
+      end
+    where c.decision is null or c.decision = 'approved'
+  ) f (at, event, detail)
+  order by c.id
+$$;
+--! EndIncluded explain/explain_calls.sql
+--! Included explain/explain_deliveries.sql
+-- What bridges have done with a forum message.
+create or replace function yoke_private.explain_deliveries(p_message yoke.messages) returns setof yoke_private.finding
+language sql stable as $$
+  select coalesce(d.finished_at, d.created_at), 'delivery',
+    format('%s: %s. Attempts: %s.', d.bridge, d.status, d.attempts) || coalesce(' Error: ' || d.error, ''),
+    p_message.turn_id, p_message.id
+  from yoke.deliveries d
+  where d.conversation_id = p_message.conversation_id and d.message_id = p_message.id
+    and d.event_type = 'conversation.message.posted'
+  order by d.bridge
+$$;
+--! EndIncluded explain/explain_deliveries.sql
+--! Included explain/explain_text.sql
+-- What became of the text that an agent wrote in its monologue.
+create or replace function yoke_private.explain_text(p_message yoke.messages, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_reply yoke.messages;
+begin
+  select * into v_reply from yoke.messages m
+  where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id;
+  if found then
+    return next (v_reply.created_at, 'reply', format(
+      'The text is in the forum at seq %s%s.', v_reply.seq,
+      case when v_reply.erased_at is not null then ', and has been erased' end
+    ), v_reply.turn_id, v_reply.id)::yoke_private.finding;
+    return query select * from yoke_private.explain_deliveries(v_reply);
+    return;
+  end if;
+  return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
+  if not found and yoke_private.portable_parts(p_message.body, false) is not null then
+    return query select p_message.created_at, 'withheld', 'The text was kept from the forum, because ' || case
+      when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused.'
+      when p_message.trace ->> 'withheld' = 'left' then 'the agent left.'
+      when p_message.trace ? 'withheld' then 'the turn was cancelled.'
+      when p_message.body @? '$.parts[*] ? (@.type == "tool_call")'
+        then 'it came with a tool call, and forward is "final".'
+      when p_message.turn_id is null then 'it was guidance, or the agent was not active.'
+      else 'its copy was given up with set_aside_discard.'
+    end, p_message.turn_id, p_message.id;
+  end if;
+end $$;
+--! EndIncluded explain/explain_text.sql
+--! Included explain/explain_turn.sql
+-- A turn from start to end, through every monologue that it has written to.
+create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_turn yoke.turns := yoke_private.find_turn(p_join.tenant_id, p_turn_id);
+  v_message yoke.messages;
+  v_steps integer := 0;
+  v_spoke boolean := false;
+begin
+  for v_message in
+    select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
+    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at
+      and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
+      and m.source_message_id is null and (
+        (m.turn_id = p_turn_id and m.gate is null and m.author_participant_id is not null)
+        or (m.trace ->> 'note' = 'summary'
+          and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
+      )
+    order by c.generation, m.seq
+  loop
+    if v_message.trace ->> 'note' = 'summary' then
+      return next (
+        v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id
+      )::yoke_private.finding;
+      continue;
+    elsif v_message.trace ->> 'note' = 'failure' then
+      return next (
+        v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id
+      )::yoke_private.finding;
+    else
+      v_steps := v_steps + 1;
+      return next (v_message.created_at, 'step', format(
+        'Step %s used %s input and %s output tokens.',
+        v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
+      ), p_turn_id, v_message.id)::yoke_private.finding;
+    end if;
+    v_spoke := v_spoke or v_message.erased_at is not null
+      or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_calls(v_message.id);
+  end loop;
+
+  return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
+    case v_turn.status
+      when 'queued' then case
+        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.crashes > 0)
+          and v_turn.error is not null then 'The step will be tried again.'
+        else 'The turn is waiting for a worker.'
+      end
+      when 'running' then 'The turn is running.'
+      when 'waiting' then 'The turn is waiting for an approval or an external tool.'
+      when 'done' then case
+        when v_spoke then 'The turn is done.'
+        else 'The turn is done, and the model chose to say nothing.'
+      end
+      when 'failed' then 'The turn failed.'
+      when 'cancelled' then 'The turn was cancelled.'
+    end,
+    format('Steps: %s. Tokens: %s input, %s output.', v_turn.steps, v_turn.input_tokens, v_turn.output_tokens),
+    'Error: ' || v_turn.error
+  ), p_turn_id, null)::yoke_private.finding;
+end $$;
+--! EndIncluded explain/explain_turn.sql
+--! Included explain/explain_join.sql
+-- What one agent made of a message.
+create or replace function yoke_private.explain_join(p_message yoke.messages, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_copies yoke.messages[];
+  v_input yoke.messages;
+begin
+  -- Each compaction may carry the input on, and the last copy is the one that a turn takes.
+  with recursive copies (message, depth) as (
+    select p_message, 0
+    union all
+    select m, c.depth + 1 from copies c join yoke.messages m on m.source_message_id = (c.message).id
+    where (select o.join_id from yoke.conversations o where o.id = m.conversation_id) = p_join.id
+  )
+  select array_agg(c.message order by c.depth) into v_copies from copies c where (c.message).in_monologue;
+  v_input := v_copies[cardinality(v_copies)];
+
+  if p_message.author_participant_id = p_join.forum_participant_id
+    or (p_message.in_monologue and p_message.gate is null) then
+    v_input := p_message;
+    return next (
+      p_message.created_at, 'own', 'It is the agent''s own work.', p_message.turn_id, p_message.id
+    )::yoke_private.finding;
+  elsif v_input.id is null then
+    return query select * from yoke_private.explain_absence(p_message, p_join);
+  else
+    return next (
+      v_copies[1].created_at, v_input.gate, yoke_private.explain_gate(v_input), v_input.turn_id, v_copies[1].id
+    )::yoke_private.finding;
+  end if;
+
+  if v_input.turn_id is not null then
+    return query select * from yoke_private.explain_turn(v_input.turn_id, p_join);
+  elsif v_input.gate = 'answer' then
+    return query
+      select v_copies[1].created_at, 'held', format(case
+        when v_input.trace ->> 'heldBy' = t.id::text
+          then 'It is a follow-up, held until the turn before it ends. That turn is %s.'
+        else 'It joins the turn under way at its next step. That turn is %s.'
+      end, t.status), t.id, v_input.id
+      from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id;
+  end if;
+end $$;
+--! EndIncluded explain/explain_join.sql
+--! Included explain/turn_explain.sql
+create or replace function yoke.turn_explain(tenant_id text, message_id uuid)
+returns table (agent text, at timestamptz, event text, detail text, actor_id uuid, turn_id uuid, subject_id uuid)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
+begin
+  -- A reply's deliveries are told with its turn.
+  return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
+    from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
+  return query
+    select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
+    from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
+      yoke_private.explain_join(v_message, j) with ordinality f
+    where j.id = any (array(
+      select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
+      union all
+      select t.id from yoke_private.joins t
+      where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
+    ))
+    order by i.name, j.id, f.ordinality;
+  if not found then
+    return query
+      select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
+  end if;
+end $$;
+
+comment on function yoke.turn_explain is
+  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, '
+  'approvals, tokens, replies and deliveries.';
+call yoke_private.allow('app', 'yoke.turn_explain');
+call yoke_private.pin_plans('yoke.turn_explain');
+--! EndIncluded explain/turn_explain.sql
+
+--! Included keys/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.api_keys', p_position => 850,
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.actor_tokens', p_position => 860,
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
+);
+--! EndIncluded keys/table_rules.sql
+--! Included keys/key_authenticate.sql
+create or replace function yoke.key_authenticate(hashes bytea[])
+returns table (item integer, tenant_id text, key_id uuid, actor_id uuid, expires_at timestamptz)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  return query
+    select (h.position - 1)::integer, c.*
+    -- `limit 1` spares a key the lookup among tokens.
+    from unnest(hashes) with ordinality h (hash, position), lateral (
+      select k.tenant_id, k.id, null::uuid, null::timestamptz from yoke_private.api_keys k
+      where k.secret_hash = h.hash and k.revoked_at is null
+      union all
+      select t.tenant_id, t.key_id, t.actor_id, t.expires_at from yoke_private.actor_tokens t
+      where t.secret_hash = h.hash and t.expires_at > yoke_private.now()
+        and (select k.revoked_at is null from yoke_private.api_keys k where k.id = t.key_id)
+      limit 1
+    ) c;
+end $$;
+
+comment on function yoke.key_authenticate is
+  'Who holds the keys and tokens with these SHA-256 hashes. '
+  'item counts them from 0, and one that is not valid now gives no row.';
+call yoke_private.allow('app', 'yoke.key_authenticate');
+call yoke_private.pin_plans('yoke.key_authenticate');
+--! EndIncluded keys/key_authenticate.sql
+--! Included keys/key_create.sql
+create or replace function yoke.key_create(tenant_id text, name text default null)
+returns table (id uuid, key text) rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  key := yoke_private.new_secret('yoke_key_');
+  insert into yoke_private.api_keys as k (tenant_id, name, hint, secret_hash)
+  values (
+    yoke_private.check_name('tenant_id', tenant_id),
+    case when name is not null then yoke_private.check_name('name', name) end,
+    left(key, 15), sha256(convert_to(key, 'utf8'))
+  )
+  returning k.id into id;
+  return next;
+end $$;
+
+comment on function yoke.key_create is 'Makes a key that opens the whole tenant over HTTP. It cannot be read again.';
+call yoke_private.allow('app', 'yoke.key_create');
+--! EndIncluded keys/key_create.sql
+--! Included keys/key_mint_token.sql
+create or replace function yoke.key_mint_token(
+  tenant_id text, key_id uuid, actor_id uuid, lifetime interval default '1 hour'
+)
+returns table (token text, expires_at timestamptz) rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_is_agent boolean := (select a.is_agent from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id);
+begin
+  if lifetime is null or lifetime not between interval '1 second' and interval '24 hours' then
+    raise exception 'a token''s lifetime must be between 1 second and 24 hours' using errcode = 'YK400';
+  end if;
+  if not exists (
+    select from yoke_private.api_keys k where k.id = key_id and k.tenant_id = tenant_id and k.revoked_at is null
+  ) then
+    raise exception 'key % was not found, or is revoked', key_id using errcode = 'YK404';
+  end if;
+  if v_is_agent is null then
+    raise exception 'actor % was not found', actor_id using errcode = 'YK404';
+  end if;
+  if v_is_agent then
+    raise exception 'actor % is an agent, and a token for it would open its monologues', actor_id
+      using errcode = 'YK400';
+  end if;
+
+  -- Each new token clears away more than one that has expired, so they never pile up.
+  delete from yoke_private.actor_tokens t where t.secret_hash = any (array(
+    select old.secret_hash from yoke_private.actor_tokens old
+    where old.key_id = key_id and old.expires_at < yoke_private.now() limit 10 for update skip locked
+  ));
+  token := yoke_private.new_secret('yoke_token_');
+  expires_at := yoke_private.clock() + lifetime;
+  insert into yoke_private.actor_tokens (secret_hash, tenant_id, key_id, actor_id, expires_at)
+  values (sha256(convert_to(token, 'utf8')), tenant_id, key_id, actor_id, expires_at);
+  return next;
+end $$;
+
+comment on function yoke.key_mint_token is
+  'Makes a token with which one actor can do over HTTP what a member can, until it expires or its key is revoked.';
+call yoke_private.allow('app', 'yoke.key_mint_token');
+call yoke_private.pin_plans('yoke.key_mint_token');
+--! EndIncluded keys/key_mint_token.sql
+--! Included keys/key_revoke.sql
+create or replace function yoke.key_revoke(tenant_id text, key_id uuid) returns setof yoke.keys rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  update yoke_private.api_keys k set revoked_at = coalesce(k.revoked_at, yoke_private.now())
+  where k.id = key_id and k.tenant_id = tenant_id;
+  if not found then
+    raise exception 'key % was not found', key_id using errcode = 'YK404';
+  end if;
+  delete from yoke_private.actor_tokens t where t.key_id = key_id;
+  return query select * from yoke.keys k where k.id = key_id;
+end $$;
+
+comment on function yoke.key_revoke is
+  'Ends a key, with the tokens that it minted and the streams that they hold open.';
+call yoke_private.allow('app', 'yoke.key_revoke');
+--! EndIncluded keys/key_revoke.sql
+
+--! Included refusals/changes.sql
+create type yoke_private.refusal_change as ("turnId" uuid, seqs integer[]);
+--! EndIncluded refusals/changes.sql
+--! Included refusals/apply_refusal.sql
+-- Marks the messages that the provider refuses, so that prompts and summaries have a note in their place.
+create or replace function yoke_private.apply_refusal(p_changes jsonb) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.messages_mark(
+    array(select m.id from yoke.messages m where m.conversation_id = t.monologue_id and m.seq = any (c.seqs)),
+    '{"refused": true}'
+  )
+  from jsonb_populate_recordset(null::yoke_private.refusal_change, p_changes) c,
+    yoke_private.live_turn_by_id(c."turnId") t;
+end $$;
+--! EndIncluded refusals/apply_refusal.sql
+--! Included refusals/monologue_unseen.sql
+-- The input and tool results that no stored step has seen,
+-- other than those which this turn or a later one is to answer.
+create or replace function yoke_private.monologue_unseen(p_monologue_id uuid, p_turn_id uuid, p_last_seq integer)
+returns integer[]
+language sql stable as $$
+  select coalesce(array_agg(m.seq order by m.seq), '{}')
+  from yoke.messages m left join (
+    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
+    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
+  ) step on true
+  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
+    and (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
+    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
+    and not coalesce(m.trace, '{}') ?| '{sawSeq,refused}'
+    and coalesce(m.trace ->> 'note', '') not in ('summary', 'failure')
+$$;
+--! EndIncluded refusals/monologue_unseen.sql
 
 --! Included schedules/table_rules.sql
 call yoke_private.declare_table(
@@ -7116,7 +7141,8 @@ with batch as (
   select i.tenant_id, i.name from yoke.actor_instances i
   where (i.name, i.tenant_id) in (select (b.call).agent, (b.call).tenant_id from batch b) for key share
 )
-select max(b.turn_id::text collate "C"), yoke_private.usage_days_add(array_agg(b.call) filter (where a.name is not null))
+select max(b.turn_id::text collate "C"),
+  yoke_private.usage_days_add(array_agg(b.call) filter (where a.name is not null))
 from batch b left join agents a on (a.name, a.tenant_id) = ((b.call).agent, (b.call).tenant_id);
 
 -- yoke-step: change Carry over what counts against today's caps

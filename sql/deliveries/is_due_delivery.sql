@@ -3,7 +3,7 @@ create or replace function yoke_private.is_due_delivery(p_worker_id uuid) return
 language plpgsql stable as $$
 begin
   return exists (
-    -- `lateral … limit 1` makes it one probe of the index for each subscription.
+    -- `limit 1` makes it one probe of the index for each subscription.
     select from yoke_private.subscriptions s, lateral (
       select from yoke_private.deliveries d
       where d.subscription_id = s.id and d.status = 'pending' and d.run_at <= yoke_private.now() limit 1

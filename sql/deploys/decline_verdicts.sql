@@ -4,12 +4,13 @@ select d.turn_id, t.monologue_id, d.cause, d.notice, case
   -- It may be declined once more, and then adds to this row.
   when t.fence = d.fence + 1 then null
   when t.fence is distinct from d.fence then 'forget'
-  when d.definition_version <> (
-    select v.version from yoke_private.join_by_id(t.join_id) j, yoke_private.definition_version(j.actor_id) v
+  when exists (select from yoke_private.tools supplied where supplied.name = any (d.tools)) or d.agent_version <> (
+    select i.version from yoke_private.join_by_id(d.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
   ) then 'forget'
   -- With no worker at all, or with one that has yet to try, the turn waits without limit.
   when fleet.profiles is null or not fleet.profiles <@ d.profiles then
     case when d.unknown_since is not null then 'offer' end
+  when d.defers then 'forget'
   when d.unknown_since is null then 'park'
   when greatest(d.unknown_since, fleet.up_since) <= yoke_private.now() - interval '15 minutes' then 'fail'
 end as verdict

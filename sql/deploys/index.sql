@@ -1,5 +1,5 @@
 -- Rolling deploys: workers whose config files differ in their agents and tools.
--- After: workers
+-- After: tools, workers
 
 --!include deploys/tables.sql
 --!include deploys/table_rules.sql

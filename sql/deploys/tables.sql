@@ -6,7 +6,9 @@ create table yoke_private.declined_turns (
   join_id uuid not null,
   fence integer not null,
   profiles text[] not null, -- of the workers that cannot run it
-  definition_version integer not null,
+  agent_version integer not null,
+  tools text[] not null, -- those that were unknown, and that tool_define could supply
+  defers boolean not null, -- they could all run it from its stored config, but another worker's file has the agent
   cause text not null,
   notice text,
   unknown_since timestamptz, -- set while every worker is among those

@@ -15,7 +15,11 @@ begin
   perform yoke_private.rules_apply('on_tenant_delete', v_scope);
   -- A table that has declared nothing is not forgotten.
   for v_table_name in select u.table_name from yoke_private.undeclared_tables() u where u.has_tenant_id order by 1 loop
-    execute format('delete from %s where tenant_id = $1', v_table_name) using tenant_id;
+    begin
+      execute format('delete from %s where tenant_id = $1', v_table_name) using tenant_id;
+    exception when undefined_table then
+      null; -- An upgrade has just dropped it.
+    end;
   end loop;
 end $$;
 

@@ -9,7 +9,7 @@ language sql stable rows 1 as $$
     end
     union all
     select b.parent_branch_id, b.fork_seq
-    -- `lateral … limit 1` makes it one lookup for each ancestor, whatever the statistics say.
+    -- `limit 1` makes it one lookup for each ancestor, whatever the statistics say.
     from stretch s, lateral (select * from yoke.branches b where b.id = s.branch_id limit 1) b
   )
   select s.branch_id, coalesce((select b.fork_seq from yoke.branches b where b.id = s.branch_id), 0), s.through_seq

@@ -11,7 +11,9 @@ begin
       when not yoke_private.mentions(p_message.body, p_agent.name) then 'not_mentioned'
       when yoke_private.chain_length(p_message)
         >= coalesce(
-          substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer, 8
+          substring(yoke_private.agent_setting(p_agent, p_definitions, 'maxChainTurns') from '^\d{1,9}$')::integer,
+          -- An agent that nobody knows yet gets no limit here: its worker decides again.
+          case when yoke_private.is_defined(p_agent, p_definitions) then 8 end
         )
         then 'chain_limit'
       else 'answer'

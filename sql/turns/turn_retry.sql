@@ -30,7 +30,13 @@ begin
     id, tenant_id, join_id, monologue_id, fence, steps, steps_before_retry, created_at, started_at, requester_actor_id
   )
   select t.id, t.tenant_id, t.join_id, v_join.monologue_id, t.fence + 1, t.steps, t.steps,
-    t.created_at, t.started_at, t.requester_actor_id
+    t.created_at, t.started_at,
+    -- Its next step also sees what others have asked since, which may be just as unanswered.
+    case when not exists (
+      select from yoke.messages m
+      where m.conversation_id = v_join.monologue_id and m.gate = 'answer' and m.created_at >= t.created_at
+        and yoke_private.asker(m.body, m.trace) is distinct from t.requester_actor_id
+    ) then t.requester_actor_id end
   from revived t;
   perform yoke_private.wake('processor');
   return next yoke_private.find_turn(tenant_id, turn_id);

@@ -6,7 +6,7 @@ language plpgsql as $$
 begin
   perform yoke_private.calls_finish(jsonb_agg(jsonb_build_object(
     'callId', c.id, 'isError', true,
-    'output', case when c.status = 'running' and c.kind <> 'sql'
+    'output', case when c.attempts > 0 and c.kind <> 'sql'
       then 'The call was cancelled while it ran, so it may have taken effect.'
       else 'The call was cancelled before it took effect.'
     end

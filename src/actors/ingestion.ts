@@ -19,7 +19,8 @@ export function createIngestion(dependencies: RelayDependencies): Stage {
   return {
     ...stage,
     async round() {
-      // While posts trickle in side by side, a short wait gathers them into one batch for this stage and all later ones.
+      // While posts trickle in side by side, a short wait gathers them into one batch for this stage and all later
+      // ones.
       const earlyMs = startedAt + busyIntervalMs - performance.now();
       if (isBusy && earlyMs > 0) await sleep(earlyMs);
       startedAt = performance.now();

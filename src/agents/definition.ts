@@ -28,7 +28,15 @@ export interface AgentSources<Context> {
 const finalOnly = "Text that you write along with a tool call is not delivered. People read only your final message.";
 
 /** This worker's file lacks an agent or a tool that another worker's may have. */
-export class UnknownHereError extends SetupError {}
+export class UnknownHereError extends SetupError {
+  /** The tool, if `tool_define` could supply it. */
+  readonly tool: string | undefined;
+
+  constructor(message: string, tool?: string) {
+    super(message);
+    this.tool = tool;
+  }
+}
 
 /** An agent cannot run. Its own `failureNotice` still holds, unless that is what is wrong. */
 export class DefinitionError extends SetupError {
@@ -73,6 +81,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
     if (!tool) {
       throw new UnknownHereError(
         `${subject} lists the unknown tool "${toolName}": add it to the config file's tools, or call tool_define`,
+        toolName,
       );
     }
     tools.set(toolName, tool);

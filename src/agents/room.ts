@@ -32,6 +32,7 @@ export function checkedRoom(preamble: Preamble): number {
 export function noRoom(preamble: Preamble, limit: string): ModelError {
   return new ModelError(
     "permanent",
-    `The instructions and tools (about ${fixedTokens(preamble)} tokens) leave no room for the conversation in ${limit}: shorten them or use a larger window`,
+    `The instructions and tools (about ${fixedTokens(preamble)} tokens) leave no room for the conversation ` +
+      `in ${limit}: shorten them or use a larger window`,
   );
 }

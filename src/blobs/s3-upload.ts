@@ -3,7 +3,9 @@ import type { CompletedPart, S3 } from "@aws-sdk/client-s3";
 /** S3's smallest part. It takes 10,000 of them, which is above the highest upload limit. */
 const partBytes = 5 * 2 ** 20;
 
-/** Sends a stream of unknown length through one buffer. The SDK's `Upload` leaves each part to the garbage collector. */
+/**
+ * Sends a stream of unknown length through one buffer. The SDK's `Upload` leaves each part to the garbage collector.
+ */
 export async function uploadToS3(
   s3: S3,
   object: { Bucket: string; Key: string },

@@ -99,7 +99,8 @@ export async function openCluster(options: ClusterOptions): Promise<Cluster> {
     if (!existsSync(join(dataDir, "postmaster.pid")))
       throw await failure("The private database did not start", logFile);
     throw new SetupError(
-      `The private database in ${folder} is already in use: stop the other \`yoke dev\`, or join it with --database-url ${url}`,
+      `The private database in ${folder} is already in use: ` +
+        `stop the other \`yoke dev\`, or join it with --database-url ${url}`,
     );
   }
   return {

@@ -12,7 +12,9 @@ export interface WatchOptions {
   signal?: AbortSignal;
 }
 
-/** Yields each message once, in order. Notifications only say when to read, so a lost one costs time and nothing else. */
+/**
+ * Yields each message once, in order. Notifications only say when to read, so a lost one costs time and nothing else.
+ */
 export async function* watchMessages(
   hub: WatchHub,
   conversationId: string,

@@ -23,7 +23,8 @@ export function readAgent(db: Queryable, actorId: string): Promise<StoredAgent |
     db,
     `select i.name, i.config, (
        select coalesce(jsonb_agg(jsonb_strip_nulls(jsonb_build_object(
-         'name', t.name, 'description', t.description, 'approval', t.approval, 'sql', nullif(t.handler is not null, false),
+         'name', t.name, 'description', t.description, 'approval', t.approval,
+         'sql', nullif(t.handler is not null, false),
          'timeoutMs', ceil(extract(epoch from t.timeout) * 1000),
          'approvalTimeoutMs', ceil(extract(epoch from t.approval_timeout) * 1000)
        )) || jsonb_build_object('input', t.input_schema)), '[]')

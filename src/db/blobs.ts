@@ -28,7 +28,9 @@ export async function emptyTrash(pool: pg.Pool, remove: (path: string) => Promis
          r.removal = 'removed' or r.removal = 'absent' and t.trashed_at < yoke_private.now() - interval '30 days'
        ) then delete
        when matched then update set due_at = yoke_private.clock()
-         + greatest(interval '1 minute', case r.removal when 'absent' then (yoke_private.now() - t.trashed_at) / 10 end)`,
+         + greatest(
+           interval '1 minute', case r.removal when 'absent' then (yoke_private.now() - t.trashed_at) / 10 end
+         )`,
       [paths, await Promise.all(paths.map((path) => remove(path)))],
     );
     await client.query("commit");

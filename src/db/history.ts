@@ -27,7 +27,9 @@ export function searchHistory(db: Queryable, search: HistorySearch): Promise<His
     `select m.id, m.created_at, yoke_private.search_text(m.body) as text,
        a.id as author_id, a.metadata ->> 'name' as author_name, a.is_agent as by_agent
      from yoke.conversation_search($1, $2, $3, $4, $5, $6, $7) m
-     left join lateral (select * from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id) limit 1) a on true
+     left join lateral (
+       select * from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id) limit 1
+     ) a on true
      order by m.id desc`,
     [tenantId, actorId, words, conversationId, branchId, before, maxRows],
   );

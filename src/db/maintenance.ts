@@ -2,8 +2,8 @@ import { type Queryable, query, queryOne } from "./query.js";
 
 /** True if there may be more to prune. */
 export async function pruneStream(db: Queryable): Promise<boolean> {
-  const text =
-    "select true in (stream, queues) as more from yoke_private.stream_prune() stream, yoke_private.subscriptions_prune() queues";
+  const text = `select true in (stream, queues) as more
+    from yoke_private.stream_prune() stream, yoke_private.subscriptions_prune() queues`;
   return (await queryOne<{ more: boolean }>(db, text)).more;
 }
 
@@ -11,6 +11,7 @@ export async function pruneStream(db: Queryable): Promise<boolean> {
 export async function vacuumQueues(db: Queryable): Promise<void> {
   await query(
     db,
-    "vacuum (skip_locked, truncate false, index_cleanup on) yoke_private.outbox, yoke_private.live_turns, yoke_private.unpulled_events",
+    `vacuum (skip_locked, truncate false, index_cleanup on)
+     yoke_private.outbox, yoke_private.live_turns, yoke_private.unpulled_events`,
   );
 }

@@ -12,7 +12,9 @@ export interface FollowUp {
   inSeconds?: number;
 }
 
-/** Sets the timer that a tool call asks for, unless an earlier run of the call has. Gives the time at which it fires. */
+/**
+ * Sets the timer that a tool call asks for, unless an earlier run of the call has. Gives the time at which it fires.
+ */
 export async function addFollowUp(db: Queryable, callId: string, { prompt, at, inSeconds }: FollowUp): Promise<Date> {
   // An interval's text cannot have an exponent.
   const delay = inSeconds === undefined ? null : `${inSeconds.toFixed(6)} seconds`;

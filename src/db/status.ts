@@ -50,7 +50,8 @@ export async function readStatus(db: Queryable): Promise<Status> {
     ),
     workers: await query(
       db,
-      "select id, hostname, pid, concurrency, running_turns, listening, started_at from yoke.workers order by started_at",
+      `select id, hostname, pid, concurrency, running_turns, listening, started_at
+      from yoke.workers order by started_at`,
     ),
   };
 }

@@ -76,7 +76,8 @@ export async function assertReadCommitted(db: Queryable): Promise<void> {
   );
   if (level !== "read committed") {
     throw new SetupError(
-      `Workers need READ COMMITTED, but transactions default to ${level}: run ALTER ROLE ${role} SET default_transaction_isolation = 'read committed'.`,
+      `Workers need READ COMMITTED, but transactions default to ${level}: ` +
+        `run ALTER ROLE ${role} SET default_transaction_isolation = 'read committed'.`,
     );
   }
 }

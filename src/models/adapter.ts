@@ -54,7 +54,8 @@ async function stream(
     providerOptions: { openai: { store: false } },
   });
   const answer = await readAnswer(result.stream, model.provider, request.onText);
-  if (filledWindow(request, answer)) throw new ModelError("overflow", "The model ran out of context window");
+  if (filledWindow(request, answer))
+    throw new ModelError("overflow", "The model ran out of context window", { usage: answer.usage });
   return answer;
 }
 

@@ -3,7 +3,8 @@ import { createPool, Sockets } from "../db/connections/pool.js";
 
 /** Other workers find a worker's connections by name. In pg, the URL's last word wins over any option. */
 export function named(databaseUrl: string, applicationName: string): string {
-  return `${databaseUrl}${databaseUrl.includes("?") ? "&" : "?"}${new URLSearchParams({ application_name: applicationName })}`;
+  const parameter = new URLSearchParams({ application_name: applicationName });
+  return `${databaseUrl}${databaseUrl.includes("?") ? "&" : "?"}${parameter}`;
 }
 
 /** A worker's pools. They are apart so that neither slow tools nor a backlog can make it miss a heartbeat. */

@@ -109,6 +109,26 @@ t.test("a blank or cut-off summary is a transient error", async (t) => {
   }
 });
 
+t.test("a summary that a small window cuts off is asked for again, in smaller pieces", async (t) => {
+  const window = 1000;
+  /** Writes so many tokens, unless the output limit or the end of the window stops it first. */
+  const writing = (tokens) => (request) => {
+    const left = window - Math.ceil(promptText(request).length / 4);
+    const written = Math.min(tokens, left, request.maxOutputTokens ?? left);
+    return { parts: [text("word".repeat(written))], cutOff: written < tokens ? "length" : undefined };
+  };
+  const summarise = async (tokens) => {
+    const transcript = new Transcript();
+    for (let n = 0; n < 6; n++) transcript.exchange("x".repeat(480), "ok");
+    transcript.post("y".repeat(1200));
+    const model = strictModel(() => "ok", { window, summarise: writing(tokens) });
+    const { summary } = await transcript.takeStep(makeAgent({ model }));
+    return summary.length / 4;
+  };
+  t.equal(await summarise(150), 150, "a summary that can be finished is kept whole");
+  t.equal(await summarise(Infinity), 166, "a model that never stops is heard for twice the words it was asked for");
+});
+
 t.test("compacting on demand leaves an open turn and a bare summary alone", async (t) => {
   const agent = makeAgent({ model: strictModel() });
   const transcript = new Transcript();

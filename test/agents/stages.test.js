@@ -60,6 +60,15 @@ t.test("a hook that gives changes skips to the commit", async (t) => {
   t.same(model.requests, []);
 });
 
+t.test("the changes that a hook gives at the commit are stored with the step, and ahead of it", async (t) => {
+  let kinds;
+  const note = ({ changes }) => {
+    kinds = changes.map(({ kind }) => kind);
+  };
+  await step(strictModel(), { commit: () => [{ kind: "refusal", seqs: [] }] }, { commit: note });
+  t.same(kinds, ["refusal", "step"]);
+});
+
 t.test("another pass starts from a fresh preparation, and there is an end to passes", async (t) => {
   const model = strictModel(() => "ok");
   const prepare = (context) => {

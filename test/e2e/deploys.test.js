@@ -71,6 +71,7 @@ t.test("it fails after 15 minutes of that, and can be retried", async (t) => {
   await forum.say("hello");
   await parked(forum);
   await advanceClock(world.db, "14 minutes");
+  await world.yoke.tools.define("unrelated", { description: "Starts no new wait" });
   await reviewed(world);
   t.match(await forum.turns(), [{ status: "queued" }]);
   await advanceClock(world.db, "1 minute");
@@ -124,6 +125,34 @@ t.test("a turn goes on as soon as agent_create or tool_define supplies what it l
   await until(async () => /unknown tool "refund"/.test((await forum.turns())[0].error));
   await world.yoke.tools.define("refund", { description: "Refunds" });
   t.ok(await forum.turnWith("done"));
+});
+
+t.test("a stored config that is enough alone does not let an old worker pass over the new file's entry", async (t) => {
+  const world = await createWorld(t);
+  const busy = await busyWorker(world, newFile({ maxTokensPerDay: 0, failureNotice: "Capped." }));
+  await world.worker(oldFile);
+  const [capped, free] = [await world.forum({ config: { model: "demo" } }), await world.forum()];
+  const answer = capped.ask("hello");
+  await declined(world);
+  busy.free();
+  t.equal(await answer, "Capped.");
+  await busy.stop();
+  t.match(await free.ask("hello"), "You said", "once no file has the agent, the stored config is all there is");
+});
+
+t.test("an interrupted call that is declined and then cancelled is not said to have had no effect", async (t) => {
+  const world = await createWorld(t);
+  const hold = createHold();
+  const pay = { description: "", input: {}, idempotent: true, execute: () => hold.wait() };
+  const model = async () => ({ parts: [call("pay")] });
+  const first = await world.worker(newFile({ model, tools: ["pay"] }, { pay }));
+  const forum = await world.forum();
+  await forum.say("pay");
+  await hold.reached;
+  await first.stop();
+  await world.worker(newFile({ model }));
+  await forum.tenant.turns.cancel((await parked(forum)).id);
+  t.match((await forum.monologue()).at(-1).body.parts, [{ output: /may have taken effect/ }]);
 });
 
 t.test("an approved call of a new tool is not touched by an old worker, and runs once", async (t) => {

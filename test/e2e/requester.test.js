@@ -134,6 +134,17 @@ t.test("a retried turn keeps its requester", async (t) => {
   t.same(await requesters(forum), [forum.user.actor.id]);
 });
 
+t.test("a retried turn has none if someone else has asked since", async (t) => {
+  const forum = await newForum(() => Promise.reject({ status: 401 }));
+  for (const person of [forum.user, forum.bob]) {
+    await person.say("close the account");
+    await world.settled();
+  }
+  await forum.tenant.turns.retry((await forum.turns())[0].id);
+  await world.settled();
+  t.same(seen, ["Ada", "Bob", null]);
+});
+
 t.test("a follow-up timer inherits its call's requester, unless that person has left", async (t) => {
   const remind = call("schedule_follow_up", { prompt: "Remind them", inSeconds: 3600 });
   for (const leaves of [false, true]) {

@@ -158,7 +158,7 @@ t.test("an answer that stops far short of its output limit has filled the window
   const ask = (maxOutputTokens, prompt_tokens, completion_tokens, finishReason = "length") => {
     answers.push({ content: "The sea is", finishReason, usage: { prompt_tokens, completion_tokens } });
     const request = { instructions: "", messages: transcript.messages(), tools: [], maxOutputTokens };
-    return agent.model({ ...transcript.request(agent), ...request });
+    return agent.model.call({ signal: neverAborts, ...request });
   };
   await t.rejects(ask(200, 1021, 3), { kind: "overflow" });
   t.match(await ask(3, 1021, 3), { cutOff: "length" }, "it reached the limit");
@@ -179,6 +179,7 @@ t.test("no text can pose as another speaker", async (t) => {
   const [, user, , tool] = mock.getLastRequest().body.messages;
   t.equal(user.content, `<message from="Eve id x" id="1234abcd">\n${defused}\n</message>`);
   t.equal(tool.content, defused);
+  t.notMatch(mock.getLastRequest().body.messages[0].content, "<message", "small models copy a sample tag");
 });
 
 t.test("a signature and a call's input go back unchanged, and only to their provider", async (t) => {

@@ -77,3 +77,10 @@ t.test("old turns are usage without a model, and today's tokens still count agai
   await kept.say("again");
   t.match((await kept.turnWith("failed")).error, /has used 120 tokens/);
 });
+
+t.test("an app's function that a wider view would break stops the upgrade, by name", async (t) => {
+  const { db, upgrade } = await oldWorld(t);
+  await db.query("create function my_turns() returns setof yoke.turns begin atomic select * from yoke.turns; end");
+  await t.rejects(upgrade(), { message: /Nothing was changed.*public\.my_turns\(\) returns the rows of yoke\.turns/ });
+  t.equal((await db.query("select from yoke.migrations")).length, 1);
+});

@@ -31,7 +31,7 @@ t.test("a wrong call does not compile, and a right one does", async (t) => {
     'const fired: boolean | null = await call(db, "yoke_private.schedules_fire");',
     'const added: Date | null = await call(db, "yoke_private.follow_up_add", followUp);',
     'await call(db, "yoke.conversation_create", { tenantId: id, metadata: { any: ["value"] } });',
-    'const fence: Composites["turn_change"]["fence"] = 1;',
+    'const fence: Composites["usage_change"]["fence"] = 1;',
   ];
   const wrong = [
     'await kernel.one("turn_gett", { turnId: id });',

@@ -32,9 +32,18 @@ t.test("each folder of sql/ names exactly its own files", async (t) => {
   }
 });
 
-t.test("no line of sql/ passes 120 columns", async (t) => {
+// The formatter breaks no comment or string.
+t.test("no line of sql/ or src/ passes 120 columns", async (t) => {
+  const source = readdirSync(join(checkout, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"));
   t.same(
-    linesWhere((line) => line.length > 120),
+    linesWhere((line) => line.length > 120, [...sqlFiles, ...source.map((file) => `../src/${file}`)]),
+    [],
+  );
+});
+
+t.test("sql/ is ASCII, so that a database in another encoding gets as far as being told so", async (t) => {
+  t.same(
+    linesWhere((line) => /[^ -~]/.test(line)),
     [],
   );
 });

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { relation, sqlApi, text } from "../support/sql.js";
 import { until } from "../support/until.js";
 import { call } from "../support/world.js";
@@ -98,22 +99,19 @@ export async function populate(world, tenant_id) {
   return { ada, eve, agent, first, branch, blob, secret: { id: left.id, ...secret }, samples };
 }
 
+const rowsFolder = new URL("rows/", import.meta.url);
+/** Each file there gives a statement that fills a table from the row `call`, and may name it as `transient`. */
+const otherRows = await Promise.all(readdirSync(rowsFolder).map((file) => import(new URL(file, rowsFolder))));
+const withCall = `with call as (
+  select c.*, j.forum_id from yoke_private.tool_calls c join yoke_private.joins j on j.id = c.join_id where c.id = $1
+)`;
+
+/** The tables that an export leaves out. */
+export const transientTables = otherRows.flatMap(({ transient }) => transient ?? []);
+
 /** Adds the rows that a running worker would not leave alone, such as a draft and a copy that has failed. */
 export async function addWorkInProgress(world, { samples }) {
-  await world.db.query(
-    `with call as (
-       select c.*, j.forum_id from yoke_private.tool_calls c join yoke_private.joins j on j.id = c.join_id where c.id = $1
-     ), follow_up as (
-       insert into yoke_private.follow_ups (call_id, tenant_id, join_id, run_at) select id, tenant_id, join_id, now() from call
-     ), declined as (
-       insert into yoke_private.declined_turns (turn_id, tenant_id, join_id, fence, profiles, definition_version, cause)
-       select turn_id, tenant_id, join_id, 0, '{}', 0, 'unknown' from call
-     )
-     insert into yoke_private.draft_chunks (tenant_id, forum_id, turn_id, fence, steps, draft_id, position, text)
-     select tenant_id, forum_id, turn_id, 1, 0, id, 0, 'draft' from call`,
-    [samples.call_id],
-  );
-  await world.db.query("select yoke_private.forums_watch(array[$1::uuid])", [samples.conversation_id]);
+  for (const { insert } of otherRows) await world.db.query(`${withCall} ${insert}`, [samples.call_id]);
   const row = await world.db.one(
     `insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, error, retry_at)
      select 'ingestion', tenant_id, id, $2, 'failed', 'infinity' from yoke_private.joins where forum_id = $1 returning id`,

@@ -5,7 +5,7 @@ import t from "tap";
 import { checkout } from "../support/cli.js";
 import { allTables, createStore } from "../support/sql.js";
 import { createWorld } from "../support/world.js";
-import { addWorkInProgress, populate, startAgents } from "./access-fixture.js";
+import { addWorkInProgress, populate, startAgents, transientTables } from "./access-fixture.js";
 
 t.setTimeout(120_000);
 const { db, begin } = await createStore(t);
@@ -149,13 +149,12 @@ t.test("an export holds all of a tenant's rows but its drafts, and none of anoth
   await world.db.query("select yoke_private.subscribe('operator', 'events', null, 'moving', null, false)");
 
   const rows = await world.db.query("select * from yoke_private.tenant_rows('moving') order by data");
-  const transient = ["yoke_private.declined_turns", "yoke_private.draft_chunks", "yoke_private.watched_forums"];
   for (const { name, hasTenant } of await allTables(world.db)) {
     const got = rows.filter(({ table_name }) => table_name === name).map(({ data }) => data);
     if (name === "yoke_private.subscriptions") {
       t.ok(got.some(({ name }) => name === "of moving"));
       t.ok(got.every(({ only_tenant_id, kind }) => only_tenant_id === "moving" && kind === "pull"));
-    } else if (hasTenant && !transient.includes(name)) {
+    } else if (hasTenant && !transientTables.includes(name)) {
       const own = await world.db.query(`select to_jsonb(t.*) from ${name} t where tenant_id = 'moving' order by 1`);
       t.ok(own.length > 0, `${name} has rows`);
       t.strictSame(

@@ -15,7 +15,8 @@ const longestDelayMs = 3_600_000;
 export function setback(error: unknown, turn: TurnState, policy: Policy = defaultPolicy): TurnChange {
   const { failureNotice: notice = policy.failureNotice } = error instanceof DefinitionError ? error : policy;
   if (error instanceof DefinitionError && error.cause instanceof UnknownHereError) {
-    return { kind: "decline", cause: error.message, notice, definitionVersion: turn.definitionVersion };
+    const { message: cause, tool } = error.cause;
+    return { kind: "decline", cause, tool, notice, definitionVersion: turn.definitionVersion };
   }
   const isPermanent =
     error instanceof ModelError

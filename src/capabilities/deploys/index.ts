@@ -1,6 +1,7 @@
 import type { Capability } from "../../actors/turn/capability.js";
 import { relaySettingsOf } from "../../actors/worker-config.js";
 import { call } from "../../db/call.js";
+import { agentsInFiles } from "./fleet.js";
 
 declare module "../../core/monologue.js" {
   interface Trace {
@@ -11,13 +12,21 @@ declare module "../../core/monologue.js" {
 
 /** Looks after the turns that arise while workers differ in which agents and tools their config files have. */
 export default {
-  start: ({ db }) => ({
-    loadHistory({ entries, agent }) {
-      if (!entries.some(({ trace }) => trace.gateGuessed)) return;
-      return [{ kind: "regate", settings: relaySettingsOf(agent.definition) }];
-    },
-    tasks: {
-      declined: { round: async () => ((await call(db, "yoke_private.declined_turns_review")) ? "more" : "idle") },
-    },
-  }),
+  start({ db, config, workerGone }) {
+    const isInSomeFile = agentsInFiles(db, workerGone);
+    return {
+      async loadHistory({ entries, agent, turn: { definitionVersion } }) {
+        // The stored config is enough to run the agent, but not with the instructions and caps of that other file.
+        if (!Object.hasOwn(config.agents, agent.name) && (await isInSomeFile(agent.name))) {
+          return [{ kind: "decline", defers: true, notice: agent.definition.failureNotice, definitionVersion }];
+        }
+        if (entries.some(({ trace }) => trace.gateGuessed)) {
+          return [{ kind: "regate", settings: relaySettingsOf(agent.definition) }];
+        }
+      },
+      tasks: {
+        declined: { round: async () => ((await call(db, "yoke_private.declined_turns_review")) ? "more" : "idle") },
+      },
+    };
+  },
 } satisfies Capability;

@@ -49,7 +49,9 @@ export interface DraftSink {
   close(): void;
 }
 
-/** Sends what all of a worker's models are writing in one statement. A step that ends within `flushMs` costs nothing. */
+/**
+ * Sends what all of a worker's models are writing in one statement. A step that ends within `flushMs` costs nothing.
+ */
 export class DraftWriter {
   readonly #db: Queryable;
   readonly #log: Log;

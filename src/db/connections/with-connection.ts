@@ -7,7 +7,10 @@ const CONNECT_TIMEOUT_MS = 10_000;
 /** One line that names the cause of a failure to connect and its fix, and never the password. */
 function explain(error: unknown, databaseUrl: string): string {
   if (!isDatabaseUrl(databaseUrl)) {
-    return "The database URL is not valid: write postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded.";
+    return (
+      "The database URL is not valid: write postgres://USER:PASSWORD@HOST:5432/DATABASE, " +
+      "with special characters percent-encoded."
+    );
   }
   let target: ReturnType<typeof targetOf>;
   try {

@@ -7,6 +7,8 @@ export interface Composites {
     cause: string | null;
     notice: string | null;
     definitionVersion: number | null;
+    tool: string | null;
+    defers: boolean | null;
   };
   failure_change: { turnId: string | null; error: string | null; notice: string | null };
   finding: {

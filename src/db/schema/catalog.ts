@@ -85,3 +85,15 @@ const DEPENDENTS = `
 export async function listDependents(client: pg.Client, addresses: string[]): Promise<Dependent[]> {
   return (await client.query<Dependent>(DEPENDENTS, [addresses])).rows;
 }
+
+const FIXED_RETURNS = `
+  select o.type || ' ' || o.identity as key, v.name as view
+  from (select distinct unnest($1::text[])) v (name)
+  join pg_proc p on p.prorettype = to_regtype(v.name) and p.prosqlbody is not null
+  cross join lateral pg_identify_object('pg_proc'::regclass, p.oid, 0) o
+  order by key`;
+
+/** The functions that return one of these views' rows from a parsed body, whose columns were fixed when it was made. */
+export async function listFixedReturns(client: pg.Client, views: string[]): Promise<{ key: string; view: string }[]> {
+  return (await client.query<{ key: string; view: string }>(FIXED_RETURNS, [views])).rows;
+}

@@ -1,6 +1,6 @@
 import type pg from "pg";
 import { SetupError } from "../../core/errors.js";
-import { listDependents, listObjects } from "./catalog.js";
+import { listDependents, listFixedReturns, listObjects } from "./catalog.js";
 import type { Rehearsal } from "./rehearsal.js";
 
 /** Throws a SetupError that names each of the app's objects that the rehearsed steps would trip over or destroy. */
@@ -21,6 +21,13 @@ export async function assertNoObstacles(client: pg.Client, { own, removed, writt
   for (const { key, needs } of await listDependents(client, [...doomed.keys()])) {
     if (ownKeys.has(key) || obstacles.has(key)) continue;
     obstacles.set(key, `depends on ${doomed.get(needs)}, which the upgrade drops or changes`);
+  }
+
+  const widened = written.flatMap(
+    ({ key, relation }) => (key.startsWith("view column") && !ownKeys.has(key) ? relation : null) ?? [],
+  );
+  for (const { key, view } of await listFixedReturns(client, widened)) {
+    if (!ownKeys.has(key)) obstacles.set(key, `returns the rows of ${view}, which gain a column`);
   }
 
   if (obstacles.size === 0) return;

@@ -21,7 +21,9 @@ async function* withHeartbeats(batches: AsyncGenerator<Buffer[], void>): AsyncGe
   }
 }
 
-/** A response that asks for its next frame only when the socket has taken the last, and drops a reader that takes none. */
+/**
+ * A response that asks for its next frame only when the socket has taken the last, and drops a reader that takes none.
+ */
 export function eventStream({ context, services }: Pick<Call, "context" | "services">, source: Frames): Response {
   const { outgoing } = context.env;
   const closed = new AbortController();

@@ -8,7 +8,10 @@ import type { TurnScope } from "../scope.js";
 
 export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
 
-/** Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its memory. */
+/**
+ * Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its
+ * memory.
+ */
 export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">): BlobReader {
   return ({ turn: { tenantId, failures }, agent, signal }) =>
     async (blobId) => {

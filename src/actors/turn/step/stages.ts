@@ -74,7 +74,7 @@ export const stages = {
 
 export type StageName = keyof typeof stages;
 
-/** Nothing, to go on; changes, to skip to `commit` and store these in place of an answer; or "again", to start over. */
+/** Nothing, to go on; changes to store, which before `commit` take the answer's place; or "again", to start over. */
 export type HookResult = undefined | TurnChange[] | "again";
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only changes the step has no return statement

@@ -36,7 +36,8 @@ async function makePass(step: Step, dependencies: StepDependencies): Promise<"do
       if (!hook || isSkipped(name)) continue;
       const result = await hook(step);
       if (result === "again") return result;
-      step.changes = result ?? step.changes;
+      // First, because a step may end its turn.
+      if (result) step.changes.unshift(...result);
     }
   }
   return "done";

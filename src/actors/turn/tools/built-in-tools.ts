@@ -41,7 +41,8 @@ export function builtInTools(db: Queryable): Record<(typeof builtInToolNames)[nu
 
     search_history: defineTool({
       description:
-        "Search all that was said in this conversation, including what you no longer see. Gives the newest matches first.",
+        "Search all that was said in this conversation, including what you no longer see. " +
+        "Gives the newest matches first.",
       input: z.object({
         query: z.string().describe('A few words, all of which must occur. Also: this or that, "a phrase", -without.'),
         before: z.guid().optional().describe("For older matches, the `before` of the last result."),

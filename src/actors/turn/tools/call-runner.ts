@@ -93,7 +93,9 @@ export class CallRunner {
     return { callId, ...outcome, ...effects };
   }
 
-  /** Success stores its own result. A repeat, or an error reported after it, finds the call done and changes nothing. */
+  /**
+   * Success stores its own result. A repeat, or an error reported after it, finds the call done and changes nothing.
+   */
   async #runInDatabase(tool: AgentTool, turn: TurnState, { id }: RunningCall): Promise<void> {
     const timeoutMs = tool.timeoutMs ?? toolDefaults.timeoutMs;
     const giveUpAt = Date.now() + timeoutMs;
@@ -109,6 +111,7 @@ export class CallRunner {
 }
 
 function unknownTool({ agent }: TurnScope, { name }: RunningCall): DefinitionError {
-  const cause = `Agent ${JSON.stringify(agent.name)} has called the tool "${name}", which the config file does not give it`;
+  const subject = `Agent ${JSON.stringify(agent.name)}`;
+  const cause = `${subject} has called the tool "${name}", which the config file does not give it`;
   return new DefinitionError(new UnknownHereError(cause), agent.definition);
 }
