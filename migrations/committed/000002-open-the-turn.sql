@@ -1,5 +1,5 @@
 --! Previous: sha1:1cabbcf43dc99bcaa2ec60d3ed625e389e19a487
---! Hash: sha1:477484a3e1fce00d3cc3ec6b8489eb4681a3fbbe
+--! Hash: sha1:4acbad6285fbfb8e8157d17a7050d9229d831a3f
 --! Message: Open the turn
 
 -- yoke-step: change Add columns and tables
@@ -2913,17 +2913,16 @@ declare
   v_monologue_ids uuid[];
 begin
   -- 1. A turn with open calls starts them, or waits for them.
-  v_with_calls := array(
-    select t.id from yoke_private.live_turns t
-    where t.id = any (p_turn_ids) and (t.open_calls > 0 or t.ends_after_calls)
-  );
-  if v_with_calls <> '{}' then
+  select array_agg(t.id) filter (where t.open_calls > 0 or t.ends_after_calls),
+    array_agg(t.id) filter (where not t.only_chores), array_agg(t.monologue_id) filter (where not t.only_chores)
+  into v_with_calls, v_ids, v_monologue_ids from yoke_private.live_turns t where t.id = any (p_turn_ids);
+  if v_with_calls is not null then
     perform yoke_private.calls_advance(id) from unnest(v_with_calls) id;
+    select array_agg(t.id), array_agg(t.monologue_id) into v_ids, v_monologue_ids
+    from yoke_private.live_turns t where t.id = any (v_ids) and t.open_calls = 0;
   end if;
 
   -- 2. A turn that is due for a step takes the input that has come meanwhile.
-  select array_agg(t.id), array_agg(t.monologue_id) into v_ids, v_monologue_ids
-  from yoke_private.live_turns t where t.id = any (p_turn_ids) and t.open_calls = 0 and not t.only_chores;
   if v_ids is not null then
     perform yoke_private.turns_take_input(v_ids, v_monologue_ids);
   end if;
@@ -3029,20 +3028,15 @@ call yoke_private.pin_plans('yoke_private.turns_claim');
 create or replace function yoke_private.turns_commit(p_commits jsonb, p_facts jsonb, out states json, out busy uuid[])
 language plpgsql set lock_timeout = '1s' as $$
 declare
-  v_turn_ids uuid[];
-  v_fences integer[];
   v_locked uuid[];
   v_held uuid[];
   v_accepted integer[];
   v_batch record;
 begin
   -- 1. Lock the monologues that nobody else holds.
-  select array_agg((c.hold ->> 'turnId')::uuid order by c.item), array_agg((c.hold -> 'fence')::integer order by c.item)
-  into v_turn_ids, v_fences from jsonb_array_elements(p_commits) with ordinality c (hold, item);
   v_locked := array(
-    select c.id from yoke.conversations c
-    where c.id = any (array(select t.monologue_id from yoke_private.live_turns t where t.id = any (v_turn_ids)))
-    for no key update skip locked
+    select m.id from jsonb_to_recordset(p_commits) c ("turnId" uuid), yoke_private.live_turn_by_id(c."turnId") t,
+      lateral (select m.id from yoke.conversations m where m.id = t.monologue_id for no key update skip locked) m
   );
 
   -- 2. Check the fences, now that they cannot change.
@@ -3051,7 +3045,8 @@ begin
     array_agg(t.id) filter (where t.monologue_id = any (v_locked)),
     array_agg(c.item) filter (where t.monologue_id = any (v_locked))
   into busy, v_held, v_accepted
-  from unnest(v_turn_ids, v_fences) with ordinality c (turn_id, fence, item), yoke_private.live_turn_by_id(c.turn_id) t
+  from rows from (jsonb_to_recordset(p_commits) as ("turnId" uuid, fence integer)) with ordinality
+    c (turn_id, fence, item), yoke_private.live_turn_by_id(c.turn_id) t
   where t.fence = c.fence;
 
   -- 3. Store every turn's first change, then every second one, with one call for each kind. The facts come last, so
@@ -3146,18 +3141,24 @@ end $$;
 create or replace function yoke_private.turns_take_input(p_turn_ids uuid[], p_monologue_ids uuid[]) returns void
 language plpgsql as $$
 declare
-  v_taken record;
+  v_turn_ids uuid[];
+  v_asker_ids uuid[];
 begin
-  for v_taken in
+  with taken as (
     update yoke_private.awaiting_input i set turn_id = p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
     where i.monologue_id = any (p_monologue_ids)
       and (i.trace ->> 'heldBy')::uuid is distinct from p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
     returning i.turn_id, i.asker_id
-  loop
+  )
+  select array_agg(t.turn_id), array_agg(t.asker_id) into v_turn_ids, v_asker_ids from taken t;
+  if v_turn_ids is not null then
     update yoke_private.live_turns t set requester_actor_id = null
-    where t.id = v_taken.turn_id and t.requester_actor_id is not null
-      and t.requester_actor_id is distinct from v_taken.asker_id;
-  end loop;
+    where t.id = any (array(
+      select own.id from unnest(v_turn_ids, v_asker_ids) i (turn_id, asker_id),
+        yoke_private.live_turn_by_id(i.turn_id) own
+      where own.requester_actor_id is distinct from i.asker_id
+    ));
+  end if;
 end $$;
 --! EndIncluded turns/turns_take_input.sql
 --! Included turns/conversation_reply_progress.sql
@@ -4769,8 +4770,8 @@ begin
       and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(
         m.trace ->> 'forward',
         (
-          select yoke_private.agent_setting(i, p_definitions, 'forward') from yoke.actor_instances i
-          where i.actor_id = j.actor_id
+          select yoke_private.agent_setting(i, p_definitions || yoke_private.recorded_settings(), 'forward')
+          from yoke.actor_instances i where i.actor_id = j.actor_id
         )
       ))
     order by o.ordinality
@@ -4823,9 +4824,11 @@ end $$;
 --! EndIncluded relay/gate.sql
 --! Included relay/ingest.sql
 -- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
+-- The recorded settings win over the worker's own, which count only while it is not on record itself.
 create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 begin
+  p_definitions := p_definitions || yoke_private.recorded_settings();
   perform yoke_private.append(array(
     select yoke_private.new_message(
       j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
@@ -4919,7 +4922,6 @@ end $$;
 --! EndIncluded relay/outbox_copy_singly.sql
 --! Included relay/outbox_drain.sql
 -- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
--- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
 -- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
 create or replace function yoke_private.outbox_drain(
   p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
@@ -4945,7 +4947,6 @@ begin
       select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
       order by o.id limit p_max_rows
     );
-    p_definitions := p_definitions || yoke_private.recorded_settings();
     if p_singly then
       perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
     else
@@ -5416,14 +5417,14 @@ return p_fence = 0 or not yoke_private.has_declined(p_turn_id, p_fence, p_profil
 -- The settings that ingestion and egress act on, by agent name: those of the newest worker whose file has the agent.
 create or replace function yoke_private.recorded_settings() returns jsonb
 language plpgsql stable as $$
+declare
+  v_settings jsonb := '{}';
+  v_worker record;
 begin
-  return (
-    select coalesce(jsonb_object_agg(agent.name, agent.settings order by w.started_at), '{}')
-    from (
-      select distinct on (w.profile) w.agents, w.started_at from yoke_private.workers w
-      order by w.profile, w.started_at desc
-    ) w, jsonb_each(w.agents) agent (name, settings)
-  );
+  for v_worker in select w.agents from yoke_private.workers w order by w.started_at loop
+    v_settings := v_settings || v_worker.agents;
+  end loop;
+  return v_settings;
 end $$;
 --! EndIncluded deploys/recorded_settings.sql
 --! Included deploys/decline_verdicts.sql

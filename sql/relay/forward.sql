@@ -19,8 +19,8 @@ begin
       and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(
         m.trace ->> 'forward',
         (
-          select yoke_private.agent_setting(i, p_definitions, 'forward') from yoke.actor_instances i
-          where i.actor_id = j.actor_id
+          select yoke_private.agent_setting(i, p_definitions || yoke_private.recorded_settings(), 'forward')
+          from yoke.actor_instances i where i.actor_id = j.actor_id
         )
       ))
     order by o.ordinality

@@ -1,7 +1,9 @@
 -- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
+-- The recorded settings win over the worker's own, which count only while it is not on record itself.
 create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 begin
+  p_definitions := p_definitions || yoke_private.recorded_settings();
   perform yoke_private.append(array(
     select yoke_private.new_message(
       j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,

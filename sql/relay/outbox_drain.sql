@@ -1,5 +1,4 @@
 -- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
--- The recorded ones win, so that every worker decides alike; its own count while it is not on record itself.
 -- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
 create or replace function yoke_private.outbox_drain(
   p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
@@ -25,7 +24,6 @@ begin
       select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
       order by o.id limit p_max_rows
     );
-    p_definitions := p_definitions || yoke_private.recorded_settings();
     if p_singly then
       perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
     else

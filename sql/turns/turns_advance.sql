@@ -8,17 +8,16 @@ declare
   v_monologue_ids uuid[];
 begin
   -- 1. A turn with open calls starts them, or waits for them.
-  v_with_calls := array(
-    select t.id from yoke_private.live_turns t
-    where t.id = any (p_turn_ids) and (t.open_calls > 0 or t.ends_after_calls)
-  );
-  if v_with_calls <> '{}' then
+  select array_agg(t.id) filter (where t.open_calls > 0 or t.ends_after_calls),
+    array_agg(t.id) filter (where not t.only_chores), array_agg(t.monologue_id) filter (where not t.only_chores)
+  into v_with_calls, v_ids, v_monologue_ids from yoke_private.live_turns t where t.id = any (p_turn_ids);
+  if v_with_calls is not null then
     perform yoke_private.calls_advance(id) from unnest(v_with_calls) id;
+    select array_agg(t.id), array_agg(t.monologue_id) into v_ids, v_monologue_ids
+    from yoke_private.live_turns t where t.id = any (v_ids) and t.open_calls = 0;
   end if;
 
   -- 2. A turn that is due for a step takes the input that has come meanwhile.
-  select array_agg(t.id), array_agg(t.monologue_id) into v_ids, v_monologue_ids
-  from yoke_private.live_turns t where t.id = any (p_turn_ids) and t.open_calls = 0 and not t.only_chores;
   if v_ids is not null then
     perform yoke_private.turns_take_input(v_ids, v_monologue_ids);
   end if;

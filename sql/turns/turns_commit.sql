@@ -4,20 +4,15 @@
 create or replace function yoke_private.turns_commit(p_commits jsonb, p_facts jsonb, out states json, out busy uuid[])
 language plpgsql set lock_timeout = '1s' as $$
 declare
-  v_turn_ids uuid[];
-  v_fences integer[];
   v_locked uuid[];
   v_held uuid[];
   v_accepted integer[];
   v_batch record;
 begin
   -- 1. Lock the monologues that nobody else holds.
-  select array_agg((c.hold ->> 'turnId')::uuid order by c.item), array_agg((c.hold -> 'fence')::integer order by c.item)
-  into v_turn_ids, v_fences from jsonb_array_elements(p_commits) with ordinality c (hold, item);
   v_locked := array(
-    select c.id from yoke.conversations c
-    where c.id = any (array(select t.monologue_id from yoke_private.live_turns t where t.id = any (v_turn_ids)))
-    for no key update skip locked
+    select m.id from jsonb_to_recordset(p_commits) c ("turnId" uuid), yoke_private.live_turn_by_id(c."turnId") t,
+      lateral (select m.id from yoke.conversations m where m.id = t.monologue_id for no key update skip locked) m
   );
 
   -- 2. Check the fences, now that they cannot change.
@@ -26,7 +21,8 @@ begin
     array_agg(t.id) filter (where t.monologue_id = any (v_locked)),
     array_agg(c.item) filter (where t.monologue_id = any (v_locked))
   into busy, v_held, v_accepted
-  from unnest(v_turn_ids, v_fences) with ordinality c (turn_id, fence, item), yoke_private.live_turn_by_id(c.turn_id) t
+  from rows from (jsonb_to_recordset(p_commits) as ("turnId" uuid, fence integer)) with ordinality
+    c (turn_id, fence, item), yoke_private.live_turn_by_id(c.turn_id) t
   where t.fence = c.fence;
 
   -- 3. Store every turn's first change, then every second one, with one call for each kind. The facts come last, so

@@ -3,16 +3,22 @@
 create or replace function yoke_private.turns_take_input(p_turn_ids uuid[], p_monologue_ids uuid[]) returns void
 language plpgsql as $$
 declare
-  v_taken record;
+  v_turn_ids uuid[];
+  v_asker_ids uuid[];
 begin
-  for v_taken in
+  with taken as (
     update yoke_private.awaiting_input i set turn_id = p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
     where i.monologue_id = any (p_monologue_ids)
       and (i.trace ->> 'heldBy')::uuid is distinct from p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
     returning i.turn_id, i.asker_id
-  loop
+  )
+  select array_agg(t.turn_id), array_agg(t.asker_id) into v_turn_ids, v_asker_ids from taken t;
+  if v_turn_ids is not null then
     update yoke_private.live_turns t set requester_actor_id = null
-    where t.id = v_taken.turn_id and t.requester_actor_id is not null
-      and t.requester_actor_id is distinct from v_taken.asker_id;
-  end loop;
+    where t.id = any (array(
+      select own.id from unnest(v_turn_ids, v_asker_ids) i (turn_id, asker_id),
+        yoke_private.live_turn_by_id(i.turn_id) own
+      where own.requester_actor_id is distinct from i.asker_id
+    ));
+  end if;
 end $$;

@@ -92,7 +92,9 @@ export function mergeCommits(db: Queryable): (commit: Commit) => Promise<Committ
     }
   });
   return ({ hold, changes, facts }) => {
-    const ofTurn = (change: TurnChange) => ({ ...change, turnId: hold.turnId });
-    return batcher.add({ ...hold, json: jsonb({ ...hold, changes: changes.map(ofTurn) }), facts: facts.map(ofTurn) });
+    const { turnId, fence } = hold;
+    const ofTurn = (change: TurnChange) => ({ turnId, ...change });
+    const json = jsonb({ turnId, fence, changes: changes.map(ofTurn) });
+    return batcher.add({ turnId, fence, json, facts: facts.map(ofTurn) });
   };
 }

@@ -1,6 +1,6 @@
 import { modelCaller } from "../../dist/actors/turn/model-call.js";
 import { contextOf } from "../../dist/actors/turn/scope.js";
-import { takeStep } from "../../dist/actors/turn/step/take-step.js";
+import { passWith, takeStep } from "../../dist/actors/turn/step/take-step.js";
 import { resolveAgent } from "../../dist/agents/definition.js";
 import { buildPrompt } from "../../dist/agents/prompt.js";
 import { compaction, usage } from "../../dist/capabilities/all.js";
@@ -87,6 +87,7 @@ export class Transcript {
       { context: contextOf(turn, agent), turn, agent, signal, record: (fact) => facts.push(fact) },
       {
         hooks: started,
+        pass: passWith(started),
         histories: { of: async () => entries },
         callModel: modelCaller(started),
         blobReader: () => readBlob,

@@ -12,7 +12,7 @@ import type { StartedCapability } from "./capability.js";
 import { modelCaller } from "./model-call.js";
 import { cacheHistories } from "./step/history-cache.js";
 import { blobReader } from "./step/read-blob.js";
-import type { StepDependencies } from "./step/take-step.js";
+import { passWith, type StepDependencies } from "./step/take-step.js";
 import { builtInTools } from "./tools/built-in-tools.js";
 
 /** What the worker provides. */
@@ -48,6 +48,7 @@ export function turnDependencies(resources: TurnResources & Extensions): TurnDep
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
     agentOf: cacheAgents({ ...resources, builtInTools: builtInTools(toolPool), signal: workerGone }),
+    pass: passWith(hooks),
     histories: cacheHistories(db),
     callModel: modelCaller(hooks),
     blobReader: blobReader(resources),

@@ -49,6 +49,7 @@ export const stages = {
       instructions,
       messages: prompt.messages,
       tools: describeTools(step.tools).descriptions,
+      onText: undefined,
       readBlob: blobReader(step),
       maxOutputTokens,
       temperature,
@@ -82,6 +83,7 @@ export type StepHook = (step: Step) => HookResult | void | Promise<HookResult | 
 
 function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }: Step): TurnChange {
   const { inputTokens, outputTokens } = countTokens(response.usage);
+  const isCounted = inputTokens + outputTokens > 0;
   return {
     kind: "step",
     number: turn.steps + 1,
@@ -90,9 +92,10 @@ function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }
     trace: {
       sawSeq: turn.lastSeq,
       ms: modelMs,
-      ...(inputTokens + outputTokens > 0 && { inputTokens, outputTokens }),
+      inputTokens: isCounted ? inputTokens : undefined,
+      outputTokens: isCounted ? outputTokens : undefined,
       // Egress may run in a worker that has other settings for this agent, or none.
-      ...(calls.length > 0 && { forward: agent.definition.forward }),
+      forward: calls.length > 0 ? agent.definition.forward : undefined,
     },
   };
 }

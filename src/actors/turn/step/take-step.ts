@@ -2,14 +2,26 @@ import { ModelError } from "../../../core/errors.js";
 import type { TurnChange } from "../../../db/turns.js";
 import type { Hooks } from "../capability.js";
 import type { TurnScope } from "../scope.js";
-import { type StageName, type StepServices, stages } from "./stages.js";
+import { type StageName, type StepHook, type StepServices, stages } from "./stages.js";
 import type { Step } from "./step.js";
+
+/** The core's part of a stage, or a hook. */
+interface Action {
+  name: StageName;
+  work(step: Step, services: StepServices): ReturnType<StepHook>;
+}
 
 export interface StepDependencies extends StepServices {
   hooks: readonly Hooks[];
+  pass: readonly Action[];
 }
 
-const stageNames = Object.keys(stages) as StageName[];
+/** All that one pass does: each stage, followed by its hooks. */
+export function passWith(hooks: readonly Hooks[]): Action[] {
+  return (Object.keys(stages) as StageName[]).flatMap((name) =>
+    [stages[name], ...hooks.flatMap((capability) => capability[name] ?? [])].map((work) => ({ name, work })),
+  );
+}
 
 /** Far more than any recovery takes. It ends a hook that always asks for another pass. */
 const maxPasses = 100;
@@ -29,16 +41,12 @@ export async function takeStep(scope: TurnScope, dependencies: StepDependencies)
 
 async function makePass(step: Step, dependencies: StepDependencies): Promise<"done" | "again"> {
   step.changes = [];
-  const isSkipped = (name: StageName) => step.changes.length > 0 && name !== "commit";
-  for (const name of stageNames) {
-    if (!isSkipped(name)) await stages[name](step, dependencies);
-    for (const { [name]: hook } of dependencies.hooks) {
-      if (!hook || isSkipped(name)) continue;
-      const result = await hook(step);
-      if (result === "again") return result;
-      // First, because a step may end its turn.
-      if (result) step.changes.unshift(...result);
-    }
+  for (const { name, work } of dependencies.pass) {
+    if (step.changes.length > 0 && name !== "commit") continue;
+    const result = await work(step, dependencies);
+    if (result === "again") return result;
+    // First, because a step may end its turn.
+    if (result) step.changes.unshift(...result);
   }
   return "done";
 }
@@ -49,10 +57,10 @@ async function isRecovered(error: unknown, step: Step, { hooks }: StepDependenci
 }
 
 function newStep(scope: TurnScope, { callModel }: StepServices): Step {
-  const { context, signal } = scope;
+  const { context, turn, agent, signal, record } = scope;
   const ask: Step["ask"] = (purpose, request) =>
     callModel({ scope, model: step.model, purpose, request: { ...request, context, signal }, isPublic: false });
-  // The stages fill in the rest.
-  const step = { ...scope, ask, model: scope.agent.model } as Step;
+  // The stages fill in the rest. V8 is many times slower at adding fields to an object that a spread has made.
+  const step = { context, turn, agent, signal, record, ask, model: agent.model } as Step;
   return step;
 }
