@@ -1,5 +1,5 @@
 --! Previous: sha1:1cabbcf43dc99bcaa2ec60d3ed625e389e19a487
---! Hash: sha1:4acbad6285fbfb8e8157d17a7050d9229d831a3f
+--! Hash: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
 --! Message: Open the turn
 
 -- yoke-step: change Add columns and tables
@@ -786,18 +786,19 @@ call yoke_private.allow('app', 'yoke.linked_messages');
 create or replace function yoke_private.lineage(p_branch_id uuid)
 returns table (branch_id uuid, after_seq integer, through_seq integer)
 language sql stable rows 1 as $$
-  with recursive stretch (branch_id, through_seq) as (
-    select p_branch_id, case
-      when p_branch_id is null then 2147483647
-      else (select coalesce(max(m.seq), 0) from yoke.messages m where m.branch_id = p_branch_id)
-    end
-    union all
-    select b.parent_branch_id, b.fork_seq
-    -- `limit 1` makes it one lookup for each ancestor, whatever the statistics say.
-    from stretch s, lateral (select * from yoke.branches b where b.id = s.branch_id limit 1) b
+  -- Most reads are of the main timeline, which is one stretch and needs no recursion.
+  select null::uuid, 0, 2147483647 where p_branch_id is null
+  union all (
+    with recursive stretch (branch_id, through_seq) as (
+      select p_branch_id, (select coalesce(max(m.seq), 0) from yoke.messages m where m.branch_id = p_branch_id)
+      union all
+      select b.parent_branch_id, b.fork_seq
+      -- `limit 1` makes it one lookup for each ancestor, whatever the statistics say.
+      from stretch s, lateral (select * from yoke.branches b where b.id = s.branch_id limit 1) b
+    )
+    select s.branch_id, coalesce((select b.fork_seq from yoke.branches b where b.id = s.branch_id), 0), s.through_seq
+    from stretch s where p_branch_id is not null
   )
-  select s.branch_id, coalesce((select b.fork_seq from yoke.branches b where b.id = s.branch_id), 0), s.through_seq
-  from stretch s
 $$;
 --! EndIncluded messages/lineage.sql
 --! Included messages/append.sql
@@ -2637,6 +2638,14 @@ begin
   where c.id = any (array(select conversation_id from marked));
 end $$;
 --! EndIncluded turns/messages_mark.sql
+--! Included turns/apply.sql
+-- Finds a kind's function by its name, so that adding a kind edits no list.
+create or replace function yoke_private.apply(p_kind text, p_items jsonb) returns void
+language plpgsql strict as $$
+begin
+  execute format('select yoke_private.%I($1)', 'apply_' || p_kind) using p_items;
+end $$;
+--! EndIncluded turns/apply.sql
 --! Included turns/apply_step.sql
 -- Stores model steps. One without calls ends its turn. One that is sent again, because the answer to its commit was
 -- lost, is known by its number and stored once.
@@ -3022,20 +3031,22 @@ end $$;
 call yoke_private.pin_plans('yoke_private.turns_claim');
 --! EndIncluded turns/turns_claim.sql
 --! Included turns/turns_commit.sql
--- Every write that a worker makes to its turns. Each commit is {turnId, fence, changes}, and its changes are stored in
--- order if the fence is still the turn's. Facts are changes that are stored whoever holds their turn.
--- A turn in `busy` was locked, and its commit can be sent again. One in neither list is no longer this worker's.
-create or replace function yoke_private.turns_commit(p_commits jsonb, p_facts jsonb, out states json, out busy uuid[])
+-- Every write that a worker makes to its turns. p_holds lists them as {turnId, fence}. p_changes and p_facts are lists
+-- of {kind, items}, to be stored in order. A change is stored only if its fence is still its turn's, and a fact always.
+-- A turn in `busy` was locked, and its changes can be sent again. One in neither list is no longer this worker's.
+create or replace function yoke_private.turns_commit(
+  p_holds jsonb, p_changes jsonb, p_facts jsonb, out states json, out busy uuid[]
+)
 language plpgsql set lock_timeout = '1s' as $$
 declare
   v_locked uuid[];
   v_held uuid[];
-  v_accepted integer[];
-  v_batch record;
+  v_fences integer[];
+  v_items jsonb;
 begin
   -- 1. Lock the monologues that nobody else holds.
   v_locked := array(
-    select m.id from jsonb_to_recordset(p_commits) c ("turnId" uuid), yoke_private.live_turn_by_id(c."turnId") t,
+    select m.id from jsonb_to_recordset(p_holds) h ("turnId" uuid), yoke_private.live_turn_by_id(h."turnId") t,
       lateral (select m.id from yoke.conversations m where m.id = t.monologue_id for no key update skip locked) m
   );
 
@@ -3043,30 +3054,30 @@ begin
   select
     array_agg(t.id) filter (where t.monologue_id <> all (v_locked)),
     array_agg(t.id) filter (where t.monologue_id = any (v_locked)),
-    array_agg(c.item) filter (where t.monologue_id = any (v_locked))
-  into busy, v_held, v_accepted
-  from rows from (jsonb_to_recordset(p_commits) as ("turnId" uuid, fence integer)) with ordinality
-    c (turn_id, fence, item), yoke_private.live_turn_by_id(c.turn_id) t
-  where t.fence = c.fence;
+    array_agg(t.fence) filter (where t.monologue_id = any (v_locked))
+  into busy, v_held, v_fences
+  from jsonb_to_recordset(p_holds) h ("turnId" uuid, fence integer), yoke_private.live_turn_by_id(h."turnId") t
+  where t.fence = h.fence;
 
-  -- 3. Store every turn's first change, then every second one, with one call for each kind. The facts come last, so
-  -- that the rows which all workers share are held briefly, and taken in one order.
-  for v_batch in
-    select s.change ->> 'kind' as kind, jsonb_agg(s.change) as changes from (
-      select e.change, e.position
-      from unnest(v_accepted) item,
-        jsonb_array_elements(p_commits -> (item - 1) -> 'changes') with ordinality e (change, position)
-      union all
-      select jsonb_array_elements(p_facts), null
-    ) s
-    group by s.position, 1 order by s.position nulls last, 1
-  loop
-    execute format('select yoke_private.%I($1)', 'apply_' || v_batch.kind) using v_batch.changes;
+  -- 3. Store the changes. Usually every hold is good, and none has to be left out.
+  for i in 0 .. jsonb_array_length(p_changes) - 1 loop
+    v_items := p_changes -> i -> 'items';
+    if cardinality(v_held) is distinct from jsonb_array_length(p_holds) then
+      select jsonb_agg(c.item order by c.position) into v_items
+      from jsonb_array_elements(v_items) with ordinality c (item, position)
+      where (c.item -> 'fence')::integer = v_fences[array_position(v_held, (c.item ->> 'turnId')::uuid)];
+    end if;
+    perform yoke_private.apply(p_changes -> i ->> 'kind', v_items);
   end loop;
 
   -- 4. Say what comes next for the turns that the worker still holds.
   v_held := array(select t.id from yoke_private.live_turns t where t.id = any (v_held) and t.worker_id is not null);
   states := case when v_held = '{}' then '[]' else yoke_private.turns_advance(v_held) end;
+
+  -- 5. Store the facts. They come last, because they lock rows that all workers share.
+  for i in 0 .. jsonb_array_length(p_facts) - 1 loop
+    perform yoke_private.apply(p_facts -> i ->> 'kind', p_facts -> i -> 'items');
+  end loop;
 end $$;
 
 call yoke_private.pin_plans('yoke_private.turns_commit');

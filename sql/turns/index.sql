@@ -18,6 +18,7 @@
 --!include turns/monologues_read.sql
 --!include turns/messages_mark.sql
 --!include turns/crashes_after_progress.sql
+--!include turns/apply.sql
 --!include turns/apply_step.sql
 --!include turns/apply_failure.sql
 --!include turns/apply_release.sql

@@ -1,9 +1,10 @@
 import type { Json } from "../core/body.js";
 import type { Identity } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
-import { Batcher, jsonArray } from "./batcher.js";
+import { Batcher } from "./batcher.js";
 import { type Args, call } from "./call.js";
 import type { Composites } from "./generated/composites.js";
+import { EncodedJson } from "./json-argument.js";
 import type { Narrowed } from "./narrowed.js";
 import { jsonb, type Queryable } from "./query.js";
 
@@ -80,21 +81,48 @@ export type Committed = TurnState | "busy" | "over";
 
 type Answer = Narrowed<"yoke_private.turns_commit", { states: TurnState[]; busy: string[] | null }>;
 
+/** A change as it travels. */
+interface Item {
+  kind: string;
+  json: string;
+}
+
 /** Stores the commits of concurrent turns in shared transactions. Sending one twice stores it once. */
 export function mergeCommits(db: Queryable): (commit: Commit) => Promise<Committed> {
-  const batcher = new Batcher<TurnHold & { json: string; facts: object[] }, Committed>(async (batch) => {
-    const args = { commits: jsonArray(batch), facts: batch.flatMap(({ item }) => item.facts) };
-    const { states, busy } = (await call(db, "yoke_private.turns_commit", args)) as Answer;
-    const byTurn = new Map(states.map((state) => [state.turnId, state]));
-    for (const { item, resolve } of batch) {
-      const state = byTurn.get(item.turnId);
-      resolve(state?.fence === item.fence ? state : busy?.includes(item.turnId) ? "busy" : "over");
-    }
-  });
+  const batcher = new Batcher<{ hold: TurnHold; json: string; changes: Item[]; facts: Item[] }, Committed>(
+    async (batch) => {
+      const commits = batch.map(({ item }) => item);
+      const { states, busy } = (await call(db, "yoke_private.turns_commit", {
+        holds: commits.map(({ hold }) => hold),
+        changes: byKind(commits.map(({ changes }) => changes)),
+        facts: byKind(commits.flatMap(({ facts }) => facts.map((fact) => [fact]))),
+      })) as Answer;
+      const byTurn = new Map(states.map((state) => [state.turnId, state]));
+      for (const { item, resolve } of batch) {
+        const { turnId, fence } = item.hold;
+        const state = byTurn.get(turnId);
+        resolve(state?.fence === fence ? state : busy?.includes(turnId) ? "busy" : "over");
+      }
+    },
+  );
   return ({ hold, changes, facts }) => {
     const { turnId, fence } = hold;
-    const ofTurn = (change: TurnChange) => ({ turnId, ...change });
-    const json = jsonb({ turnId, fence, changes: changes.map(ofTurn) });
-    return batcher.add({ turnId, fence, json, facts: facts.map(ofTurn) });
+    const toItem = (change: TurnChange): Item => ({ kind: change.kind, json: jsonb({ turnId, fence, ...change }) });
+    const items = changes.map(toItem);
+    return batcher.add({ hold, json: items.map(({ json }) => json).join(), changes: items, facts: facts.map(toItem) });
   };
+}
+
+/** Every list's first item, then every second one, and so on, gathered by kind so that one call stores many. */
+function byKind(lists: Item[][]): EncodedJson {
+  const rounds: Map<string, string[]>[] = [];
+  for (const list of lists) {
+    for (const [position, { kind, json }] of list.entries()) {
+      rounds[position] ??= new Map();
+      if (!rounds[position].get(kind)?.push(json)) rounds[position].set(kind, [json]);
+    }
+  }
+  // In one order of kinds, so that two workers take shared rows in the same order.
+  const groups = rounds.flatMap((round) => [...round].sort(([a], [b]) => (a < b ? -1 : 1)));
+  return new EncodedJson(`[${groups.map(([kind, items]) => `{"kind":"${kind}","items":[${items}]}`)}]`);
 }

@@ -339,6 +339,7 @@ export interface Functions {
     result: Row<"yoke_private.agent_participant">[];
   };
   "yoke_private.app_level": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.apply": { args: { kind: string | null; items: JsonArgument }; result: undefined };
   "yoke_private.apply_decline": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_failure": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_refusal": { args: { changes: JsonArgument }; result: undefined };
@@ -715,7 +716,7 @@ export interface Functions {
     result: Row<"yoke_private.turns_claim">;
   };
   "yoke_private.turns_commit": {
-    args: { commits: JsonArgument; facts: JsonArgument };
+    args: { holds: JsonArgument; changes: JsonArgument; facts: JsonArgument };
     result: Row<"yoke_private.turns_commit">;
   };
   "yoke_private.turns_end": {
