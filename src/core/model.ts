@@ -82,6 +82,10 @@ export interface ModelFunction {
 export interface Model {
   /** `provider:model`, `demo`, or a function's `modelId`. */
   name: string;
+  /** Tells this model, at its address and under its key, from every other. It holds no secret. */
+  identity: string;
+  /** False for `demo` and for a model function. */
+  isProvider: boolean;
   call: ModelFunction;
 }
 

@@ -1,10 +1,13 @@
-import { AISDKError, APICallError, type LanguageModelV3 } from "@ai-sdk/provider";
+import { AISDKError, APICallError, type LanguageModelV3, type LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { ModelError } from "../core/errors.js";
 import type { ModelFunction, ModelRequest, ModelResponse } from "../core/model.js";
 import { statusOf, toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
+import { type Exchange, sdkExchange } from "./exchange.js";
 import { loadMedia, type Media } from "./media.js";
 import { toProviderPrompt } from "./provider-prompt.js";
+import { answerQuirks } from "./quirks/answers/index.js";
+import { requestQuirks } from "./quirks/requests/index.js";
 import { replayOf } from "./replay.js";
 
 /** Errors that the SDK raises before it sends anything. */
@@ -16,18 +19,21 @@ const unsendable =
  * checks are Yoke's own job, and nothing may download a URL from a prompt.
  */
 export function adaptModel(model: LanguageModelV3, secret?: string): ModelFunction {
+  const quirks = [...answerQuirks, ...requestQuirks];
+  const exchange = quirks.reduceRight((next, quirk) => quirk(next, model), sdkExchange(model));
   return async (request) => {
     const parts = request.messages.flatMap(({ body }) => body.parts);
     try {
       const media = await loadMedia(request);
       try {
-        return await stream(model, request, media, true);
+        return await stream(model, exchange, request, media, true);
       } catch (error) {
         // A file or a signature that the provider refuses stays in the history, and would fail every later turn.
         const hasFiles = [...media.values()].some((part) => part.type === "file");
         const hasSignatures = parts.some((part) => replayOf(part, model.provider)?.metadata !== undefined);
         if (!(hasFiles || hasSignatures) || !isRefusedContent(error)) throw error;
-        return await stream(model, request, new Map([...media].filter(([, part]) => part.type !== "file")), false);
+        const withoutFiles = new Map([...media].filter(([, part]) => part.type !== "file"));
+        return await stream(model, exchange, request, withoutFiles, false);
       }
     } catch (error) {
       request.signal.throwIfAborted();
@@ -38,13 +44,14 @@ export function adaptModel(model: LanguageModelV3, secret?: string): ModelFuncti
 
 async function stream(
   model: LanguageModelV3,
+  exchange: Exchange,
   request: ModelRequest,
   media: Media,
   replay: boolean,
 ): Promise<ModelResponse> {
   // The Responses API is strict unless told otherwise, which makes every optional argument required.
   const strict = model.provider.endsWith(".responses") ? false : undefined;
-  const result = await model.doStream({
+  const options: LanguageModelV3CallOptions = {
     prompt: toProviderPrompt(request, media, replay ? model.provider : null),
     tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: "function", ...tool, strict })) : undefined,
     maxOutputTokens: request.maxOutputTokens,
@@ -52,8 +59,8 @@ async function stream(
     abortSignal: request.signal,
     // Otherwise OpenAI keeps the conversation, and history becomes references to its copy.
     providerOptions: { openai: { store: false } },
-  });
-  const answer = await readAnswer(result.stream, model.provider, request.onText);
+  };
+  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request.onText);
   if (filledWindow(request, answer))
     throw new ModelError("overflow", "The model ran out of context window", { usage: answer.usage });
   return answer;

@@ -21,7 +21,7 @@ interface StreamedPart {
 
 /** Collects a provider's stream. One that reports an error, or ends without saying why, throws. */
 export async function readAnswer(
-  stream: ReadableStream<LanguageModelV3StreamPart>,
+  exchange: (emit: (part: LanguageModelV3StreamPart) => void) => Promise<void>,
   provider: string,
   onText?: (delta: string) => void,
 ): Promise<ModelResponse> {
@@ -43,7 +43,7 @@ export async function readAnswer(
   };
 
   let finish: Extract<LanguageModelV3StreamPart, { type: "finish" }> | undefined;
-  for await (const event of stream) {
+  await exchange((event) => {
     switch (event.type) {
       case "text-start":
       case "text-delta":
@@ -76,7 +76,7 @@ export async function readAnswer(
       case "error":
         throw event.error;
     }
-  }
+  });
   const usage = finish && usageOf(finish.usage);
   if (!finish || (finish.finishReason.unified === "other" && finish.finishReason.raw === undefined)) {
     throw new ModelError("transient", "The model's answer broke off before its end", { usage });

@@ -1,6 +1,7 @@
+import { createHash } from "node:crypto";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { SetupError } from "../core/errors.js";
-import type { ModelFunction, ModelResolver } from "../core/model.js";
+import type { Model, ModelFunction, ModelResolver } from "../core/model.js";
 import type { Environment } from "../core/settings.js";
 import { demoModel } from "./demo.js";
 
@@ -42,20 +43,25 @@ const providers = new Map<string, Provider>(
 /** Keys and base URLs come from `env` alone. A provider's package is loaded when its model is first called. */
 export function createModelResolver(env: Environment): ModelResolver {
   return (model) => {
-    if (typeof model === "function") return { name: String(model.modelId || "function"), call: model };
-    if (model === "demo") return { name: model, call: demoModel };
-    if (typeof model === "string") return { name: model, call: providerModel(model, env) };
+    if (typeof model === "function") return functionModel(String(model.modelId || "function"), model);
+    if (model === "demo") return functionModel(model, demoModel);
+    if (typeof model === "string") return providerModel(model, env);
     if (model.specificationVersion !== "v3") {
       throw new SetupError(
         `The model from ${model.provider} is not for AI SDK 6: install that version of its provider package`,
       );
     }
     // A provider names its protocol after a dot, as in "anthropic.messages".
-    return { name: `${model.provider.split(".")[0]}:${model.modelId}`, call: sdkModel(async () => model) };
+    const name = `${model.provider.split(".")[0]}:${model.modelId}`;
+    return { name, identity: name, isProvider: true, call: sdkModel(async () => model) };
   };
 }
 
-function providerModel(model: string, env: Environment): ModelFunction {
+function functionModel(name: string, call: ModelFunction): Model {
+  return { name, identity: name, isProvider: false, call };
+}
+
+function providerModel(model: string, env: Environment): Model {
   const [, prefix = "", modelId = ""] = /^([^:]+):(\S+)$/.exec(model) ?? [];
   const provider = providers.get(prefix);
   const subject = `model ${JSON.stringify(model)}`;
@@ -69,7 +75,9 @@ function providerModel(model: string, env: Environment): ModelFunction {
   const missing = url === undefined ? provider.urlVariable : provider.defaultUrl && !apiKey && provider.keyVariable;
   if (missing) throw new SetupError(`The ${subject} needs ${missing}: set it in the worker's environment`);
   const baseURL = apiRoot(url as string, provider.urlVariable);
-  return sdkModel(() => provider.load({ apiKey, baseURL }, modelId), apiKey);
+  const digest = createHash("sha256").update(`${baseURL} ${apiKey}`).digest("hex").slice(0, 16);
+  const call = sdkModel(() => provider.load({ apiKey, baseURL }, modelId), apiKey);
+  return { name: model, identity: `${model} ${digest}`, isProvider: true, call };
 }
 
 /** Anthropic's own SDK and Ollama give their address without `/v1`, so people write it both ways. */

@@ -1,0 +1,24 @@
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import type { ModelRequest } from "../core/model.js";
+
+/** One request to a provider, and where its answer goes. Both are in the AI SDK's terms, whatever the protocol. */
+export interface ProviderCall {
+  /** What `options` was made from. */
+  request: ModelRequest;
+  options: LanguageModelV3CallOptions;
+  /** Takes each part as it arrives. It is a callback because a chain of streams costs more than all else in a step. */
+  emit(part: LanguageModelV3StreamPart): void;
+}
+
+/** Settles when the answer has ended. */
+export type Exchange = (call: ProviderCall) => Promise<void>;
+
+/** Mends a request or an answer. It is applied once for each model and key, so it can remember what it learns. */
+export type Quirk = (next: Exchange, model: Pick<LanguageModelV3, "provider" | "modelId">) => Exchange;
+
+export function sdkExchange(model: LanguageModelV3): Exchange {
+  return async ({ options, emit }) => {
+    const { stream } = await model.doStream(options);
+    for await (const part of stream) emit(part);
+  };
+}

@@ -1,0 +1,4 @@
+import type { Quirk } from "../../exchange.js";
+
+/** Outermost first. */
+export const requestQuirks: Quirk[] = [];
