@@ -110,10 +110,11 @@ t.test("agent text that waits for egress during a swap is forwarded once", async
 
 t.test("a blank or cut-off summary swaps nothing, and nothing is forgotten", async (t) => {
   const summaries = [" ", { parts: [{ type: "text", text: "They sai" }], cutOff: "length" }];
-  const model = strictModel(() => "ok", { summarise: (request) => summaries.shift() ?? repeatSecrets(request) });
+  // A cut-off summary is asked for again in smaller pieces, so each answer stands until it has failed a turn.
+  const model = strictModel(() => "ok", { summarise: (request) => summaries[0] ?? repeatSecrets(request) });
   const forum = await forumWith(t, model, { contextTokens: 1000, maxAttempts: 1 });
   await forum.ask("code 1234");
-  while (summaries.length > 0) await forum.ask("filler ".repeat(100));
+  while (summaries.length > 0) if ((await forum.ask("filler ".repeat(100))) !== "ok") summaries.shift();
   t.equal((await forum.monologues()).length, 1);
   t.match((await forum.turns()).slice(-2), [{ error: /blank/ }, { error: /cut off/ }]);
   t.equal(await forum.ask("and now?"), "ok");
