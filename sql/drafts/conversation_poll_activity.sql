@@ -21,6 +21,7 @@ begin
         select coalesce(jsonb_object_agg(d.turn_id, d.draft), '{}') from (
           select turn_id, yoke_private.draft_read(w.tenant_id, turn_id::uuid, w.drafts -> turn_id) as draft
           from (select t ->> 'id' from unnest(live.turns) t union select jsonb_object_keys(w.drafts)) ids (turn_id)
+          where w.drafts is not null
           offset 0
         ) d
         where d.draft is not null
@@ -46,6 +47,6 @@ end $$;
 comment on function yoke.conversation_poll_activity is
   'What the HTTP server''s streams need, for many timelines at once, and a claim on their drafts. '
   'watches is [{tenantId, conversationId, branchId, viewerActorIds, erasures, drafts}], and item counts them from 0. '
-  'A conversation that is gone gives no row.';
+  'With drafts null, none is read. A conversation that is gone gives no row.';
 call yoke_private.allow('app', 'yoke.conversation_poll_activity');
 call yoke_private.pin_plans('yoke.conversation_poll_activity');

@@ -10,6 +10,9 @@ declare
   v_conversation yoke.conversations;
   v_candidate record;
   v_message yoke.messages;
+  v_reading interval := '0';
+  v_read_at timestamptz;
+  v_is_match boolean;
 begin
   max_rows := yoke_private.check_page(coalesce(max_rows, 20));
   if conversation_id is null then
@@ -37,7 +40,17 @@ begin
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     -- The index has settled all but phrases, and holds no monologues.
-    continue when (v_message.in_monologue or v_has_phrase) and not yoke_private.search_matches(v_message.body, v_terms);
+    if v_message.in_monologue or v_has_phrase then
+      -- A short page would look like the last one, so a search that cannot finish is refused.
+      if v_reading > interval '2 seconds' then
+        raise exception 'the search has read text for 2 seconds, which is the limit: add a rarer word, or narrow it'
+          using errcode = 'YK413';
+      end if;
+      v_read_at := clock_timestamp();
+      v_is_match := yoke_private.search_matches(v_message.body, v_terms);
+      v_reading := v_reading + (clock_timestamp() - v_read_at);
+      continue when not v_is_match;
+    end if;
     return next v_message;
     max_rows := max_rows - 1;
     exit when max_rows = 0;

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../core/body.js";
 import type { ToolCall } from "../core/records.js";
+import type { LimitName } from "../db/credentials.js";
 import { interval, type UnboundKernel } from "./kernel.js";
 import { Stream } from "./stream.js";
 import { type ClaimOptions, claimCalls } from "./tools.js";
@@ -14,6 +15,11 @@ export interface ToolDefinition {
   approvalTimeoutMs?: number;
 }
 
+export interface Limit {
+  name: LimitName;
+  value: number;
+}
+
 /** The SQL functions that concern every tenant at once. */
 export interface InstallationClient {
   tools: {
@@ -24,6 +30,12 @@ export interface InstallationClient {
   access: {
     grant(role: string, level: "app" | "member"): Promise<void>;
     revoke(role: string): Promise<void>;
+  };
+  /** What each actor may do with its tokens: in one tenant, or else in all that have no limit of their own. */
+  limits: {
+    /** Null takes a change back. */
+    set(name: LimitName, value: number | null, options?: { tenantId?: string }): Promise<void>;
+    list(options?: { tenantId?: string }): Promise<Limit[]>;
   };
   stream: Stream;
 }
@@ -43,6 +55,10 @@ export function installationClient(kernel: UnboundKernel): InstallationClient {
     access: {
       grant: (role, level) => kernel.run("access_grant", { role, level }),
       revoke: (role) => kernel.run("access_revoke", { role }),
+    },
+    limits: {
+      set: (name, value, { tenantId } = {}) => kernel.run("limit_set", { name, value, tenantId }),
+      list: ({ tenantId } = {}) => kernel.many("limit_list", { tenantId }) as Promise<Limit[]>,
     },
     stream: new Stream(kernel),
   };

@@ -14,8 +14,8 @@ export interface Timeline {
 export interface ActivityRequest extends Timeline {
   viewerActorIds: string[];
   erasures: number;
-  /** By turn. */
-  drafts: Record<string, { id: string; chunks: number }>;
+  /** By turn. Null asks for none. */
+  drafts: Record<string, { id: string; chunks: number }> | null;
 }
 
 export interface Activity {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { numberedBatcher } from "./batcher.js";
+import { jsonArray, numberedBatcher } from "./batcher.js";
 import { call } from "./call.js";
 import type { Narrowed } from "./narrowed.js";
 import type { Queryable } from "./query.js";
@@ -14,15 +14,40 @@ export interface Caller {
   expiresAt: Date | null;
 }
 
-type Authenticated = Narrowed<"yoke.key_authenticate", Caller & { item: number }>;
+/** The limits that count requests a minute. `limit_defaults` has the same names. */
+export type RateName = "posts" | "branches" | "searches" | "uploads";
+export type LimitName = RateName | "streams" | "body_bytes";
 
-export type CallerLookup = (secret: string) => Promise<Caller | undefined>;
+/** What a request counts against, if it comes with a token. */
+export interface Demand {
+  rate?: RateName;
+  isStream?: boolean;
+  hasBody?: boolean;
+}
 
-/** Looks concurrent credentials up in one statement. Only hashes are sent, so the database's log never holds one. */
-export function mergeCallerLookups(db: Queryable): CallerLookup {
-  const batcher = numberedBatcher<Caller>((batch) => {
-    const hashes = batch.map(({ item }) => `\\x${item.json}`);
-    return call(db, "yoke.key_authenticate", { hashes }) as Promise<Authenticated[]>;
-  });
-  return (secret) => batcher.add({ json: createHash("sha256").update(secret).digest("hex") });
+export interface Admission extends Caller {
+  /** The longest JSON body that a token may send. */
+  bodyBytes: number | null;
+  /** Counts among the actor's open streams, for as long as it is renewed. */
+  streamId: string | null;
+  /** The limit that the actor has reached. */
+  refusal: string | null;
+  retryAfterSeconds: number | null;
+}
+
+type Admitted = Narrowed<"yoke.limit_admit", Admission & { item: number }>;
+
+/** Gives nothing for a credential that is not valid. */
+export type Admit = (secret: string, demand?: Demand) => Promise<Admission | undefined>;
+
+/**
+ * Looks concurrent credentials up, and counts their requests, in one statement. Only hashes are sent, so the database's
+ * log never holds a credential.
+ */
+export function mergeAdmissions(db: Queryable): Admit {
+  const batcher = numberedBatcher<Admission>(
+    (batch) => call(db, "yoke.limit_admit", { requests: jsonArray(batch) }) as Promise<Admitted[]>,
+  );
+  return (secret, demand) =>
+    batcher.add({ json: JSON.stringify({ hash: createHash("sha256").update(secret).digest("hex"), ...demand }) });
 }

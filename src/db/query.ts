@@ -57,6 +57,7 @@ function camelRow(row: Record<string, unknown>): Record<string, unknown> {
 }
 
 function translate(error: unknown): unknown {
+  if (error instanceof YokeError) return error;
   const { code, message } = error as Partial<pg.DatabaseError>;
   // Class 22 is PostgreSQL refusing an argument, such as a malformed uuid, before Yoke's function could.
   const own = code === "54001" ? "YK413" : code?.startsWith("22") ? "YK400" : code;

@@ -2,7 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { SetupError } from "../core/errors.js";
-import { authenticate } from "./authenticate.js";
+import { type Authenticated, authenticate } from "./authenticate.js";
 import { mountConsole } from "./console.js";
 import { errorResponse, HttpError } from "./errors.js";
 import { readInput } from "./input.js";
@@ -10,8 +10,13 @@ import { openApiDocument } from "./openapi.js";
 import { type HttpContext, type Route, tenantPath } from "./route.js";
 import { routes } from "./routes/index.js";
 import type { Services } from "./services.js";
+import { Hold } from "./shares/memory.js";
+import { holding, requestBytes, strangers } from "./shares/request.js";
 
 export type App = Hono<{ Bindings: HttpBindings }>;
+
+/** About the most that the OpenAPI document or one of the console's files takes while it is being sent. */
+const largestFileBytes = 2 ** 19;
 
 /** Everything under /v1 is a declared route, and so is authenticated. What is mounted elsewhere guards itself. */
 export function createApp(services: Services, corsOrigins: string[]): App {
@@ -22,8 +27,14 @@ export function createApp(services: Services, corsOrigins: string[]): App {
   for (const route of routes)
     app.on(route.method, tenantPath + route.path, (context) => answer(context, route, services));
 
-  const document = openApiDocument(routes);
-  app.get("/openapi.json", (context) => context.json(document));
+  app.on("GET", ["/openapi.json", "/console/*"], (context, next) =>
+    holding(context, services.memory, strangers("files"), (hold) => {
+      hold.take(largestFileBytes);
+      return next();
+    }),
+  );
+  const document = JSON.stringify(openApiDocument(routes));
+  app.get("/openapi.json", (context) => context.body(document, 200, { "Content-Type": "application/json" }));
   // It asks nothing of the database: anyone may call it, and an outage is no reason to replace a server.
   app.get("/healthz", (context) => context.text("ok\n"));
   mountConsole(app);
@@ -38,12 +49,26 @@ export function createApp(services: Services, corsOrigins: string[]): App {
 async function answer(context: HttpContext, route: Route, services: Services): Promise<Response> {
   context.header("Cache-Control", "no-store");
   context.header("X-Content-Type-Options", "nosniff");
-  const { caller, checkCredential } = await authenticate(context, route, services.findCaller);
-  const tenant = services.yoke.tenant(caller.tenantId, { asActorId: caller.actorId ?? undefined });
-  const input = await readInput(context, route);
-  const result = await route.handle({ ...input, caller, tenant, context, services, checkCredential });
-  if (route.produces || result instanceof Response) return result as Response;
-  return route.returns ? context.json(result as object, route.status ?? 200) : context.body(null, 204);
+  const { caller, checkCredential, bodyBytes } = await letIn(context, route, services);
+  return holding(context, services.memory, caller, async (hold) => {
+    const tenant = services.database.tenant({
+      ...caller,
+      hold,
+      isRead: route.method === "get",
+      isCostly: route.isCostly,
+    });
+    const call = { caller, tenant, context, services, hold, checkCredential };
+    const result = await route.handle({ ...call, ...(await readInput(call, route, bodyBytes)) });
+    if (route.produces || result instanceof Response) return result as Response;
+    return route.returns ? context.json(result as object, route.status ?? 200) : context.body(null, 204);
+  });
+}
+
+/** Until it is known whose a request is, it counts against the server as a whole. */
+async function letIn(context: HttpContext, route: Route, services: Services): Promise<Authenticated> {
+  const hold = new Hold(services.memory, {});
+  hold.take(requestBytes);
+  return authenticate(context, route, services).finally(() => hold.close());
 }
 
 function originOf(text: string): string {

@@ -1,22 +1,27 @@
-import type { BlobStorage, ByteRange } from "../core/blobs.js";
+import type { ByteRange } from "../core/blobs.js";
 import type { BlobRecord } from "../core/records.js";
+import { whenClosed } from "./connection.js";
 import { HttpError } from "./errors.js";
-import type { HttpContext } from "./route.js";
+import type { Call, HttpContext } from "./route.js";
 
 /** Types that cannot hold a script. Matched whole, since of `text/plain;,text/html` a browser takes the second. */
 const passiveType = /^(image\/(png|jpeg|gif|webp|avif)|(audio|video)\/[\w.-]+|text\/plain)(; ?charset=[\w-]+)?$/i;
 
-export async function download(context: HttpContext, storage: BlobStorage, blob: BlobRecord): Promise<Response> {
+/** The most that waits between storage and a slow reader. */
+const bufferedBytes = 2 ** 18;
+
+export async function download(call: Pick<Call, "context" | "hold" | "services">, blob: BlobRecord): Promise<Response> {
+  const { context, hold, services } = call;
   const { req, env } = context;
   const etag = `"${blob.sha256}"`;
   const headers: Record<string, string> = { ETag: etag, "Cache-Control": "private, no-cache" };
   if (req.header("If-None-Match")?.includes(etag)) return context.body(null, 304, headers);
 
   const range = (req.header("If-Range") ?? etag) === etag ? askedRange(context, blob.sizeBytes) : undefined;
-  const bytes = await storage.read(blob, { range });
+  hold.take(Math.min(blob.sizeBytes, bufferedBytes));
+  const bytes = await services.blobs.read(blob, { range });
   // A reader that goes away, even before the first byte, must not keep the file or S3's socket open.
-  if (env.outgoing.closed) bytes.destroy();
-  env.outgoing.once("close", () => bytes.destroy());
+  void whenClosed(env.outgoing).then(() => bytes.destroy());
   return context.body(ReadableStream.from(bytes) as ReadableStream, range ? 206 : 200, {
     ...headers,
     "Accept-Ranges": "bytes",

@@ -9,6 +9,7 @@ const httpCodes = {
   ...errorCodes,
   YK401: { kind: "unauthenticated", status: 401 },
   YK416: { kind: "range_not_satisfiable", status: 416 },
+  YK429: { kind: "too_many_requests", status: 429 },
   YK500: { kind: "internal", status: 500 },
   YK503: { kind: "unavailable", status: 503 },
 } as const;
@@ -28,10 +29,13 @@ export type ErrorBody = z.output<typeof errorSchema>;
 export class HttpError extends Error {
   override readonly name = "HttpError";
   readonly code: HttpCode;
+  /** For a 429 or a 503. */
+  readonly retryAfterSeconds: number | undefined;
 
-  constructor(code: HttpCode, message: string) {
+  constructor(code: HttpCode, message: string, retryAfterSeconds?: number) {
     super(message);
     this.code = code;
+    this.retryAfterSeconds = retryAfterSeconds;
   }
 }
 
@@ -39,6 +43,11 @@ export class HttpError extends Error {
 export function isOutage(error: unknown): boolean {
   const ownKinds = [HttpError, TypeError, RangeError, ReferenceError, SyntaxError];
   return !ownKinds.some((kind) => error instanceof kind) && isTransient(error);
+}
+
+/** An outage or a share that is full, which a stream waits out. */
+export function willPass(error: unknown): boolean {
+  return error instanceof HttpError ? ["YK429", "YK503"].includes(error.code) : isOutage(error);
 }
 
 /** What a caller is told. The cause of anything but a refusal goes to the log alone. */
@@ -58,6 +67,8 @@ export function errorResponse(context: Context, error: unknown, log: Log): Respo
   const body = errorBody(error, log);
   const { status } = httpCodes[body.error.code];
   if (status === 401) context.header("WWW-Authenticate", "Bearer");
-  if (status === 503) context.header("Retry-After", "1");
+  if (status === 429 || status === 503) {
+    context.header("Retry-After", String((error instanceof HttpError && error.retryAfterSeconds) || 1));
+  }
   return context.json(body, status);
 }

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { id, queryInteger } from "./input.js";
+import { readWhatFits } from "./shares/results.js";
 
 const paging = {
   cursor: id.optional().describe("The nextCursor of the page before."),
-  limit: queryInteger.min(1).default(100).describe("At most 1000."),
+  limit: queryInteger.min(1).default(100).describe("At most 1000. A page of large rows ends early."),
 };
 
 export interface Page<Item> {
@@ -25,8 +26,9 @@ export async function readPage<Query extends { cursor?: unknown; limit: number }
   query: Query,
   list: (page: Query & { afterId: Query["cursor"]; beforeId: Query["cursor"]; maxRows: number }) => Promise<Item[]>,
 ): Promise<Page<Item>> {
-  const items = await list({ ...query, afterId: query.cursor, beforeId: query.cursor, maxRows: query.limit });
-  return { items, nextCursor: items.length < query.limit ? null : String(items.at(-1)?.id) };
+  const from = { ...query, afterId: query.cursor, beforeId: query.cursor };
+  const { items, maxRows } = await readWhatFits(query.limit, (maxRows) => list({ ...from, maxRows }));
+  return { items, nextCursor: items.length < maxRows ? null : String(items.at(-1)?.id) };
 }
 
 export async function onlyPage<Item>(items: Promise<Item[]>): Promise<Page<Item>> {

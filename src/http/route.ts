@@ -3,8 +3,9 @@ import type { Context } from "hono";
 import type { ParamKeys } from "hono/types";
 import type { z } from "zod";
 import type { TenantClient } from "../client/tenant.js";
-import type { Caller } from "../db/credentials.js";
+import type { Caller, RateName } from "../db/credentials.js";
 import type { Services } from "./services.js";
+import type { Hold } from "./shares/memory.js";
 
 export const tenantPath = "/v1/tenants/:tenant_id";
 
@@ -20,6 +21,8 @@ export interface Call<Path extends string = string, Query = unknown, Body = unkn
   body: Body;
   context: HttpContext;
   services: Services;
+  /** The memory that is counted against the caller, until the response has been sent. */
+  hold: Hold;
   /** Throws once the credential has expired or been revoked. For a response that stays open. */
   checkCredential(): Promise<unknown>;
 }
@@ -37,10 +40,13 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   access?: "key" | "member";
   /** Also takes a token, never a key, as `?access_token=`: EventSource and `<img>` cannot send a header. */
   tokenInQuery?: boolean;
+  /** The rate that a token's request counts against. One for an event stream also counts among its open streams. */
+  limit?: RateName;
+  /** Its statements may keep a core busy. Few such run at once, each in a transaction that has a time limit. */
+  isCostly?: boolean;
   query?: z.ZodType<Query> & z.ZodObject;
   /** A JSON body. */
   body?: z.ZodType<Body>;
-  maxBodyBytes?: number;
   /** The media type of a body that the handler reads, and bounds, itself. */
   consumes?: string;
   /** A JSON result. With neither this nor `produces`, the answer is 204. */

@@ -1,24 +1,31 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, maxHeaderSize, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { getHeapStatistics } from "node:v8";
 import { getRequestListener } from "@hono/node-server";
 import { pino } from "pino";
-import { createClient } from "../client/client.js";
 import { WatchHub } from "../client/watch-hub.js";
 import type { BlobStorage } from "../core/blobs.js";
 import type { Bridge } from "../core/bridge.js";
 import { messageOf, SetupError } from "../core/errors.js";
+import { FairQueue } from "../core/fair-queue.js";
 import type { Log } from "../core/log.js";
 import type { Environment } from "../core/settings.js";
 import { mergeActivityPolls } from "../db/activity.js";
+import { bounded } from "../db/bounded.js";
 import { createPool } from "../db/connections/pool.js";
 import { withConnection } from "../db/connections/with-connection.js";
-import { mergeCallerLookups } from "../db/credentials.js";
+import { mergeAdmissions } from "../db/credentials.js";
+import { OpenStreams } from "../db/open-streams.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { createApp } from "./app.js";
 import { mountBridges } from "./bridges.js";
+import { watchConnection } from "./connection.js";
 import { Feeds } from "./live/feeds.js";
 import type { Services } from "./services.js";
+import { poolSize, SharedDatabase } from "./shares/database.js";
+import { MemoryBudget } from "./shares/memory.js";
+import { sizeLimit } from "./shares/results.js";
 
 export interface ServerOptions {
   databaseUrl: string;
@@ -34,8 +41,10 @@ export interface ServerOptions {
   bridges?: Record<string, Bridge>;
   /** How long `stop` waits for the requests under way. Default: 10 seconds. */
   shutdownGraceMs?: number;
-  /** How long a stream waits for a reader that takes nothing. Default: 30 seconds. */
+  /** How long the server waits for a caller that takes nothing, or stops in mid-body. Default: 30 seconds. */
   stalledReaderMs?: number;
+  /** The memory that requests and streams may hold. Default: half of the heap's limit, and at most 1 GiB. */
+  memoryBytes?: number;
   /** Where storage settings are read from. Default: `process.env`. */
   env?: Environment;
   logger?: Log;
@@ -61,39 +70,46 @@ export async function startServer(
     corsOrigins = [],
     shutdownGraceMs = 10_000,
     stalledReaderMs = 30_000,
+    memoryBytes = Math.min(getHeapStatistics().heap_size_limit / 2, 2 ** 30),
     logger: log = pino(process.stderr),
   } = options;
   if (!databaseUrl) throw new SetupError("startServer needs a databaseUrl.");
+  if (!(memoryBytes >= 2 ** 26)) throw new SetupError("A server's memoryBytes must be at least 67108864 (64 MiB).");
   await withConnection(databaseUrl, assertSchema);
 
   const pool = createPool({
     connectionString: databaseUrl,
     application_name: "yoke serve",
-    max: 16,
+    max: poolSize,
     connectionTimeoutMillis: 10_000,
   });
-  const yoke = createClient({ pool, listenUrl });
   const hub = new WatchHub(pool, { connectionString: listenUrl ?? databaseUrl, application_name: "yoke serve" });
-  const feeds = new Feeds({ yoke, hub, poll: mergeActivityPolls(pool), log });
-  const findCaller = mergeCallerLookups(pool);
+  const database = new SharedDatabase(pool, hub);
+  const memory = new MemoryBudget(memoryBytes);
+  // A batch of polls whose drafts are too large is halved.
+  const poll = mergeActivityPolls({ query: (config) => bounded(pool, { meter: sizeLimit() }).query(config) });
+  const feeds = new Feeds({ database, memory, hub, poll, log });
+  const admit = mergeAdmissions(pool);
+  const openStreams = new OpenStreams(pool);
   const services: Services = {
-    pool,
-    yoke,
-    blobs,
-    log,
-    feeds,
-    stalledReaderMs,
-    findCaller: (secret) => findCaller(aliases.get(secret) ?? secret),
+    ...{ database, memory, blobs, log, feeds, openStreams, stalledReaderMs },
+    parsing: new FairQueue({ slots: 1 }),
+    admit: (secret, demand) => admit(aliases.get(secret) ?? secret, demand),
   };
   const app = createApp(services, corsOrigins);
   mountBridges(app, options.bridges ?? {}, services);
   // The app that embeds this server keeps its own Request and Response.
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer((incoming, outgoing) => {
+    if (watchConnection(incoming, outgoing, stalledReaderMs)) void answer(incoming, outgoing);
+  });
+  // A connection that has yet to finish its headers is in nobody's share.
+  server.maxConnections = Math.floor(memoryBytes / maxHeaderSize);
   const url = await listen(server, host, port);
 
   async function stop(): Promise<void> {
     await Promise.all([feeds.close(), close(server, shutdownGraceMs)]);
-    await yoke.close();
+    await Promise.all([database.drained(), openStreams.removeAll()]);
     await pool.end();
   }
   let stopped: Promise<void> | undefined;

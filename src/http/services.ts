@@ -1,17 +1,22 @@
-import type pg from "pg";
-import type { YokeClient } from "../client/client.js";
 import type { BlobStorage } from "../core/blobs.js";
+import type { FairQueue } from "../core/fair-queue.js";
 import type { Log } from "../core/log.js";
-import type { CallerLookup } from "../db/credentials.js";
+import type { Admit } from "../db/credentials.js";
+import type { OpenStreams } from "../db/open-streams.js";
 import type { Feeds } from "./live/feeds.js";
+import type { SharedDatabase } from "./shares/database.js";
+import type { MemoryBudget } from "./shares/memory.js";
 
 /** What all the requests of one server share. */
 export interface Services {
-  yoke: YokeClient;
-  pool: pg.Pool;
+  database: SharedDatabase;
+  memory: MemoryBudget;
+  /** The event loop's time for large bodies. */
+  parsing: FairQueue;
   blobs: BlobStorage;
   log: Log;
-  findCaller: CallerLookup;
+  admit: Admit;
+  openStreams: OpenStreams;
   feeds: Feeds;
   stalledReaderMs: number;
 }

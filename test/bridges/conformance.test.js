@@ -34,7 +34,7 @@ const platforms = {
     const receiver = await startWebhookReceiver(t);
     return {
       server: receiver,
-      options: { ...receiver.options, types: ["conversation.message.posted"] },
+      options: { ...receiver.options, tenantId: "acme", types: ["conversation.message.posted"] },
       secret: receiver.options.secrets[0].slice(6),
       refusal: { status: 410 },
       async open() {

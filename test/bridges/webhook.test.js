@@ -77,10 +77,13 @@ t.test("bad settings are named without being repeated", async (t) => {
   await world.yoke.stream.subscribe("taken");
   const start = (bridges) => world.worker({ bridges });
   await t.rejects(start({ crm: { url, secrets } }), { message: /bridges\.crm\.send: must be a function/ });
-  await t.rejects(start({ crm: webhookBridge({ url, secrets, types: ["posted"] }) }), {
+  await t.rejects(start({ crm: webhookBridge({ url, secrets, tenantId: "acme", types: ["posted"] }) }), {
     message: /bridges\.crm: types/,
   });
-  await t.rejects(start({ taken: webhookBridge({ url, secrets }) }), { name: "SetupError", message: /share the name/ });
+  await t.rejects(start({ taken: webhookBridge({ url, secrets, allTenants: true }) }), {
+    name: "SetupError",
+    message: /share the name/,
+  });
 });
 
 t.test("a worker starts, and says so, when a bridge's one conversation has been deleted", async (t) => {

@@ -20,8 +20,10 @@ const withoutRoute = {
   "is a batch across tenants, which the client and the server use themselves": [
     "access_confine",
     ...["conversation_poll_activity", "conversation_poll_messages", "conversation_post_messages", "key_authenticate"],
+    ...["limit_admit", "limit_track_streams"],
   ],
   "would let a leaked key make another that outlives its revocation": ["key_create", "key_list", "key_revoke"],
+  "is the operator's say over a tenant": ["limit_list", "limit_set"],
   "would let a tenant aim the operator's bridge at any thread": ["bridge_receive"],
   "has a superset with a route: conversation_transcript or conversation_roster": [
     ...["conversation_list_messages", "conversation_list_participants"],
@@ -107,7 +109,9 @@ async function send(operation, { secret }, { url = server.url, tenantId = "acme"
 async function contents(tenantId) {
   const tables = await world.db.query(
     `select attrelid::regclass as name from pg_attribute join pg_class c on c.oid = attrelid
-     where attname = 'tenant_id' and relkind = 'r' and relnamespace::regnamespace::text like 'yoke%'`,
+     where attname = 'tenant_id' and relkind = 'r' and relnamespace::regnamespace::text like 'yoke%'
+       -- A refused request still counts against its own actor.
+       and relname not in ('limit_rates', 'limit_streams')`,
   );
   const rows = tables.map(({ name }) => `select t::text from ${name} t where tenant_id = $1`);
   return world.db.query(`${rows.join(" union all ")} order by 1`, [tenantId]);

@@ -15,6 +15,8 @@ const key = z
 
 const optionsSchema = z.strictObject({
   ...filtersSchema.shape,
+  /** Sends every tenant's events. Without it, `tenantId` is required. */
+  allTenants: z.boolean().optional(),
   url: z
     .url({ protocol: /^https?$/, error: "must be an http or https URL", abort: true })
     .refine((url) => !new URL(url).username && !new URL(url).password, "must not hold a user name or password"),
@@ -27,14 +29,13 @@ export type WebhookOptions = z.input<typeof optionsSchema>;
 
 /** Posts events to one endpoint, signed as the Standard Webhooks specification says. */
 export function webhookBridge(options: WebhookOptions): Bridge {
-  const { url, secrets, policy, ...subscription } = parseSettings(optionsSchema, options, "Invalid webhook");
-  // An unset variable must not open the endpoint to every tenant, or to every conversation.
-  const unset = (["tenantId", "conversationId"] as const).find(
-    (name) => name in options && options[name] === undefined,
+  const { url, secrets, policy, allTenants, ...subscription } = parseSettings(
+    optionsSchema,
+    options,
+    "Invalid webhook",
   );
-  if (unset) {
-    throw new SetupError(`Invalid webhook: ${unset}: is undefined; leave it out to send events without this filter`);
-  }
+  const fault = scopeFault(options);
+  if (fault) throw new SetupError(`Invalid webhook: ${fault}`);
   return {
     subscription,
     policy: { firstDelayMs: 5000, ...policy },
@@ -53,6 +54,18 @@ export function webhookBridge(options: WebhookOptions): Bridge {
     ],
     send: (piece) => post(url, secrets, piece),
   };
+}
+
+/** Neither an omission nor an unset variable may open the endpoint to every tenant, or to every conversation. */
+function scopeFault(options: WebhookOptions): string | undefined {
+  if (options.allTenants && "tenantId" in options) return "give either tenantId or allTenants: true, not both";
+  if (!options.allTenants && options.tenantId === undefined) {
+    return "tenantId: is undefined; name the tenant whose events it gets, or say allTenants: true";
+  }
+  if ("conversationId" in options && options.conversationId === undefined) {
+    return "conversationId: is undefined; leave it out to send the events of every conversation";
+  }
+  return undefined;
 }
 
 async function post(url: string, keys: Buffer[], { delivery, content, signal }: Piece): Promise<Receipt> {

@@ -2,7 +2,7 @@ import type { UIMessageChunk } from "ai";
 import { textOf } from "../../core/body.js";
 import type { LiveEvent } from "../../core/live.js";
 import type { LinkedMessage, ReplyProgress } from "../../core/records.js";
-import { isOutage } from "../errors.js";
+import { HttpError, isOutage } from "../errors.js";
 import type { Call } from "../route.js";
 import { type Follower, follow } from "./follow.js";
 import { restOf } from "./shown.js";
@@ -75,7 +75,8 @@ export async function* chatReply(
       try {
         progress = (await call.tenant.conversations.replyProgress(conversationId, postId)) ?? progress;
       } catch (error) {
-        if (isOutage(error)) continue;
+        // Under a 429 messages would go on arriving, and pile up here.
+        if (error instanceof HttpError ? error.code === "YK503" : isOutage(error)) continue;
         throw error;
       }
     }

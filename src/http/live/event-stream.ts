@@ -1,3 +1,4 @@
+import { whenClosed } from "../connection.js";
 import type { Call } from "../route.js";
 
 /** Gives frames in batches. An empty batch lets the stream show that it is alive. */
@@ -29,6 +30,11 @@ export function eventStream({ context, services }: Pick<Call, "context" | "servi
   const closed = new AbortController();
   const frames = withHeartbeats(source(closed.signal));
   let stalled: NodeJS.Timeout | undefined;
+  void whenClosed(outgoing).then(async () => {
+    clearTimeout(stalled);
+    closed.abort();
+    await frames.return();
+  });
   const body = new ReadableStream<Buffer>(
     {
       async pull(controller) {
@@ -39,11 +45,6 @@ export function eventStream({ context, services }: Pick<Call, "context" | "servi
         controller.enqueue(value);
         // A reset, because a plain close would leave the unsent bytes with the kernel.
         stalled = setTimeout(() => outgoing.socket?.resetAndDestroy(), services.stalledReaderMs);
-      },
-      async cancel() {
-        clearTimeout(stalled);
-        closed.abort();
-        await frames.return();
       },
     },
     { highWaterMark: 0 },

@@ -1,10 +1,11 @@
-import type { YokeClient } from "../../client/client.js";
 import type { Watcher, WatchHub } from "../../client/watch-hub.js";
 import type { LiveTurn } from "../../core/live.js";
 import { type Log, loggable } from "../../core/log.js";
-import type { LinkedMessage } from "../../core/records.js";
 import type { Wakeup } from "../../core/wakeup.js";
 import type { Activity, ActivityPoll, Timeline } from "../../db/activity.js";
+import type { SharedDatabase } from "../shares/database.js";
+import { Hold, type MemoryBudget } from "../shares/memory.js";
+import { type Page, Pages } from "./pages.js";
 
 export interface Draft {
   id: string;
@@ -32,7 +33,8 @@ export interface Viewer {
 }
 
 export interface FeedSources {
-  yoke: YokeClient;
+  database: SharedDatabase;
+  memory: MemoryBudget;
   hub: WatchHub;
   poll: ActivityPoll;
   log: Log;
@@ -41,6 +43,7 @@ export interface FeedSources {
 const tickMs = 50;
 /** A post notifies, but the start of the turn that answers it does not. */
 const alertMs = 1000;
+const draftPauseMs = 5000;
 /** Viewers are woken this often even without news, to check their credentials. The hub polls once a second. */
 export const rollCallMs = 900;
 
@@ -50,17 +53,22 @@ export class Feed {
   readonly #timeline: Timeline;
   readonly #viewers = new Set<Viewer>();
   readonly #watcher: Watcher;
+  readonly #pages: Pages;
+  /** For the text of the snapshot's drafts. */
+  readonly #hold: Hold;
   #snapshot: Snapshot = { lastSeq: -1, erasures: 0, erasedSeqs: [], turns: [], drafts: [] };
   #alertUntil = 0;
   #rollCallAt = Date.now();
   #version = "";
   #isFailing = false;
-  #lastRead: { range: string; page: Promise<LinkedMessage[]> } | undefined;
+  #noDraftsUntil = 0;
 
   constructor(sources: FeedSources, timeline: Timeline) {
     this.#sources = sources;
     this.#timeline = timeline;
     this.#watcher = sources.hub.add(timeline.conversationId, -1);
+    this.#pages = new Pages(sources, timeline);
+    this.#hold = new Hold(sources.memory, { tenantId: timeline.tenantId });
   }
 
   get isClosed(): boolean {
@@ -77,16 +85,8 @@ export class Feed {
     if (this.#viewers.size === 0) this.#watcher.wakeup.set();
   }
 
-  /** Viewers that have kept up all ask for the same page, and share one read of it. */
-  read(afterSeq: number, throughSeq: number): Promise<LinkedMessage[]> {
-    const range = `${afterSeq}-${throughSeq}`;
-    if (this.#lastRead?.range !== range) {
-      const { tenantId, conversationId, branchId } = this.#timeline;
-      const { conversations } = this.#sources.yoke.tenant(tenantId);
-      const page = conversations.transcript(conversationId, { branchId, afterSeq, beforeSeq: throughSeq + 1 });
-      this.#lastRead = { range, page };
-    }
-    return this.#lastRead.page;
+  read(afterSeq: number, throughSeq: number): Promise<Page> {
+    return this.#pages.read(afterSeq, throughSeq);
   }
 
   /** Runs until the last viewer has gone. `onEnd` is called in that same moment, so that none joins a dead feed. */
@@ -98,6 +98,7 @@ export class Feed {
       await wakeup.wait(this.#pauseMs());
     }
     onEnd();
+    this.#hold.close();
     this.#sources.hub.remove(this.#timeline.conversationId, this.#watcher);
     for (const viewer of this.#viewers) viewer.wakeup.set();
   }
@@ -112,13 +113,14 @@ export class Feed {
 
   async #refresh(): Promise<void> {
     const viewers = [...this.#viewers];
+    const held = this.#snapshot.drafts.map(({ turnId, id, chunks }) => [turnId, { id, chunks }]);
     let activity: Activity | undefined;
     try {
       activity = await this.#sources.poll({
         ...this.#timeline,
         viewerActorIds: [...new Set(viewers.flatMap(({ actorId }) => actorId ?? []))],
         erasures: this.#snapshot.erasures,
-        drafts: Object.fromEntries(this.#snapshot.drafts.map(({ turnId, id, chunks }) => [turnId, { id, chunks }])),
+        drafts: Date.now() < this.#noDraftsUntil ? null : Object.fromEntries(held),
       });
       this.#isFailing = false;
     } catch (error) {
@@ -142,7 +144,7 @@ export class Feed {
     const before = this.#snapshot;
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
-    this.#lastRead = undefined;
+    this.#pages.forget();
     const version = JSON.stringify([
       lastSeq,
       erasures,
@@ -160,5 +162,14 @@ export class Feed {
         return { id, turnId, participantId, chunks, text: (held?.text ?? "") + text };
       }),
     };
+    if (this.#hold.tryTake(draftBytes(this.#snapshot) - this.#hold.bytes)) return;
+    // The tenant's share is full, so its viewers do without drafts for a while. They still get the messages.
+    this.#snapshot.drafts = [];
+    this.#hold.add(-this.#hold.bytes);
+    this.#noDraftsUntil = Date.now() + draftPauseMs;
   }
+}
+
+export function draftBytes({ drafts }: Snapshot): number {
+  return drafts.reduce((bytes, { text }) => bytes + 2 * text.length, 0);
 }

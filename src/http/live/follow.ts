@@ -1,9 +1,9 @@
 import type { LiveEvent } from "../../core/live.js";
 import { Wakeup } from "../../core/wakeup.js";
-import { HttpError, isOutage } from "../errors.js";
+import { HttpError, willPass } from "../errors.js";
 import type { Call } from "../route.js";
-import { type Feed, rollCallMs, type Snapshot, type Viewer } from "./feed.js";
-import { Shown } from "./shown.js";
+import { CatchUp } from "./catch-up.js";
+import { rollCallMs, type Snapshot, type Viewer } from "./feed.js";
 
 export interface Position {
   conversationId: string;
@@ -17,7 +17,7 @@ export interface Update {
   seq: number;
 }
 
-export type Follower = Pick<Call, "caller" | "services" | "checkCredential">;
+export type Follower = Pick<Call, "caller" | "services" | "hold" | "checkCredential">;
 
 const longestSilenceMs = 5000;
 
@@ -30,7 +30,7 @@ export async function* follow(call: Follower, position: Position, signal: AbortS
   const { tenantId, actorId } = call.caller;
   const viewer: Viewer = { actorId, wakeup: new Wakeup() };
   const feed = call.services.feeds.join({ tenantId, conversationId, branchId }, viewer);
-  const shown = new Shown(afterSeq);
+  const catchUp = new CatchUp(feed, call.hold, afterSeq);
   signal.addEventListener("abort", () => viewer.wakeup.set());
   let checkedAt = Date.now();
   try {
@@ -45,12 +45,12 @@ export async function* follow(call: Follower, position: Position, signal: AbortS
           checkedAt = askedAt;
         }
         const snapshot = visibleTo(viewer, conversationId);
-        if (snapshot) events = await catchUp(feed, shown, snapshot, viewer.wakeup);
+        if (snapshot) events = await catchUp.next(snapshot);
       } catch (error) {
-        if (!isOutage(error)) throw error;
+        if (!willPass(error)) throw error;
       }
-      yield { events, seq: shown.seq };
-      await viewer.wakeup.wait(longestSilenceMs);
+      yield { events, seq: catchUp.seq };
+      await viewer.wakeup.wait(catchUp.sent() ?? longestSilenceMs);
     }
   } finally {
     feed.remove(viewer);
@@ -61,13 +61,4 @@ function visibleTo({ sees, actorId }: Viewer, conversationId: string): Snapshot 
   if (sees === "left") throw new HttpError("YK403", `actor ${actorId} has left conversation ${conversationId}`);
   if (sees === "deleted") throw new HttpError("YK404", `conversation ${conversationId} was deleted`);
   return sees;
-}
-
-/** One page at a time, so that a viewer who is far behind is checked again before each. */
-async function catchUp(feed: Feed, shown: Shown, snapshot: Snapshot, again: Wakeup): Promise<LiveEvent[]> {
-  const page = shown.seq < snapshot.lastSeq ? await feed.read(shown.seq, snapshot.lastSeq) : [];
-  const events = shown.messages(page);
-  if (page.length === 0 || shown.seq === snapshot.lastSeq) return [...events, ...shown.rest(snapshot)];
-  again.set();
-  return events;
 }

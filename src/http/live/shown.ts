@@ -32,8 +32,8 @@ export class Shown {
     });
   }
 
-  /** The rest of a snapshot, once all of its messages have been sent. */
-  rest({ lastSeq, erasedSeqs, turns, drafts }: Snapshot): LiveEvent[] {
+  /** The rest of a snapshot, once all of its messages have been sent. The drafts' text may be left for later. */
+  rest({ lastSeq, erasedSeqs, turns, drafts }: Snapshot, withText: boolean): LiveEvent[] {
     this.seq = Math.max(this.seq, lastSeq);
     const events: LiveEvent[] = [];
     if (erasedSeqs !== this.#erasedSeqs) {
@@ -49,7 +49,7 @@ export class Shown {
       this.#turns = JSON.stringify(turns);
       events.push({ event: "turns", data: { turns } });
     }
-    for (const draft of drafts) {
+    for (const draft of withText ? drafts : []) {
       const { id, turnId, participantId, text } = draft;
       const offset = this.#drafts.get(turnId)?.text.length ?? 0;
       if (offset < text.length)

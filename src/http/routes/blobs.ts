@@ -1,9 +1,13 @@
 import { z } from "zod";
 import { blobSchema } from "../../core/records.js";
+import { receive } from "../body.js";
 import { download } from "../download.js";
 import { HttpError } from "../errors.js";
 import { id, jsonObject } from "../input.js";
 import { route } from "../route.js";
+
+/** How much of an upload storage keeps at once: its head, and one of S3's parts. */
+const bufferedBytes = 6 * 2 ** 20;
 
 export const blobRoutes = [
   route({
@@ -12,19 +16,21 @@ export const blobRoutes = [
     method: "post",
     path: "/blobs",
     access: "member",
+    limit: "uploads",
     query: z.strictObject({ filename: z.string().optional() }),
     consumes: "*/*",
     returns: blobSchema,
     status: 201,
-    async handle({ caller: { tenantId, actorId }, query: { filename }, context: { req, env }, services }) {
+    async handle({ caller: { tenantId, actorId }, query: { filename }, context, hold, services }) {
+      const { req, env } = context;
       const mimeType = req.header("Content-Type") || "application/octet-stream";
       if (/^multipart\/form-data/i.test(mimeType)) {
         throw new HttpError("YK400", "send the file's own bytes as the body, not a form");
       }
       const declaredBytes = Number(req.header("Content-Length") ?? 0);
-      const body = env.incoming.iterator({ destroyOnReturn: false });
+      const body = receive({ context, hold }, bufferedBytes);
       // A member may not choose a storage key, so the server registers the one it chose on the member's behalf.
-      const { blobs } = services.yoke.tenant(tenantId);
+      const { blobs } = services.database.tenant({ tenantId, hold });
       return services.blobs
         .upload({ tenantId, mimeType, filename, declaredBytes, body }, (uploaded) =>
           blobs.register({ ...uploaded, uploaderActorId: actorId }),
@@ -58,8 +64,7 @@ export const blobRoutes = [
     access: "member",
     tokenInQuery: true,
     produces: "*/*",
-    handle: async ({ tenant, params, context, services }) =>
-      download(context, services.blobs, await tenant.blobs.get(params.blob_id)),
+    handle: async (call) => download(call, await call.tenant.blobs.get(call.params.blob_id)),
   }),
   route({
     name: "getBlob",

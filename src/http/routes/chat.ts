@@ -3,13 +3,13 @@ import type { PartInput } from "../../core/body.js";
 import { mediaPartType } from "../../core/media-type.js";
 import type { ReplyProgress } from "../../core/records.js";
 import { errorBody } from "../errors.js";
-import { check, id } from "../input.js";
+import { check, id, shortArray } from "../input.js";
 import { chatReply } from "../live/chat-reply.js";
 import { eventStream, frame } from "../live/event-stream.js";
 import { type Call, route } from "../route.js";
 import { ownStint } from "./messages.js";
 
-const blobUrl = /\/blobs\/([0-9a-f-]{36})(?:\?.*)?$/;
+const blobUrl = /^[^?]*\/blobs\/([0-9a-f-]{36})(?:\?|$)/;
 
 const textPart = z.object({ type: z.literal("text"), text: z.string() });
 
@@ -26,7 +26,7 @@ const filePart = z
 const lastMessage = z.object({
   id: z.string(),
   role: z.literal("user", "the last message must be the user's"),
-  parts: z.array(z.discriminatedUnion("type", [textPart, filePart], "must be text or file")),
+  parts: shortArray(z.discriminatedUnion("type", [textPart, filePart], "must be text or file"), 256),
 });
 
 function replyStream(
@@ -54,6 +54,7 @@ export const chatRoutes = [
     method: "post",
     path: "/chat",
     access: "member",
+    limit: "posts",
     body: z.object({
       id: z.guid("must be a conversation's id: pass it to useChat as `id`").toLowerCase(),
       messages: z.array(z.unknown()).min(1).describe("Only the last is read, because Yoke has the history."),

@@ -87,6 +87,7 @@ export const conversationRoutes = [
     path: "/conversations/:conversation_id/branches",
     sql: ["conversation_create_branch"],
     access: "member",
+    limit: "branches",
     body: z.strictObject({ forkedFromMessageId: id }),
     returns: branchSchema,
     status: 201,

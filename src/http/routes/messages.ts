@@ -4,6 +4,7 @@ import { linkedMessageSchema, messageSchema, relationSchema } from "../../core/r
 import { check, checkedInSql, id, queryInteger } from "../input.js";
 import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { type Call, route } from "../route.js";
+import { readWhatFits } from "../shares/results.js";
 
 /** The stint that a caller posts as when it names none. Null is the system, which the database refuses to a member. */
 export async function ownStint(
@@ -24,6 +25,7 @@ export const messageRoutes = [
     path: "/conversations/:conversation_id/messages",
     sql: ["conversation_post_message"],
     access: "member",
+    limit: "posts",
     body: z.strictObject({
       body: checkedInSql(bodySchema),
       authorParticipantId: id.nullish().describe("Default: with a key the system, with a token its actor's stint."),
@@ -57,8 +59,10 @@ export const messageRoutes = [
     returns: pageSchema(linkedMessageSchema),
     async handle({ tenant, params, query }) {
       const [direction, seq] = query.cursor?.split("-") ?? [];
-      const page = { ...query, maxRows: query.limit, ...(direction && { [`${direction}Seq`]: Number(seq) }) };
-      const items = await tenant.conversations.transcript(params.conversation_id, page);
+      const page = { ...query, ...(direction && { [`${direction}Seq`]: Number(seq) }) };
+      const { items } = await readWhatFits(query.limit, (maxRows) =>
+        tenant.conversations.transcript(params.conversation_id, { ...page, maxRows }),
+      );
       const [first, last] = [items[0], items.at(-1)];
       if (page.afterSeq !== undefined) return { items, nextCursor: last ? `after-${last.seq}` : null };
       // Every timeline begins at seq 1.
@@ -72,6 +76,8 @@ export const messageRoutes = [
     path: "/search",
     sql: ["conversation_search"],
     access: "member",
+    limit: "searches",
+    isCostly: true,
     query: pageQuery({
       query: z.string().describe("In web search syntax."),
       viewerActorId: id.optional().describe("Required with a key."),

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { Json } from "../../core/body.js";
 import { approvalSchema, toolCallSchema } from "../../core/records.js";
-import { id } from "../input.js";
-import { onlyPage, pageQuery, pageSchema, readPage } from "../paging.js";
+import { id, shortArray } from "../input.js";
+import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
+import { readWhatFits } from "../shares/results.js";
 
 const decision = z.strictObject({ decidedBy: z.string(), reason: z.string().optional() });
 
@@ -24,9 +25,18 @@ export const toolRoutes = [
     method: "post",
     path: "/tool-calls/claim",
     sql: ["tool_claim"],
-    body: z.strictObject({ names: z.array(z.string()), maxRows: z.int().optional(), leaseMs: z.int().optional() }),
+    // A claim of more than fits in an answer is rolled back, and made again for fewer.
+    isCostly: true,
+    body: z.strictObject({
+      names: shortArray(z.string(), 1000),
+      maxRows: z.int().optional(),
+      leaseMs: z.int().optional(),
+    }),
     returns: pageSchema(toolCallSchema),
-    handle: ({ tenant, body }) => onlyPage(tenant.tools.claim(body.names, body)),
+    async handle({ tenant, body: { names, maxRows = 1, leaseMs } }) {
+      const { items } = await readWhatFits(maxRows, (maxRows) => tenant.tools.claim(names, { maxRows, leaseMs }));
+      return { items, nextCursor: null };
+    },
   }),
   route({
     name: "completeToolCall",

@@ -1,0 +1,14 @@
+-- What one actor may do with its tokens, counted across servers.
+-- After: keys
+
+--!include limits/tables.sql
+--!include limits/table_rules.sql
+--!include limits/limit_defaults.sql
+--!include limits/limit_value.sql
+--!include limits/limit_list.sql
+--!include limits/limit_set.sql
+--!include limits/limit_lock.sql
+--!include limits/limit_spend.sql
+--!include limits/limit_has_stream_left.sql
+--!include limits/limit_admit.sql
+--!include limits/limit_track_streams.sql

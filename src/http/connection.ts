@@ -1,0 +1,46 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+
+/** Node reads on through requests that are sent without waiting for answers, a thousand to a packet. */
+const maxPipelined = 16;
+
+const unanswered = new WeakMap<Socket, Set<() => void>>();
+const closings = new WeakMap<ServerResponse, Promise<void>>();
+
+/** Settles once a response has been sent or its connection is gone. */
+export function whenClosed(outgoing: ServerResponse): Promise<void> {
+  return closings.get(outgoing) as Promise<void>;
+}
+
+/** Drops a connection that asks for too much at once, or that stalls. False if the request is not to be answered. */
+export function watchConnection(incoming: IncomingMessage, outgoing: ServerResponse, stalledMs: number): boolean {
+  const { socket } = incoming;
+  const open = openOn(socket);
+  if (open.size >= maxPipelined) socket.destroy();
+  if (socket.destroyed) return false;
+
+  const closed = new Promise<void>((resolve) => {
+    open.add(resolve);
+    outgoing.once("close", () => open.delete(resolve) && resolve());
+  });
+  closings.set(outgoing, closed);
+  outgoing.setTimeout(stalledMs, () => {
+    const isPeersMove = outgoing.writableLength > 0 || (!incoming.complete && incoming.readableLength === 0);
+    // A reset, because a plain close would leave the unsent bytes with the kernel.
+    if (isPeersMove) socket.resetAndDestroy();
+    else outgoing.setTimeout(stalledMs);
+  });
+  return true;
+}
+
+/** A response that is queued behind another is never told that its connection has closed. */
+function openOn(socket: Socket): Set<() => void> {
+  const known = unanswered.get(socket);
+  if (known) return known;
+  const open = new Set<() => void>();
+  unanswered.set(socket, open);
+  socket.once("close", () => {
+    for (const resolve of open) resolve();
+  });
+  return open;
+}

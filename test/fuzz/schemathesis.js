@@ -1,0 +1,40 @@
+// node test/fuzz/schemathesis.js PATH_OF_ST: runs schemathesis against a server of its own, with a token and a key.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import t from "tap";
+import { createFolder } from "../support/cli.js";
+import { startApi } from "./served.js";
+
+const [program = "st", ...extraArgs] = process.argv.slice(2);
+t.setTimeout(0);
+
+for (const caller of ["token", "key"]) {
+  await t.test(`with a ${caller}`, { timeout: 0 }, async (t) => {
+    const { server, callers, samples, logs } = await startApi(t);
+    const ids = Object.keys(samples).filter((name) => name.endsWith("_id") && name !== "tenant_id");
+    const config = [
+      ...ids.map((name) => `[dictionaries.${name}]\nvalues = ["${samples[name]}"]`),
+      '[parameters]\n"path.tenant_id" = "acme"',
+      ...ids.map((name) => `"path.${name}" = { dictionary = "${name}", probability = 0.8 }`),
+    ];
+    const args = [
+      ...["run", `${server.url}/openapi.json`, "--header", `Authorization: Bearer ${callers[caller].secret}`],
+      ...["--max-time", process.env.FUZZ_SECONDS ?? "300", "--request-timeout", "30", "--continue-on-failure"],
+      // A request that fits its schema may still break a rule that the database holds, such as that of a cron expression.
+      ...["--checks", "all", "--exclude-checks", "positive_data_acceptance"],
+      // A stream that opens never ends, and the others would take away what the rest work on.
+      ...[
+        "--exclude-operation-id-regex",
+        "^(streamEvents|chat|resumeChat|deleteTenant|deleteConversation|leaveParticipant)$",
+      ],
+      ...extraArgs,
+    ];
+    const cwd = createFolder(t, { "schemathesis.toml": config.join("\n") });
+    const [code] = await once(spawn(program, args, { cwd, stdio: ["ignore", 2, 2] }), "close");
+    t.equal(code, 0);
+    t.same(
+      logs.filter(({ level }) => level === "error"),
+      [],
+    );
+  });
+}
