@@ -86,6 +86,23 @@ t.test("bad settings are named without being repeated", async (t) => {
   });
 });
 
+t.test("a webhook names its tenant, or says that it wants them all", async (t) => {
+  const receiver = await startWebhookReceiver(t);
+  const refused = (options, message) =>
+    t.throws(() => webhookBridge({ ...receiver.options, ...options }), { name: "SetupError", message });
+  refused({}, /name the tenant whose events it gets, or say allTenants: true/);
+  refused({ allTenants: false }, /name the tenant/);
+  refused({ allTenants: true, tenantId: "acme" }, /not both/);
+  refused({ allTenants: true, tenantId: undefined }, /not both/);
+
+  const world = await createWorld(t);
+  const crm = webhookBridge({ ...receiver.options, allTenants: true, types: ["conversation.message.posted"] });
+  await world.worker({ bridges: { crm } });
+  for (const tenantId of ["acme", "rival"]) await (await world.forum({ tenantId, agents: [] })).say("hi");
+  await until(() => receiver.received.length === 2);
+  t.same(receiver.received.map(({ data }) => data.tenantId).sort(), ["acme", "rival"]);
+});
+
 t.test("a worker starts, and says so, when a bridge's one conversation has been deleted", async (t) => {
   const world = await createWorld(t);
   const forum = await world.forum({ agents: [] });

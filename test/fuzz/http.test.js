@@ -79,8 +79,8 @@ t.test("a JSON text's measure covers all that parsing makes of it", async (t) =>
 const operations = Object.entries(document.paths).flatMap(([template, methods]) =>
   Object.entries(methods).map(([method, operation]) => ({ template, method: method.toUpperCase(), ...operation })),
 );
-const filled = (template, valueOf) =>
-  template.replace(below(""), "").replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(valueOf(name)));
+const filled = (template, lookUp) =>
+  template.replace(below(""), "").replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(lookUp(name)));
 const numbers = ["0", "1", "-1", "1e3", "1e30", "2147483647", "2147483648", "9007199254740991", "9999999999", "0x10"];
 
 t.test("any cursor, range or position is refused or followed", { timeout }, async (t) => {

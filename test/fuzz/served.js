@@ -10,6 +10,8 @@ export async function startApi(t) {
   const acme = await populate(world, "acme");
   await worker.stop();
   await addWorkInProgress(world, acme);
+  // The fixture parks its failed copy until infinity, which Yoke itself never does.
+  await world.db.query("update yoke_private.outbox set retry_at = now() where retry_at is not null");
   for (const { name } of await world.yoke.limits.list()) await world.yoke.limits.set(name, 2 ** 30);
 
   const server = await serve(t, world, { env: { YOKE_STORAGE_DIR: createFolder(t) } });

@@ -36,6 +36,7 @@ t.test("any Markdown becomes posts that fit, mention nobody and are not much lon
   ];
   const examples = [
     given(["[a]: https://example.com/", 1], ["x", 4000], ["\n\n", 1], ["[a] ", 1000]),
+    given([">", 90], ["a\n", 49_000]),
     given(["\ud800<https://example.com/", 1], ["x", 5000], [">", 1]),
   ];
   await fuzz(t, recipes(pieces, 120_000), { runs: 60, examples }, async (recipe) => {

@@ -8,7 +8,12 @@ export async function serve(t, world, { tenantId = "acme", ...options } = {}) {
   const { logger } = world;
   const server = await startServer({ databaseUrl: world.db.url, port: 0, logger, shutdownGraceMs: 0, ...options });
   t.teardown(() => server.stop());
-  const base = `${server.url}/v1/tenants/${encodeURIComponent(tenantId)}`;
+  return { ...server, ...(await apiOf(world, server.url, tenantId)) };
+}
+
+/** The same, for a server that is already running. */
+export async function apiOf(world, url, tenantId) {
+  const base = `${url}/v1/tenants/${encodeURIComponent(tenantId)}`;
   const { keys } = world.yoke.tenant(tenantId);
   const { id: keyId, key } = await keys.create();
 
@@ -33,5 +38,5 @@ export async function serve(t, world, { tenantId = "acme", ...options } = {}) {
   }
 
   const asActor = async (actorId, lifetime) => as((await keys.mintToken(keyId, actorId, lifetime)).token);
-  return { ...server, base, key, keyId, api: as(key), as, asActor };
+  return { base, key, keyId, api: as(key), as, asActor };
 }

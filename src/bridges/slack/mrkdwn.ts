@@ -1,4 +1,4 @@
-import MarkdownIt, { type Token } from "markdown-it";
+import MarkdownIt, { type Options, type Token } from "markdown-it";
 
 /** A stretch of Slack's markup. Code is kept apart, since it needs its fences again wherever it is split. */
 export interface Block {
@@ -8,8 +8,10 @@ export interface Block {
   gap: string;
 }
 
+/** The parser reads each line again for every quote around it, and drops what is nested deeper than this. */
+const maxNesting = 24;
 // Tables stay as they were typed, which is more than Slack could make of their cells.
-const parser = new MarkdownIt().disable("table");
+const parser = new MarkdownIt({ maxNesting } as Options).disable("table");
 const marks: Record<string, string> = { strong: "*", em: "_", s: "~" };
 const entities: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
@@ -20,8 +22,8 @@ export function escapeText(text: string): string {
 
 export function markdownBlocks(markdown: string): Block[] {
   const tokens = parser.parse(markdown, {});
-  // The parser drops what is nested deeper than this.
-  if (tokens.some(({ level }) => level >= 99)) return [{ text: escapeText(markdown), isCode: false, gap: "\n\n" }];
+  if (tokens.some(({ level }) => level >= maxNesting - 1))
+    return [{ text: escapeText(markdown), isCode: false, gap: "\n\n" }];
   const blocks: Block[] = [];
   let [quotes, lists, bullet, gap] = [0, 0, "", "\n\n"];
   const add = (text: string, isCode: boolean): void => {

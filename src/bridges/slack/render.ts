@@ -50,5 +50,5 @@ function cutPoint(window: string): number {
   const [line, word] = [whole.lastIndexOf("\n"), whole.lastIndexOf(" ")];
   if (line > window.length / 2) return line;
   if (word > Math.max(window.length / 2, lastLinkEnd)) return word;
-  return whole.replace(/(&[a-z]{0,3}|[\ud800-\udbff])$/, "").length;
+  return whole.replace(/(&[a-z]{0,3}|[\ud800-\udbff])$/, "").length || whole.length;
 }
