@@ -4,8 +4,17 @@ import { bytesPerValue, shapeOf } from "../core/json-shape.js";
 import { borrow } from "./connections/borrow.js";
 import type { Queryable } from "./query.js";
 
-/** Is told the memory that each field of a result needs, before it is parsed. It throws to give the result up. */
-export type Meter = (bytes: number, wholeRows: number) => void;
+/** How much of a result has arrived. */
+export interface ResultSize {
+  /** The memory that it takes once parsed. */
+  bytes: number;
+  /** The keys and values of its JSON. */
+  values: number;
+  wholeRows: number;
+}
+
+/** Is called before each field is parsed, with that field counted in. It throws to give the result up. */
+export type Meter = (size: ResultSize) => void;
 
 export interface Bounds {
   meter: Meter;
@@ -41,15 +50,19 @@ export function bounded(pool: pg.Pool, { meter, preamble, timeoutMs }: Bounds): 
 }
 
 async function metered(client: pg.PoolClient, config: pg.QueryConfig, meter: Meter): Promise<pg.QueryResult> {
-  let [columns, wholeRows] = [0, -1];
+  const size: ResultSize = { bytes: 0, values: 0, wholeRows: -1 };
+  let columns = 0;
   let cutOff: NodeJS.Timeout | undefined;
   function getTypeParser(oid: number): (text: string) => unknown {
     const parse = (config.types ?? pg.types).getTypeParser(oid);
     const beginsRow = columns++ === 0;
     return (text) => {
-      if (beginsRow) wholeRows++;
+      const values = jsonTypes.has(oid) ? shapeOf(text).values : 0;
+      size.values += values;
+      size.bytes += 2 * text.length + bytesPerValue * values;
+      if (beginsRow) size.wholeRows++;
       try {
-        meter(2 * text.length + (jsonTypes.has(oid) ? bytesPerValue * shapeOf(text).values : 0), wholeRows);
+        meter(size);
       } catch (error) {
         cutOff = setTimeout(disconnect, discardMs, client);
         throw error;

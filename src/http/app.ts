@@ -26,6 +26,8 @@ export function createApp(services: Services, corsOrigins: string[]): App {
   }
   for (const route of routes)
     app.on(route.method, tenantPath + route.path, (context) => answer(context, route, services));
+  for (const path of new Set(routes.map(({ path }) => path)))
+    app.all(tenantPath + path, (context) => refuseMethod(context, path));
 
   app.on("GET", ["/openapi.json", "/console/*"], (context, next) =>
     holding(context, services.memory, strangers("files"), (hold) => {
@@ -69,6 +71,12 @@ async function letIn(context: HttpContext, route: Route, services: Services): Pr
   const hold = new Hold(services.memory, {});
   hold.take(requestBytes);
   return authenticate(context, route, services).finally(() => hold.close());
+}
+
+function refuseMethod(context: HttpContext, path: string): never {
+  const allowed = routes.flatMap((route) => (route.path === path ? route.method.toUpperCase() : [])).join(", ");
+  context.header("Allow", allowed);
+  throw new HttpError("YK405", `${context.req.path} takes ${allowed}, not ${context.req.method}`);
 }
 
 function originOf(text: string): string {

@@ -1,9 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../core/body.js";
 import { bytesPerValue, type JsonShape, shapeOf } from "../core/json-shape.js";
 import { HttpError } from "./errors.js";
 import type { Call } from "./route.js";
-import { inTurn } from "./shares/waiting.js";
 
 type Receiver = Pick<Call, "context" | "hold">;
 
@@ -18,8 +16,6 @@ const shapeLimits: [keyof JsonShape, number, string][] = [
 
 /** What a Buffer costs beside its bytes, which counts when a body comes one byte at a time. */
 const chunkOverhead = 256;
-/** Parsing a body that weighs less than this is over before anyone notices. */
-const lightBytes = 2 ** 19;
 
 /** The request's body as it arrives. The first `keptBytes` of it are counted as staying in memory. */
 export async function* receive({ context, hold }: Receiver, keptBytes: number): AsyncGenerator<Buffer, void> {
@@ -50,38 +46,17 @@ export async function readBytes(receiver: Receiver, maxBytes: number): Promise<B
   return Buffer.concat(chunks);
 }
 
-/** Reads a JSON body and gives it to `check`, once it is known that the result will fit in the caller's share. */
-export async function readJson<Value>(
-  call: Receiver & Pick<Call, "caller" | "services">,
-  maxBytes: number,
-  check: (value: unknown) => Value,
-): Promise<Value> {
+/** Parses a body only once it is known that the result will fit in the caller's share. */
+export async function readJson(call: Receiver & Pick<Call, "caller" | "services">, maxBytes: number): Promise<unknown> {
   const bytes = await readBytes(call, maxBytes);
-  if (bytes.length * bytesPerValue < lightBytes) return check(parse(call, bytes));
-
-  // One at a time, and with a rest after each, so that such bodies leave the event loop to others most of the time.
-  const tooMany = () => new HttpError("YK429", "this tenant has too many large bodies under way");
-  return new Promise((resolve, reject) => {
-    inTurn(call.services.parsing, call.caller.tenantId, tooMany, async () => {
-      const startedAt = performance.now();
-      try {
-        resolve(check(parse(call, bytes)));
-      } finally {
-        const tookMs = performance.now() - startedAt;
-        if (tookMs >= 2) await sleep(3 * tookMs);
-      }
-    }).catch(reject);
-  });
-}
-
-function parse({ hold }: Receiver, bytes: Buffer): unknown {
   const text = orMalformed(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   const shape = shapeOf(text);
   for (const [measure, limit, name] of shapeLimits) {
     if (shape[measure] > limit) throw new HttpError("YK413", `the request body is over the limit of ${limit} ${name}`);
   }
   // The text is there again as values, as the statement's argument and, for a write, as the answer.
-  hold.take(3 * bytes.length + bytesPerValue * shape.values);
+  call.hold.take(3 * bytes.length + bytesPerValue * shape.values);
+  await call.services.pace.wait(call.caller.tenantId, shape.values);
   return orMalformed(() => JSON.parse(text || "{}"));
 }
 

@@ -8,6 +8,7 @@ import { isTransient } from "../db/faults.js";
 const httpCodes = {
   ...errorCodes,
   YK401: { kind: "unauthenticated", status: 401 },
+  YK405: { kind: "method_not_allowed", status: 405 },
   YK416: { kind: "range_not_satisfiable", status: 416 },
   YK429: { kind: "too_many_requests", status: 429 },
   YK500: { kind: "internal", status: 500 },

@@ -46,6 +46,6 @@ export async function readInput(
   return {
     params: Object.fromEntries(params.map(([name, value]) => [name, check(paramSchema(name), value, name)])),
     query: querySchema && check(querySchema, query, "the query"),
-    body: bodySchema && (await readJson(call, maxBytes, (value) => check(bodySchema, value, "the request body"))),
+    body: bodySchema && check(bodySchema, await readJson(call, maxBytes), "the request body"),
   };
 }

@@ -49,6 +49,8 @@ function parameters({ path, query }: Route): object[] {
 
 function operation(route: Route): object {
   const accepted = content(route.body, "input", route.consumes);
+  // No body is read as an empty object, or as an empty file.
+  const isBodyRequired = route.body !== undefined && !route.body.safeParse({}).success;
   const returned = content(route.returns, "output", route.produces);
   const schemes = ["key", route.access === "member" && "token", route.tokenInQuery && "tokenInQuery"];
   return {
@@ -58,7 +60,7 @@ function operation(route: Route): object {
     "x-sql-functions": route.sql,
     security: schemes.flatMap((scheme) => (scheme ? [{ [scheme]: [] }] : [])),
     parameters: parameters(route),
-    requestBody: accepted && { required: true, content: accepted },
+    requestBody: accepted && { required: isBodyRequired, content: accepted },
     responses: {
       [returned ? (route.status ?? 200) : 204]: { description: "Done.", content: returned },
       default: { description: "Refused or failed.", content: content(errorSchema, "output") },

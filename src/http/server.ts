@@ -8,7 +8,6 @@ import { WatchHub } from "../client/watch-hub.js";
 import type { BlobStorage } from "../core/blobs.js";
 import type { Bridge } from "../core/bridge.js";
 import { messageOf, SetupError } from "../core/errors.js";
-import { FairQueue } from "../core/fair-queue.js";
 import type { Log } from "../core/log.js";
 import type { Environment } from "../core/settings.js";
 import { mergeActivityPolls } from "../db/activity.js";
@@ -25,7 +24,8 @@ import { Feeds } from "./live/feeds.js";
 import type { Services } from "./services.js";
 import { poolSize, SharedDatabase } from "./shares/database.js";
 import { MemoryBudget } from "./shares/memory.js";
-import { sizeLimit } from "./shares/results.js";
+import { Pace } from "./shares/pace.js";
+import { checkResultSize } from "./shares/results.js";
 
 export interface ServerOptions {
   databaseUrl: string;
@@ -84,16 +84,16 @@ export async function startServer(
     connectionTimeoutMillis: 10_000,
   });
   const hub = new WatchHub(pool, { connectionString: listenUrl ?? databaseUrl, application_name: "yoke serve" });
-  const database = new SharedDatabase(pool, hub);
+  const pace = new Pace();
+  const database = new SharedDatabase(pool, hub, pace);
   const memory = new MemoryBudget(memoryBytes);
   // A batch of polls whose drafts are too large is halved.
-  const poll = mergeActivityPolls({ query: (config) => bounded(pool, { meter: sizeLimit() }).query(config) });
+  const poll = mergeActivityPolls({ query: (config) => bounded(pool, { meter: checkResultSize }).query(config) });
   const feeds = new Feeds({ database, memory, hub, poll, log });
   const admit = mergeAdmissions(pool);
   const openStreams = new OpenStreams(pool);
   const services: Services = {
-    ...{ database, memory, blobs, log, feeds, openStreams, stalledReaderMs },
-    parsing: new FairQueue({ slots: 1 }),
+    ...{ database, memory, pace, blobs, log, feeds, openStreams, stalledReaderMs },
     admit: (secret, demand) => admit(aliases.get(secret) ?? secret, demand),
   };
   const app = createApp(services, corsOrigins);

@@ -1,18 +1,17 @@
 import type { BlobStorage } from "../core/blobs.js";
-import type { FairQueue } from "../core/fair-queue.js";
 import type { Log } from "../core/log.js";
 import type { Admit } from "../db/credentials.js";
 import type { OpenStreams } from "../db/open-streams.js";
 import type { Feeds } from "./live/feeds.js";
 import type { SharedDatabase } from "./shares/database.js";
 import type { MemoryBudget } from "./shares/memory.js";
+import type { Pace } from "./shares/pace.js";
 
 /** What all the requests of one server share. */
 export interface Services {
   database: SharedDatabase;
   memory: MemoryBudget;
-  /** The event loop's time for large bodies. */
-  parsing: FairQueue;
+  pace: Pace;
   blobs: BlobStorage;
   log: Log;
   admit: Admit;

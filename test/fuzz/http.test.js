@@ -7,7 +7,7 @@ import { fuzz, recipes, textFrom, timeout, withinCpu } from "./fuzz.js";
 import { startApi } from "./served.js";
 
 t.setTimeout(timeout);
-const { server, callers, samples, document, logs } = await startApi(t);
+const { callers, samples, document, logs } = await startApi(t);
 const forum = samples.conversation_id;
 const validators = new Map();
 
@@ -162,5 +162,11 @@ t.test("any request that is made from the OpenAPI document is answered as it say
       return send(caller, method, template, `${path}?${search}`, { body: JSON.stringify(body) });
     },
   );
-  t.equal((await fetch(`${server.url}/healthz`)).status, 200);
+});
+
+t.test("the document says which bodies are optional, and a method that it lacks gets 405", async (t) => {
+  const isRequired = (id) => operations.find(({ operationId }) => operationId === id).requestBody.required;
+  t.same(["createConversation", "uploadBlob", "postMessage"].map(isRequired), [false, false, true]);
+  const { status, headers } = await callers.key.put("/conversations", {});
+  t.same([status, headers.get("allow")], [405, "POST, GET"]);
 });

@@ -8,30 +8,31 @@ import { startApi } from "./served.js";
 const [program = "st", ...extraArgs] = process.argv.slice(2);
 t.setTimeout(0);
 
+/** A stream that opens never ends, and the others would take away what the rest work on. They get only unknown ids. */
+const apart = "^(streamEvents|resumeChat|deleteTenant|deleteConversation|leaveParticipant)$";
+
 for (const caller of ["token", "key"]) {
   await t.test(`with a ${caller}`, { timeout: 0 }, async (t) => {
     const { server, callers, samples, logs } = await startApi(t);
+
+    async function run(ids, ...selection) {
+      const config = [
+        ...ids.map((name) => `[dictionaries.${name}]\nvalues = ["${samples[name]}"]`),
+        '[parameters]\n"path.tenant_id" = "acme"',
+        ...ids.map((name) => `"path.${name}" = { dictionary = "${name}", probability = 0.8 }`),
+      ];
+      const args = [
+        ...["run", `${server.url}/openapi.json`, "--header", `Authorization: Bearer ${callers[caller].secret}`],
+        ...["--request-timeout", "30", "--continue-on-failure", ...selection, ...extraArgs],
+        // A request that fits its schema may still break a rule that the database holds, as a cron expression can.
+        ...["--checks", "all", "--exclude-checks", "positive_data_acceptance"],
+      ];
+      const cwd = createFolder(t, { "schemathesis.toml": config.join("\n") });
+      return (await once(spawn(program, args, { cwd, stdio: ["ignore", 2, 2] }), "close"))[0];
+    }
     const ids = Object.keys(samples).filter((name) => name.endsWith("_id") && name !== "tenant_id");
-    const config = [
-      ...ids.map((name) => `[dictionaries.${name}]\nvalues = ["${samples[name]}"]`),
-      '[parameters]\n"path.tenant_id" = "acme"',
-      ...ids.map((name) => `"path.${name}" = { dictionary = "${name}", probability = 0.8 }`),
-    ];
-    const args = [
-      ...["run", `${server.url}/openapi.json`, "--header", `Authorization: Bearer ${callers[caller].secret}`],
-      ...["--max-time", process.env.FUZZ_SECONDS ?? "300", "--request-timeout", "30", "--continue-on-failure"],
-      // A request that fits its schema may still break a rule that the database holds, such as that of a cron expression.
-      ...["--checks", "all", "--exclude-checks", "positive_data_acceptance"],
-      // A stream that opens never ends, and the others would take away what the rest work on.
-      ...[
-        "--exclude-operation-id-regex",
-        "^(streamEvents|chat|resumeChat|deleteTenant|deleteConversation|leaveParticipant)$",
-      ],
-      ...extraArgs,
-    ];
-    const cwd = createFolder(t, { "schemathesis.toml": config.join("\n") });
-    const [code] = await once(spawn(program, args, { cwd, stdio: ["ignore", 2, 2] }), "close");
-    t.equal(code, 0);
+    t.equal(await run(ids, "--exclude-operation-id-regex", apart, "--max-time", process.env.FUZZ_SECONDS ?? "300"), 0);
+    t.equal(await run([], "--include-operation-id-regex", apart), 0);
     t.same(
       logs.filter(({ level }) => level === "error"),
       [],

@@ -4,33 +4,17 @@ import { type TenantClient, tenantClient } from "../../client/tenant.js";
 import type { WatchHub } from "../../client/watch-hub.js";
 import { FairQueue } from "../../core/fair-queue.js";
 import type { Message } from "../../core/records.js";
-import { bounded, type Meter } from "../../db/bounded.js";
-import { confinement } from "../../db/connections/as-member.js";
 import { keepingConnections } from "../../db/connections/borrow.js";
 import { type Post, PostMerger } from "../../db/post-merger.js";
 import type { Queryable } from "../../db/query.js";
 import { HttpError } from "../errors.js";
-import type { Hold } from "./memory.js";
-import { sizeLimit } from "./results.js";
+import { countedQuery, type Use } from "./counted-query.js";
+import type { Pace } from "./pace.js";
 import { AtOnce, inTurn } from "./waiting.js";
 
 export const poolSize = 16;
 /** For credentials, the polls of streams and the count of streams. Each is one batch for all tenants. */
 const ownConnections = 3;
-/** A result this small is covered by what every request holds. */
-const smallResultBytes = 8192;
-
-export interface Use {
-  tenantId: string;
-  /** Calls are a member's, made as this actor. */
-  actorId?: string | null;
-  /** Where results are counted. */
-  hold: Hold;
-  /** Its statements change nothing. */
-  isRead?: boolean;
-  /** Its statements may keep a core busy. They take turns apart from the others, and are cancelled after 5 seconds. */
-  isCostly?: boolean;
-}
 
 const busy = () => new HttpError("YK503", "the server has no database connection to spare: try again");
 const tooMany = (who: string) => () => new HttpError("YK429", `this ${who} has too many requests under way`);
@@ -39,6 +23,7 @@ const tooMany = (who: string) => () => new HttpError("YK429", `this ${who} has t
 export class SharedDatabase {
   readonly #pool: pg.Pool;
   readonly #hub: WatchHub;
+  readonly #pace: Pace;
   readonly #connections = new FairQueue({ slots: poolSize - ownConnections, reserved: 4 });
   readonly #costly = new FairQueue({ slots: 5, reserved: 2 });
   readonly #ofActor = {
@@ -49,14 +34,15 @@ export class SharedDatabase {
   /** A batch waits for the one before it, so tenants do not share one. */
   readonly #mergers = new Map<string, { merger: PostMerger; posts: number }>();
 
-  constructor(pool: pg.Pool, hub: WatchHub) {
+  constructor(pool: pg.Pool, hub: WatchHub, pace: Pace) {
     this.#pool = pool;
     this.#hub = hub;
+    this.#pace = pace;
   }
 
   tenant(use: Use): TenantClient {
     const { tenantId, actorId } = use;
-    const kernel = new Kernel((name) => ({ query: (config) => this.#queue(use, name, config) }), { tenantId });
+    const kernel = new Kernel((name) => ({ query: (config) => this.#run(use, name, config) }), { tenantId });
     return tenantClient(kernel, this.#hub, {
       post: (post) =>
         actorId
@@ -76,34 +62,16 @@ export class SharedDatabase {
     await Promise.all([...this.#mergers.values()].map(({ merger }) => merger.drained()));
   }
 
-  #queue(use: Use, name: string, config: pg.QueryConfig): Promise<{ rows: unknown[] }> {
+  async #run(use: Use, name: string, config: pg.QueryConfig): Promise<{ rows: unknown[] }> {
     const { tenantId, actorId, isCostly } = use;
-    const inPool = () => inTurn(this.#connections, tenantId, busy, () => this.#query(use, name, config));
+    const inPool = () => inTurn(this.#connections, tenantId, busy, () => countedQuery(this.#pool, use, name, config));
     const asTenant = isCostly ? () => inTurn(this.#costly, tenantId, tooMany("tenant"), inPool) : inPool;
-    return actorId ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant) : asTenant();
-  }
-
-  async #query({ tenantId, actorId, hold, isRead, isCostly }: Use, name: string, config: pg.QueryConfig) {
-    // A write that commits by itself cannot be refused for its result, so the question is asked beforehand.
-    const canGiveUp = isRead || isCostly || Boolean(actorId);
-    if (!canGiveUp) hold.take(0);
-    const checkSize = sizeLimit();
-    let [total, held] = [0, 0];
-    const meter: Meter = (bytes, wholeRows) => {
-      total += bytes;
-      if (total - held <= smallResultBytes) return;
-      if (canGiveUp) checkSize(total - held, wholeRows);
-      if (canGiveUp) hold.take(total - held);
-      else hold.add(total - held);
-      held = total;
-    };
-    const preamble = actorId ? confinement(tenantId, actorId, name) : undefined;
-    try {
-      return await bounded(this.#pool, { meter, preamble, timeoutMs: isCostly ? 5000 : undefined }).query(config);
-    } catch (error) {
-      hold.add(-held);
-      throw error;
-    }
+    const { rows, values } = await (actorId
+      ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant)
+      : asTenant());
+    // The statement may have written something, so it is too late to refuse.
+    await this.#pace.wait(tenantId, values).catch(() => {});
+    return { rows };
   }
 
   async #post(post: Post): Promise<Message> {

@@ -1,5 +1,5 @@
 import { YokeError } from "../../core/errors.js";
-import type { Meter } from "../../db/bounded.js";
+import type { ResultSize } from "../../db/bounded.js";
 
 /** The memory that one result may take, unless it is one row. There is room for a full page of a transcript. */
 const maxResultBytes = 12 * 2 ** 20;
@@ -13,13 +13,8 @@ export class ResultTooLarge extends YokeError {
   }
 }
 
-/** Measures one result, and gives it up once it is too large. */
-export function sizeLimit(): Meter {
-  let total = 0;
-  return (bytes, wholeRows) => {
-    total += bytes;
-    if (total > maxResultBytes && wholeRows > 0) throw new ResultTooLarge(wholeRows);
-  };
+export function checkResultSize({ bytes, wholeRows }: ResultSize): void {
+  if (bytes > maxResultBytes && wholeRows > 0) throw new ResultTooLarge(wholeRows);
 }
 
 /** Reads up to `maxRows`, or as many as fit in one result. It also gives the number that it asked for in the end. */

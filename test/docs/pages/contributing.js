@@ -8,5 +8,7 @@ export default async function (t, { code, notRun, world, forum }) {
   t.same(await world.db.query("select title from yoke_private.joins"), [{ title: "Untitled" }]);
 
   notRun("npx tsc --noCheck", "it would rebuild dist/ under the other tests");
+  notRun("FUZZ_SECONDS=300", "it takes a quarter of an hour, and the same file is one of the tests");
+  notRun("python3 -m venv", "it installs from PyPI");
   notRun("--!include", "its function is made up, and test/scripts/schema.test.js commits such a change");
 }

@@ -21,6 +21,9 @@ export default async function (t, { world, code, shell, node, notRun, forum: ope
   const refused = await api.post(`/conversations/${forum.id}/messages`, { body: { parts: [{ type: "text" }] } });
   t.same(refused.body, JSON.parse(code('{"error":')));
 
+  const listed = (await world.db.pool.query(code("limit_set("))).at(-1).rows;
+  t.match(Object.fromEntries(listed.map(Object.values)), { posts: 120, streams: 8 });
+
   await forum.say("Hi");
   const { secret } = await asActor(forum.user.actor.id);
   const shown = await node(
