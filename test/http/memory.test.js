@@ -8,7 +8,7 @@ import { until } from "../support/until.js";
 import { createWorld, latch, text } from "../support/world.js";
 
 t.setTimeout(240_000);
-const slow = { timeout: 120_000 };
+const timeout = 120_000;
 const world = await createWorld(t);
 const env = { DATABASE_URL: world.db.url, NODE_OPTIONS: "--max-old-space-size=512" };
 const serving = spawnYoke(t, ["serve", "--port", "0"], { env });
@@ -29,7 +29,7 @@ const times = (count, make) => Array.from({ length: count }, make);
 const statuses = (answers) => [...new Set(answers.map(({ status }) => status))].sort();
 const emptyObjects = (bytes) => `[${"{},".repeat(bytes / 3)}{}]`;
 
-t.test("eight 4 MiB bodies of empty objects are refused, from a token or a key", slow, async (t) => {
+t.test("eight 4 MiB bodies of empty objects are refused, from a token or a key", { timeout }, async (t) => {
   const { api, ada, messages } = await tenantOn(url);
   for (const [caller, bytes, message] of [
     [ada, 4_190_000, /limit of 2097152 bytes/],
@@ -43,7 +43,7 @@ t.test("eight 4 MiB bodies of empty objects are refused, from a token or a key",
   }
 });
 
-t.test("bodies count for what they swell to, while they wait for a lock", slow, async (t) => {
+t.test("bodies count for what they swell to, while they wait for a lock", { timeout }, async (t) => {
   const { forum, api, messages } = await tenantOn(url);
   const app = await world.db.connect();
   await app.query("begin");
@@ -59,7 +59,7 @@ t.test("bodies count for what they swell to, while they wait for a lock", slow, 
   t.same(statuses(answers), [201, 429]);
 });
 
-t.test("300 bodies that stall take only their sender's share", slow, async (t) => {
+t.test("300 bodies that stall take only their sender's share", { timeout }, async (t) => {
   const { base, api, ada, bob, messages } = await tenantOn(url);
   const body = Buffer.alloc(1_000_000, " ");
   const stall = ({ secret }) =>
@@ -77,7 +77,7 @@ t.test("300 bodies that stall take only their sender's share", slow, async (t) =
   await until(() => canPost(ada, messages), { intervalMs: 500 });
 });
 
-t.test("a list of large rows comes in short pages, with each row once", slow, async (t) => {
+t.test("a list of large rows comes in short pages, with each row once", { timeout }, async (t) => {
   const { forum, api, ada, messages } = await tenantOn(url);
   const ids = await world.db.query(
     `select c.id from generate_series(1, 40) n,
@@ -109,7 +109,7 @@ t.test("a list of large rows comes in short pages, with each row once", slow, as
   );
 });
 
-t.test("answers and streams that nobody reads take only their reader's share", slow, async (t) => {
+t.test("answers and streams that nobody reads take only their reader's share", { timeout }, async (t) => {
   const { forum, base, api, ada, bob, messages } = await tenantOn(url);
   for (let count = 0; count < 20; count++) await forum.say(`北${"x".repeat(1_000_000)}`);
   const pages = times(30, () => rawRequest(t, base, ada.secret, messages));
@@ -133,7 +133,7 @@ t.test("the server has outlived all that, and logged nothing", async (t) => {
   t.same([serving.child.exitCode, serving.stderr], [null, ""]);
 });
 
-t.test("a sender or a reader that stalls is dropped", slow, async (t) => {
+t.test("a sender or a reader that stalls is dropped", { timeout }, async (t) => {
   const server = await serve(t, world, { stalledReaderMs: 300, memoryBytes: 2 ** 26 });
   const { forum, base, ada, messages } = await tenantOn(server.url);
   const sender = rawRequest(t, base, ada.secret, messages, { method: "POST", body: "{", declared: 100 });
@@ -148,7 +148,7 @@ t.test("a sender or a reader that stalls is dropped", slow, async (t) => {
   t.equal(reader.status, 200);
 });
 
-t.test("streams that were asked for on one connection all end with it", slow, async (t) => {
+t.test("streams that were asked for on one connection all end with it", { timeout }, async (t) => {
   const { forum, base, ada } = await tenantOn(url);
   const counted = async () =>
     (await world.db.query("select from yoke_private.limit_streams where tenant_id = $1", [forum.tenantId])).length;
@@ -161,7 +161,7 @@ t.test("streams that were asked for on one connection all end with it", slow, as
   t.ok(flood.socket.bytesRead < 5_000_000, "and a flood of them is cut off");
 });
 
-t.test("drafts give way when the tenant's share is full, and the answer still comes", slow, async (t) => {
+t.test("drafts give way when the tenant's share is full, and the answer still comes", { timeout }, async (t) => {
   const server = await serve(t, world, { memoryBytes: 2 ** 26 });
   const [more, done] = [latch(), latch()];
   const long = "x".repeat(900_000);
