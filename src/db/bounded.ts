@@ -2,18 +2,15 @@ import pg from "pg";
 import { YokeError } from "../core/errors.js";
 import { bytesPerValue, shapeOf } from "../core/json-shape.js";
 import { borrow } from "./connections/borrow.js";
-import type { Queryable } from "./query.js";
 
 /** How much of a result has arrived. */
 export interface ResultSize {
   /** The memory that it takes once parsed. */
   bytes: number;
-  /** The keys and values of its JSON. */
-  values: number;
   wholeRows: number;
 }
 
-/** Is called before each field is parsed, with that field counted in. It throws to give the result up. */
+/** Is called as each field arrives. It throws to give the result up. */
 export type Meter = (size: ResultSize) => void;
 
 export interface Bounds {
@@ -28,37 +25,43 @@ const jsonTypes = new Set<number>([pg.types.builtins.JSON, pg.types.builtins.JSO
 /** How long the rest of a result that was given up may take to arrive. It could be a gigabyte. */
 const discardMs = 30;
 
-/** With a preamble or a timeout, a statement whose result is given up is also rolled back. */
-export function bounded(pool: pg.Pool, { meter, preamble, timeoutMs }: Bounds): Queryable {
+/**
+ * Runs a statement, and gives a function that parses its rows, so that the caller chooses when. With a preamble or a
+ * timeout, a statement whose result is given up is also rolled back.
+ */
+export async function boundedQuery(pool: pg.Pool, config: pg.QueryConfig, bounds: Bounds): Promise<() => unknown[]> {
+  const { meter, preamble, timeoutMs } = bounds;
   const setup = [timeoutMs && `set local statement_timeout = ${timeoutMs}`, preamble].filter(Boolean).join("; ");
-  return {
-    query: (config) =>
-      borrow(pool, async (client) => {
-        if (!setup) return metered(client, config, meter);
-        try {
-          await client.query(`begin; ${setup}`);
-          const result = await metered(client, config, meter);
-          await client.query("commit");
-          return result;
-        } catch (error) {
-          await client.query("rollback").catch(() => disconnect(client));
-          if (!timeoutMs || (error as pg.DatabaseError).code !== "57014") throw error;
-          throw new YokeError("YK413", `the request needs over ${timeoutMs} ms of the database: ask for less`);
-        }
-      }),
+  const result = await borrow(pool, async (client) => {
+    if (!setup) return readText(client, config, meter);
+    try {
+      await client.query(`begin; ${setup}`);
+      const result = await readText(client, config, meter);
+      await client.query("commit");
+      return result;
+    } catch (error) {
+      await client.query("rollback").catch(() => disconnect(client));
+      if (!timeoutMs || (error as pg.DatabaseError).code !== "57014") throw error;
+      throw new YokeError("YK413", `the request needs over ${timeoutMs} ms of the database: ask for less`);
+    }
+  });
+  return () => {
+    for (const { name, dataTypeID } of result.fields) {
+      const parse = (config.types ?? pg.types).getTypeParser(dataTypeID);
+      for (const row of result.rows) if (row[name] !== null) row[name] = parse(row[name]);
+    }
+    return result.rows;
   };
 }
 
-async function metered(client: pg.PoolClient, config: pg.QueryConfig, meter: Meter): Promise<pg.QueryResult> {
-  const size: ResultSize = { bytes: 0, values: 0, wholeRows: -1 };
+async function readText(client: pg.PoolClient, config: pg.QueryConfig, meter: Meter): Promise<pg.QueryResult> {
+  const size: ResultSize = { bytes: 0, wholeRows: -1 };
   let columns = 0;
   let cutOff: NodeJS.Timeout | undefined;
-  function getTypeParser(oid: number): (text: string) => unknown {
-    const parse = (config.types ?? pg.types).getTypeParser(oid);
+  function getTypeParser(oid: number): (text: string) => string {
     const beginsRow = columns++ === 0;
     return (text) => {
       const values = jsonTypes.has(oid) ? shapeOf(text).values : 0;
-      size.values += values;
       size.bytes += 2 * text.length + bytesPerValue * values;
       if (beginsRow) size.wholeRows++;
       try {
@@ -67,7 +70,7 @@ async function metered(client: pg.PoolClient, config: pg.QueryConfig, meter: Met
         cutOff = setTimeout(disconnect, discardMs, client);
         throw error;
       }
-      return parse(text);
+      return text;
     };
   }
   try {

@@ -24,10 +24,13 @@ export function createApp(services: Services, corsOrigins: string[]): App {
   if (corsOrigins.length > 0) {
     app.use("/v1/*", cors({ origin: corsOrigins.map(originOf), exposeHeaders: ["*"], maxAge: 600 }));
   }
-  for (const route of routes)
-    app.on(route.method, tenantPath + route.path, (context) => answer(context, route, services));
-  for (const path of new Set(routes.map(({ path }) => path)))
-    app.all(tenantPath + path, (context) => refuseMethod(context, path));
+  // A word in a path goes before a parameter, as OpenAPI has it: /blobs/register is not a blob.
+  const paths = [...new Set(routes.map(({ path }) => path))].sort((a, b) => a.split(":").length - b.split(":").length);
+  for (const path of paths) {
+    const offered = routes.filter((route) => route.path === path);
+    for (const route of offered) app.on(route.method, tenantPath + path, (context) => answer(context, route, services));
+    app.all(tenantPath + path, (context) => refuseMethod(context, offered));
+  }
 
   app.on("GET", ["/openapi.json", "/console/*"], (context, next) =>
     holding(context, services.memory, strangers("files"), (hold) => {
@@ -73,8 +76,8 @@ async function letIn(context: HttpContext, route: Route, services: Services): Pr
   return authenticate(context, route, services).finally(() => hold.close());
 }
 
-function refuseMethod(context: HttpContext, path: string): never {
-  const allowed = routes.flatMap((route) => (route.path === path ? route.method.toUpperCase() : [])).join(", ");
+function refuseMethod(context: HttpContext, offered: Route[]): never {
+  const allowed = offered.map(({ method }) => method.toUpperCase()).join(", ");
   context.header("Allow", allowed);
   throw new HttpError("YK405", `${context.req.path} takes ${allowed}, not ${context.req.method}`);
 }

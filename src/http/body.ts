@@ -49,14 +49,17 @@ export async function readBytes(receiver: Receiver, maxBytes: number): Promise<B
 /** Parses a body only once it is known that the result will fit in the caller's share. */
 export async function readJson(call: Receiver & Pick<Call, "caller" | "services">, maxBytes: number): Promise<unknown> {
   const bytes = await readBytes(call, maxBytes);
+  const { hold, caller, services } = call;
+  // The text is there again as values, as the statement's argument and, for a write, as the answer.
+  const copies = 3 * bytes.length;
+  await services.pace.wait(caller.tenantId, copies);
   const text = orMalformed(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   const shape = shapeOf(text);
   for (const [measure, limit, name] of shapeLimits) {
     if (shape[measure] > limit) throw new HttpError("YK413", `the request body is over the limit of ${limit} ${name}`);
   }
-  // The text is there again as values, as the statement's argument and, for a write, as the answer.
-  call.hold.take(3 * bytes.length + bytesPerValue * shape.values);
-  await call.services.pace.wait(call.caller.tenantId, shape.values);
+  hold.take(copies + bytesPerValue * shape.values);
+  await services.pace.wait(caller.tenantId, bytesPerValue * shape.values);
   return orMalformed(() => JSON.parse(text || "{}"));
 }
 

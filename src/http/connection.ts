@@ -24,6 +24,7 @@ export function watchConnection(incoming: IncomingMessage, outgoing: ServerRespo
     outgoing.once("close", () => open.delete(resolve) && resolve());
   });
   closings.set(outgoing, closed);
+  outgoing.once("finish", () => incoming.complete || discardRest(incoming, stalledMs));
   outgoing.setTimeout(stalledMs, () => {
     const isPeersMove = outgoing.writableLength > 0 || (!incoming.complete && incoming.readableLength === 0);
     // A reset, because a plain close would leave the unsent bytes with the kernel.
@@ -31,6 +32,16 @@ export function watchConnection(incoming: IncomingMessage, outgoing: ServerRespo
     else outgoing.setTimeout(stalledMs);
   });
   return true;
+}
+
+/**
+ * Lets the body of a refused request pass unread. Closing early could lose the refusal, or fail the next request on the
+ * connection, which behind a proxy is someone else's.
+ */
+function discardRest(incoming: IncomingMessage, patienceMs: number): void {
+  const { socket } = incoming;
+  setTimeout(() => incoming.complete || socket.destroy(), patienceMs).unref();
+  incoming.resume();
 }
 
 /** A response that is queued behind another is never told that its connection has closed. */

@@ -7,8 +7,14 @@ import type { Call, Route } from "./route.js";
 
 export const id = z.guid("must be a uuid").toLowerCase();
 export const jsonObject = z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>;
-export const queryInteger = z.coerce.number("must be a number").int().min(0);
+export const queryInteger = queryIntegerFrom(0);
 export const queryFlag = z.stringbool();
+
+/** Only digits count as a number. Coercion would read an empty value as 0. */
+export function queryIntegerFrom(least: number, most = Number.MAX_SAFE_INTEGER) {
+  const fromDigits = (value: unknown) => (typeof value === "string" && /^-?\d+$/.test(value) ? Number(value) : value);
+  return z.preprocess(fromDigits, z.number("must be a number").int().min(least).max(most));
+}
 
 /** Shows a schema in the OpenAPI document, and leaves checking it to the SQL function, which has the rule. */
 export function checkedInSql<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.input<Schema>> {

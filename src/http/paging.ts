@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { id, queryInteger } from "./input.js";
+import { id, queryIntegerFrom } from "./input.js";
 import { readWhatFits } from "./shares/results.js";
 
 const paging = {
   cursor: id.optional().describe("The nextCursor of the page before."),
-  limit: queryInteger.min(1).default(100).describe("At most 1000. A page of large rows ends early."),
+  limit: queryIntegerFrom(1).default(100).describe("At most 1000. A page of large rows ends early."),
 };
 
 export interface Page<Item> {

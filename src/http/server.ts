@@ -11,7 +11,7 @@ import { messageOf, SetupError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import type { Environment } from "../core/settings.js";
 import { mergeActivityPolls } from "../db/activity.js";
-import { bounded } from "../db/bounded.js";
+import { boundedQuery } from "../db/bounded.js";
 import { createPool } from "../db/connections/pool.js";
 import { withConnection } from "../db/connections/with-connection.js";
 import { mergeAdmissions } from "../db/credentials.js";
@@ -88,7 +88,9 @@ export async function startServer(
   const database = new SharedDatabase(pool, hub, pace);
   const memory = new MemoryBudget(memoryBytes);
   // A batch of polls whose drafts are too large is halved.
-  const poll = mergeActivityPolls({ query: (config) => bounded(pool, { meter: checkResultSize }).query(config) });
+  const poll = mergeActivityPolls({
+    query: async (config) => ({ rows: (await boundedQuery(pool, config, { meter: checkResultSize }))() }),
+  });
   const feeds = new Feeds({ database, memory, hub, poll, log });
   const admit = mergeAdmissions(pool);
   const openStreams = new OpenStreams(pool);
@@ -98,8 +100,8 @@ export async function startServer(
   };
   const app = createApp(services, corsOrigins);
   mountBridges(app, options.bridges ?? {}, services);
-  // The app that embeds this server keeps its own Request and Response.
-  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  // The app that embeds this server keeps its own Request and Response. Unread bodies are watchConnection's.
+  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false });
   const server = createServer((incoming, outgoing) => {
     if (watchConnection(incoming, outgoing, stalledReaderMs)) void answer(incoming, outgoing);
   });

@@ -164,9 +164,14 @@ t.test("any request that is made from the OpenAPI document is answered as it say
   );
 });
 
+t.test("an empty parameter is not the number 0", async (t) => {
+  t.match((await callers.key.get("/set-aside?cursor=")).body, { error: { message: "cursor: must be a number" } });
+});
+
 t.test("the document says which bodies are optional, and a method that it lacks gets 405", async (t) => {
   const isRequired = (id) => operations.find(({ operationId }) => operationId === id).requestBody.required;
   t.same(["createConversation", "uploadBlob", "postMessage"].map(isRequired), [false, false, true]);
   const { status, headers } = await callers.key.put("/conversations", {});
   t.same([status, headers.get("allow")], [405, "POST, GET"]);
+  t.equal((await callers.key.get("/blobs/register")).status, 405);
 });

@@ -1,4 +1,5 @@
 // A real `yoke serve` with a heap of 512 MB, and callers that would fill it.
+import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { spawnYoke } from "../support/cli.js";
 import { openEvents } from "../support/events.js";
@@ -146,6 +147,19 @@ t.test("a sender or a reader that stalls is dropped", { timeout }, async (t) => 
   await until(() => reader.status);
   await until(async () => (await ada.get(messages)).status === 200, { intervalMs: 200 });
   t.equal(reader.status, 200);
+});
+
+t.test("a connection whose body was refused unread serves the next request", { timeout }, async (t) => {
+  const { base, ada, messages } = await tenantOn(url);
+  const refused = rawRequest(t, base, ada.secret, messages, { method: "POST", declared: 3_000_000 });
+  t.equal(await until(() => refused.status), 413);
+  // The wait is the input here: the rest comes late, as it does on a slow line.
+  await sleep(700);
+  let answer = "";
+  refused.socket.on("data", (chunk) => (answer += chunk)).resume();
+  refused.socket.write(`${" ".repeat(3_000_000)}GET /healthz HTTP/1.1\r\nHost: yoke\r\n\r\n`);
+  await until(() => answer.includes("200 OK") || refused.socket.destroyed);
+  t.match(answer, "200 OK");
 });
 
 t.test("streams that were asked for on one connection all end with it", { timeout }, async (t) => {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { bodySchema } from "../../core/body.js";
 import { linkedMessageSchema, messageSchema, relationSchema } from "../../core/records.js";
-import { check, checkedInSql, id, queryInteger } from "../input.js";
+import { check, checkedInSql, id, queryInteger, queryIntegerFrom } from "../input.js";
 import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { type Call, route } from "../route.js";
 import { readWhatFits } from "../shares/results.js";
@@ -83,7 +83,7 @@ export const messageRoutes = [
       viewerActorId: id.optional().describe("Required with a key."),
       conversationId: id.optional(),
       branchId: id.optional(),
-      limit: queryInteger.min(1).max(100).default(20),
+      limit: queryIntegerFrom(1, 100).default(20),
     }),
     returns: pageSchema(messageSchema),
     async handle({ tenant, caller, query }) {

@@ -1,7 +1,8 @@
 import type pg from "pg";
-import { bounded, type ResultSize } from "../../db/bounded.js";
+import { boundedQuery, type ResultSize } from "../../db/bounded.js";
 import { confinement } from "../../db/connections/as-member.js";
 import type { Hold } from "./memory.js";
+import type { Pace } from "./pace.js";
 import { checkResultSize } from "./results.js";
 
 /** Whom statements are run for. */
@@ -24,30 +25,33 @@ const costlyTimeoutMs = 5000;
 /** Calls one function, and counts its result against the caller's share as it arrives. */
 export async function countedQuery(
   pool: pg.Pool,
+  pace: Pace,
   { tenantId, actorId, hold, isRead, isCostly }: Use,
   functionName: string,
   config: pg.QueryConfig,
-): Promise<{ rows: unknown[]; values: number }> {
+): Promise<{ rows: unknown[] }> {
   const preamble = actorId ? confinement(tenantId, actorId, functionName) : undefined;
   const timeoutMs = isCostly ? costlyTimeoutMs : undefined;
   // A write that commits by itself cannot be refused for its result, so the share is looked at beforehand.
   const canGiveUp = isRead || preamble || timeoutMs;
   if (!canGiveUp) hold.take(0);
-  let [held, values] = [0, 0];
+  let [held, arrived] = [0, 0];
   function meter(size: ResultSize): void {
-    const more = size.bytes - held;
+    arrived = size.bytes;
+    const more = arrived - held;
     if (more <= smallResultBytes) return;
     if (canGiveUp) {
       checkResultSize(size);
       hold.take(more);
     } else hold.add(more);
-    [held, values] = [size.bytes, size.values];
+    held = arrived;
   }
-  try {
-    const { rows } = await bounded(pool, { meter, preamble, timeoutMs }).query(config);
-    return { rows, values };
-  } catch (error) {
-    hold.add(-held);
-    throw error;
-  }
+  const parse = await boundedQuery(pool, config, { meter, preamble, timeoutMs })
+    .catch((error: unknown) => {
+      hold.add(-held);
+      throw error;
+    })
+    // A result that was given up has cost time too. A wait that runs out refuses nothing, since a write is done by now.
+    .finally(() => pace.wait(tenantId, arrived).catch(() => {}));
+  return { rows: parse() };
 }

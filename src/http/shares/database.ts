@@ -62,16 +62,12 @@ export class SharedDatabase {
     await Promise.all([...this.#mergers.values()].map(({ merger }) => merger.drained()));
   }
 
-  async #run(use: Use, name: string, config: pg.QueryConfig): Promise<{ rows: unknown[] }> {
+  #run(use: Use, name: string, config: pg.QueryConfig): Promise<{ rows: unknown[] }> {
     const { tenantId, actorId, isCostly } = use;
-    const inPool = () => inTurn(this.#connections, tenantId, busy, () => countedQuery(this.#pool, use, name, config));
+    const query = () => countedQuery(this.#pool, this.#pace, use, name, config);
+    const inPool = () => inTurn(this.#connections, tenantId, busy, query);
     const asTenant = isCostly ? () => inTurn(this.#costly, tenantId, tooMany("tenant"), inPool) : inPool;
-    const { rows, values } = await (actorId
-      ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant)
-      : asTenant());
-    // The statement may have written something, so it is too late to refuse.
-    await this.#pace.wait(tenantId, values).catch(() => {});
-    return { rows };
+    return actorId ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant) : asTenant();
   }
 
   async #post(post: Post): Promise<Message> {
