@@ -19,9 +19,11 @@ function isInstalled(name) {
   );
 }
 
-if (!Object.keys({ ...packages[""].dependencies, ...packages[""].devDependencies }).every(isInstalled)) {
+const { dependencies, devDependencies, optionalDependencies } = packages[""];
+if (!Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies }).every(isInstalled)) {
   console.error("Installing dependencies…");
-  npm("install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
+  const everything = ["--include=dev", "--include=optional"];
+  npm("install", "--no-save", ...everything, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
 }
 if (process.argv.includes("--unchecked")) {
   // Stale generated files, or a merge conflict in them, must not stop their rewrite. tsc emits in spite of errors.

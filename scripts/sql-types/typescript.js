@@ -1,7 +1,16 @@
 // The TypeScript type of a PostgreSQL type, on its way in and on its way out.
 const both = { bool: "boolean", int2: "number", int4: "number", int8: "number", float4: "number", float8: "number" };
 const instant = "Date | string";
-const sent = { ...both, numeric: "number | string", timestamptz: instant, timestamp: instant, date: instant };
+const sent = {
+  ...both,
+  ...{
+    numeric: "number | string",
+    timestamptz: instant,
+    timestamp: instant,
+    date: instant,
+    bytea: "Uint8Array | string",
+  },
+};
 
 // As src/db/query.ts and pg's default parsers give them.
 const read = {

@@ -1,5 +1,5 @@
-import type { Part } from "../core/body.js";
-import { clip } from "../core/clip.js";
+import type { MediaPart, Part } from "../core/body.js";
+import { clip, estimateTokens } from "../core/clip.js";
 import { jsonText } from "../core/speech.js";
 import { makePassage, type Passage, partTokens, textPart } from "./prompt-passage.js";
 
@@ -86,6 +86,13 @@ function clipPart(part: Part, limit: number): Part {
       return { type: "tool_call", toolCallId: part.toolCallId, name: part.name, input: { clipped } };
     }
     default:
+      if (part.textTokens) return clipFileText(part, Math.max(limit, shortestTokens));
       return textPart(`[${part.type} clipped: no room for it] ${clip(part.caption ?? "", limit)}`.trim());
   }
+}
+
+/** Only says how much is to be shown. The text itself is read, and clipped, when the model is called. */
+function clipFileText(part: MediaPart, limit: number): Part {
+  const caption = clip(part.caption ?? "", limit / 2);
+  return { ...part, ...(caption && { caption }), textTokens: Math.ceil(limit) - estimateTokens(caption) };
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Json, Part } from "../core/body.js";
+import type { Json, MediaPart, Part } from "../core/body.js";
 import { estimateTokens } from "../core/clip.js";
 import type { InferenceMessage } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
@@ -17,8 +17,8 @@ export interface Passage {
   speaker?: Speaker;
 }
 
-/** A guess for any attachment. Reported usage corrects it after one step. */
-const mediaTokens = 500;
+/** A guess for an attachment that is not text. Reported usage corrects it after one step. */
+export const mediaTokens = 500;
 /** What the role and the speaker's tag add to a message. */
 const framingTokens = { user: 16, assistant: 4, tool: 10 };
 
@@ -70,7 +70,7 @@ export function partTokens(part: Part): number {
     case "tool_result":
       return estimateTokens(part.toolCallId + jsonText(part.output));
     default:
-      return mediaTokens + estimateTokens(part.caption ?? "");
+      return (part.textTokens ?? mediaTokens) + estimateTokens(part.caption ?? "");
   }
 }
 
@@ -122,7 +122,8 @@ function readInput(entry: MonologueEntry): Passage | null {
   const parts = entry.body.parts.flatMap((part): Part[] => {
     if (part.type === "text") return part.text.trim() ? [{ type: "text", text: part.text, format: part.format }] : [];
     if (!("blobId" in part)) return [];
-    return [{ type: part.type, blobId: part.blobId, ...(part.caption !== undefined && { caption: part.caption }) }];
+    const { type, blobId, caption, textTokens }: MediaPart = part;
+    return [{ type, blobId, ...(caption !== undefined && { caption }), ...(textTokens && { textTokens }) }];
   });
   if (parts.length === 0) return null;
   if (entry.trace.refused) {

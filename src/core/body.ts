@@ -82,11 +82,14 @@ export const bodySchema = z
   .overwrite((body) => (body.meta && Object.keys(body.meta).length === 0 ? { parts: body.parts } : body));
 
 export type TextPart = z.output<typeof textPartSchema>;
-export type MediaPart = z.output<typeof mediaPartSchema>;
+export type MediaPart = z.output<typeof mediaPartSchema> & {
+  /** Only in a prompt for a provider: the room that the file's text has. */
+  textTokens?: number;
+};
 export type ReasoningPart = z.output<typeof reasoningPartSchema>;
 export type ToolCallPart = z.output<typeof toolCallPartSchema>;
 export type ToolResultPart = z.output<typeof toolResultPartSchema>;
-export type Part = z.output<typeof partSchema>;
+export type Part = TextPart | MediaPart | ReasoningPart | ToolCallPart | ToolResultPart;
 export type Body = z.output<typeof bodySchema>;
 
 /** A part or body as a caller writes it, before defaults are filled in. */

@@ -25,7 +25,19 @@ export interface BlobContent {
   filename: string | null;
   width: number | null;
   height: number | null;
+  /** The file as it was uploaded. */
   bytes(): Promise<Uint8Array>;
+  /** The file in a form that models take. The work is done once, and its result is kept. */
+  converted(): Promise<ConvertedBlob>;
+}
+
+/** A picture has `file`, a document has `text`, and a PDF may have both. */
+export interface ConvertedBlob {
+  /** A JPEG, a PNG or a PDF. */
+  file?: { mediaType: string; sizeBytes: number; bytes(): Promise<Uint8Array> };
+  text?: string;
+  /** Why the file could not be read, such as "it is locked with a password". */
+  note?: string;
 }
 
 /** A conversation or a person, as the app knows it. */

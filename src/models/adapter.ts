@@ -4,7 +4,7 @@ import type { ModelFunction, ModelRequest, ModelResponse } from "../core/model.j
 import { statusOf, toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
 import { type Exchange, sdkExchange } from "./exchange.js";
-import { loadMedia, type Media } from "./media.js";
+import { loadMedia, type Media, standInFor } from "./media.js";
 import { toProviderPrompt } from "./provider-prompt.js";
 import { answerQuirks } from "./quirks/answers/index.js";
 import { requestQuirks } from "./quirks/requests/index.js";
@@ -32,7 +32,9 @@ export function adaptModel(model: LanguageModelV3, secret?: string): ModelFuncti
         const hasFiles = [...media.values()].some((part) => part.type === "file");
         const hasSignatures = parts.some((part) => replayOf(part, model.provider)?.metadata !== undefined);
         if (!(hasFiles || hasSignatures) || !isRefusedContent(error)) throw error;
-        const withoutFiles = new Map([...media].filter(([, part]) => part.type !== "file"));
+        const withoutFiles = new Map(
+          [...media].map(([key, part]) => [key, part.type === "file" ? standInFor(part) : part]),
+        );
         return await stream(model, exchange, request, withoutFiles, false);
       }
     } catch (error) {

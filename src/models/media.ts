@@ -1,72 +1,68 @@
-import { isUtf8 } from "node:buffer";
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
-import { fileTypeFromBuffer } from "file-type";
-import { imageMeta } from "image-meta";
+import { attachmentNote, attachmentText, unlessUnavailable } from "../core/attachments.js";
 import type { MediaPart } from "../core/body.js";
-import { clip } from "../core/clip.js";
-import { ModelError } from "../core/errors.js";
+import { estimateTokens } from "../core/clip.js";
 import type { BlobContent, ModelRequest } from "../core/model.js";
 
-type Loaded = LanguageModelV3FilePart | LanguageModelV3TextPart;
+/** A picture or a PDF, with what takes its place for a provider that refuses it. */
+export type MediaFile = LanguageModelV3FilePart & { standIn: LanguageModelV3TextPart };
+
+type Loaded = MediaFile | LanguageModelV3TextPart;
 
 /** What the model gets for each media part: the file, its text, or a note. */
 export type Media = Map<MediaPart, Loaded>;
 
 /** Within what Anthropic and OpenAI both take, once base64 has added its third. */
-const most = { imageBytes: 3_750_000, imageSide: 8000, fileBytes: 10_000_000, requestBytes: 15_000_000, files: 20 };
-const imageTypes = new Set(["image/png", "image/jpeg", "image/webp", "image/gif"]);
+const perRequest = { files: 20, bytes: 15_000_000 };
+const noRoom = "newer attachments have taken its place";
 
 /** Reads the attachments of a request, newest first, so that it is the oldest that miss out when there are many. */
 export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: ModelRequest): Promise<Media> {
   const parts = messages.flatMap(({ role, body }) =>
     role === "user" ? body.parts.filter((part) => "blobId" in part) : [],
   );
+  const left = { ...perRequest };
+
+  async function load(part: MediaPart, blob: BlobContent): Promise<Loaded> {
+    const { file, text, note = "this model cannot read it" } = await blob.converted();
+    const maxTokens = Math.min(part.textTokens ?? maxFileTokens, maxFileTokens);
+    const asText = (reason: string) => textPart(attachmentText(part, blob, { text, note: reason }, maxTokens));
+    // Whole, so long a document would leave no room for the conversation.
+    if (!file || estimateTokens(text ?? "") > 3 * maxFileTokens) return asText(note);
+    if (left.files === 0 || file.sizeBytes > left.bytes) return asText(noRoom);
+    const { mediaType } = file;
+    const data = await file.bytes();
+    left.files--;
+    left.bytes -= data.length;
+    const name = mediaType === "application/pdf" && { filename: blob.filename ?? "document.pdf" };
+    return { type: "file", mediaType, data, ...name, standIn: asText(note) };
+  }
+
   const media: Media = new Map();
-  let bytesLeft = most.requestBytes;
-  for (const [index, part] of parts.reverse().entries()) {
-    const blob = index < most.files ? await readBlob?.(part.blobId) : undefined;
-    if (!blob) {
-      media.set(part, mediaNote(part, blob === null ? "it is no longer available" : "it could not be included"));
-    } else if (part.type === "audio" || part.type === "video") {
-      media.set(part, mediaNote(part, "this model cannot read it", blob));
-    } else if (blob.sizeBytes > Math.min(most.fileBytes, bytesLeft)) {
-      media.set(part, mediaNote(part, "it is too large", blob));
-    } else {
-      bytesLeft -= blob.sizeBytes;
-      const loaded = await load(part, blob, maxFileTokens).catch((error: unknown) => {
-        if (error instanceof ModelError) throw error;
-        // Bytes that were never uploaded, or a damaged file, must not fail this turn and every later one.
-        return mediaNote(part, "it could not be read", blob);
-      });
-      media.set(part, loaded);
+  for (const part of parts.reverse()) {
+    // Text has had its room counted in the prompt, so it is never crowded out.
+    if (left.files === 0 && part.textTokens === undefined) {
+      media.set(part, mediaNote(part, noRoom));
+      continue;
     }
+    const blob = await readBlob?.(part.blobId);
+    const loaded = blob
+      ? await load(part, blob).catch(unlessUnavailable((note) => mediaNote(part, note, blob)))
+      : mediaNote(part, blob === null ? "it is no longer available" : "it could not be included");
+    media.set(part, loaded);
   }
   return media;
 }
 
+/** What to send in place of a file of `loadMedia` that the provider refuses: a PDF's text, or else a note. */
+export function standInFor(file: LanguageModelV3FilePart): LanguageModelV3TextPart {
+  return (file as MediaFile).standIn;
+}
+
 export function mediaNote(part: MediaPart, reason: string, blob?: BlobContent): LanguageModelV3TextPart {
-  return { type: "text", text: `[${title(part, blob)} is not shown: ${reason}]` };
+  return textPart(attachmentNote(part, blob, reason));
 }
 
-/** Goes by the bytes, since the declared type is whatever the uploader said. */
-async function load(part: MediaPart, blob: BlobContent, maxTokens: number): Promise<Loaded> {
-  const data = await blob.bytes();
-  const mediaType = (await fileTypeFromBuffer(data))?.mime ?? "";
-  if (mediaType === "application/pdf")
-    return { type: "file", mediaType, data, filename: blob.filename ?? "document.pdf" };
-  if (imageTypes.has(mediaType)) {
-    const { width = 0, height = 0 } = imageMeta(data);
-    if (!width || !height) return mediaNote(part, "it could not be read", blob);
-    if (Math.max(width, height) > most.imageSide || data.length > most.imageBytes) {
-      return mediaNote(part, `it is too large (${width}×${height} pixels, ${data.length} bytes)`, blob);
-    }
-    return { type: "file", mediaType, data };
-  }
-  const isText = !/^image\/|^application\/pdf/i.test(blob.mimeType) && isUtf8(data) && !data.includes(0);
-  if (!isText) return mediaNote(part, "it is not a PNG, JPEG, WebP, GIF, PDF or UTF-8 text file", blob);
-  return { type: "text", text: `[${title(part, blob)} reads:]\n${clip(new TextDecoder().decode(data), maxTokens)}` };
-}
-
-function title(part: MediaPart, blob?: BlobContent): string {
-  return `The attached ${part.type}${blob?.filename ? ` ${JSON.stringify(blob.filename)}` : ""}`;
+function textPart(text: string): LanguageModelV3TextPart {
+  return { type: "text", text };
 }

@@ -6,6 +6,7 @@ import { buildPrompt } from "../../dist/agents/prompt.js";
 import { compaction, usage } from "../../dist/capabilities/all.js";
 import { createModelResolver } from "../../dist/models/index.js";
 import { readConfig, schemas } from "../../dist/tasks/configuration.js";
+import { converting } from "../files/converting.js";
 
 export const neverAborts = new AbortController().signal;
 
@@ -81,6 +82,7 @@ export class Transcript {
     const started = [
       { order: 0, middleware: viewer, ...compaction.start({}) },
       { order: usage.order, ...usage.start({ config: { prices: {} } }) },
+      { order: 0, loadHistory: (step) => void Object.assign(step, { readBlob: readBlob && converting(readBlob) }) },
       ...hooks,
     ];
     const [change] = await takeStep(
@@ -90,7 +92,6 @@ export class Transcript {
         pass: passWith(started),
         histories: { of: async () => entries },
         callModel: modelCaller(started),
-        blobReader: () => readBlob,
       },
     );
     if (change.kind !== "step") return change;

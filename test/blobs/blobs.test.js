@@ -6,6 +6,7 @@ import t from "tap";
 import { blobPath } from "../../dist/blobs/path.js";
 import { emptyTrash } from "../../dist/db/blobs.js";
 import { openBlobStorage } from "../../dist/index.js";
+import { pdf } from "../files/samples.js";
 import { startMockProvider } from "../models/mock-provider.js";
 import { advanceClock } from "../support/clock.js";
 import { program } from "../support/programs.js";
@@ -57,16 +58,16 @@ async function suite(t, store) {
     const blob = await upload("acme", image, "image/png");
     t.match(blob, { width: 30, height: 20, sizeBytes: image.length, sha256: sha256(image) });
     t.match(await shownToModel(blob, "image"), `data:image/png;base64,${image.toString("base64")}`);
-    const pdf = Buffer.from("%PDF-1.4\n%%EOF\n");
-    t.match(await shownToModel(await upload("acme", pdf, "application/pdf")), pdf.toString("base64"));
+    const terms = pdf(["Terms"]);
+    t.match(await shownToModel(await upload("acme", terms, "application/pdf")), terms.toString("base64"));
     t.match(await shownToModel(await registerOutOfBand("acme", "notes/1.txt", "Feed the cat")), "Feed the cat");
   });
 
   await t.test("what the model cannot take becomes a note, and the turn succeeds", async (t) => {
-    t.match(await shownToModel(await upload("acme", png(9000, 20), "image/png"), "image"), "too large (9000×20");
-    const mislabelled = await upload("acme", "plain words", "image/png");
+    t.match(await shownToModel(await upload("acme", png(50_000, 20), "image/png"), "image"), "too large (50000×20");
+    const mislabelled = await upload("acme", "\0\x01\x02\x03", "image/png");
     t.match(mislabelled, { width: null, height: null });
-    t.match(await shownToModel(mislabelled, "image"), "is not shown: it is not a PNG");
+    t.match(await shownToModel(mislabelled, "image"), "is not shown: its format cannot be read");
     const lying = await registerOutOfBand("acme", "lying", "x".repeat(100_000), 5);
     t.match(await shownToModel(lying), "is not shown: it could not be read");
     t.match(world.logs.at(-1), { level: "warn", blobId: lying.id });

@@ -3,7 +3,9 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import t from "tap";
-import { checkout, createFolder, runYoke } from "../support/cli.js";
+import { docx, heic, paragraph } from "../files/samples.js";
+import { createScene, model } from "../files/scene.js";
+import { checkout, createFolder, runYoke, spawnYoke } from "../support/cli.js";
 import { createDatabase } from "../support/database.js";
 
 const run = promisify(execFile);
@@ -22,7 +24,7 @@ t.before(async () => {
   const { stdout } = await run("npm", ["pack", "--offline", "--silent", "--no-update-notifier"], { cwd: source });
   mkdirSync(installed, { recursive: true });
   await run("tar", ["-xzf", join(source, stdout.trim()), "-C", installed, "--strip-components=1"]);
-  for (const name of Object.keys(manifest.dependencies)) {
+  for (const name of Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies })) {
     const link = join(project, "node_modules", name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(join(checkout, "node_modules", name), link);
@@ -33,6 +35,18 @@ t.test("the packed command writes a config and gets a reply", async (t) => {
   t.equal((await runYoke(t, ["init"], { command, cwd: project })).code, 0);
   const result = await runYoke(t, ["dev"], { command, cwd: project, input: "hello\n" });
   t.match(result, { code: 0, stdout: /^assistant> You said: "hello"/ });
+});
+
+t.test("the packed worker converts a Word document and a HEIC photo", async (t) => {
+  const { env, world, show } = await createScene(t, { agent: null });
+  const cwd = createFolder(t, { "yoke.config.mjs": `export default { agents: { agent: { model: "${model}" } } };` });
+  spawnYoke(t, ["worker", "--config", "yoke.config.mjs"], {
+    command,
+    cwd,
+    env: { ...env, DATABASE_URL: world.db.url },
+  });
+  t.equal((await show(docx(paragraph("Dear Ada")))).reads, "Dear Ada");
+  t.match((await show(heic)).files, [{ type: "image/jpeg" }]);
 });
 
 t.test("its types accept that config and refuse a wrong call", async (t) => {
@@ -48,7 +62,7 @@ t.test("its types accept that config and refuse a wrong call", async (t) => {
   t.same(stdout.match(/^\S+\(\d+/gm), ["app.ts(4"]);
 });
 
-t.test("importing it loads no AWS, Slack or model SDK", async (t) => {
+t.test("importing it loads no AWS, Slack or model SDK, and no optional package", async (t) => {
   const script = `import { Session } from "node:inspector";
     const session = new Session();
     session.connect();
@@ -61,6 +75,10 @@ t.test("importing it loads no AWS, Slack or model SDK", async (t) => {
   t.ok(loaded.includes("pg"), "the list of what was loaded is real");
   t.same(
     loaded.filter((name) => /^(@aws-sdk|@smithy|@slack|@ai-sdk|ai$|graphile-worker$)/.test(name)),
+    [],
+  );
+  t.same(
+    loaded.filter((name) => name in manifest.optionalDependencies),
     [],
   );
 });

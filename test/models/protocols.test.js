@@ -4,8 +4,10 @@ import { crc32, deflateSync } from "node:zlib";
 import { createOpenAI } from "@ai-sdk/openai";
 import t from "tap";
 import { z } from "zod";
+import { UnavailableError } from "../../dist/core/attachments.js";
 import { textOf } from "../../dist/core/body.js";
 import { makeAgent, neverAborts, Transcript, text } from "../agents/transcript.js";
+import { pdf } from "../files/samples.js";
 import { call } from "../support/messages.js";
 import { apiKey, protocols, providerEnv, startMockProvider } from "./mock-provider.js";
 
@@ -42,20 +44,20 @@ function png(width, height) {
 
 const files = {
   photo: ["image", "application/octet-stream", png(4, 4)],
-  paper: ["file", "application/pdf", Buffer.from("%PDF-1.4\n%%EOF\n")],
+  paper: ["file", "application/pdf", pdf(["Terms"])],
   notes: ["file", "text/csv", Buffer.from("\ufeffcity\nZürich")],
   cars: ["file", "text/csv", Buffer.from("BMW,2019")],
-  banner: ["image", "image/png", png(9000, 20)],
+  banner: ["image", "image/png", png(50_000, 20)],
   fake: ["image", "image/png", Buffer.from("only text")],
   archive: ["file", "text/plain", deflateSync(Buffer.alloc(999))],
-  song: ["audio", "audio/mpeg", Buffer.from("ID3")],
+  song: ["audio", "audio/mpeg", Buffer.from("ID3\x04\0\0\0\0\0\0")],
   unsent: ["image", "image/png", null],
 };
 const attach = (blobId) => ({ type: files[blobId]?.[0] ?? "image", blobId });
 async function readBlob(filename) {
   if (!files[filename]) return null;
   const [, mimeType, bytes] = files[filename];
-  const read = async () => bytes ?? Promise.reject(new Error("no such key"));
+  const read = async () => bytes ?? Promise.reject(new UnavailableError("no such key"));
   return { mimeType, filename, sizeBytes: bytes?.length ?? 1, width: null, height: null, bytes: read };
 }
 
@@ -139,8 +141,8 @@ for (const { model, path, usage } of protocols) {
       await transcript.advance(agent, { readBlob });
       const isSent = (name) => sent().includes(files[name][2].toString("base64"));
       t.strictSame(["photo", "paper", "banner", "fake"].filter(isSent), ["photo", "paper"]);
-      t.match(sent(), /city\\nZürich.*BMW,2019/);
-      t.strictSame(sent().match(/\w+(?=\W* is not shown)/g), ["banner", "fake", "archive", "song", "unsent", "image"]);
+      t.match(sent(), /city\\nZürich.*BMW,2019.*only text/);
+      t.strictSame(sent().match(/\w+(?=\W* is not shown)/g), ["banner", "archive", "song", "unsent", "image"]);
     });
 
     t.test("a file that the provider refuses is replaced by a note", async (t) => {

@@ -11,7 +11,6 @@ import { type AgentLookup, cacheAgents } from "./agent-cache.js";
 import type { StartedCapability } from "./capability.js";
 import { modelCaller } from "./model-call.js";
 import { cacheHistories } from "./step/history-cache.js";
-import { blobReader } from "./step/read-blob.js";
 import { passWith, type StepDependencies } from "./step/take-step.js";
 import { builtInTools } from "./tools/built-in-tools.js";
 
@@ -51,7 +50,6 @@ export function turnDependencies(resources: TurnResources & Extensions): TurnDep
     pass: passWith(hooks),
     histories: cacheHistories(db),
     callModel: modelCaller(hooks),
-    blobReader: blobReader(resources),
     commit: mergeCommits(db),
   };
 }

@@ -7,6 +7,7 @@ import { clip, estimateTokens } from "../../core/clip.js";
 import { ModelError } from "../../core/errors.js";
 import { jsonText, renderSpeech } from "../../core/speech.js";
 import { countTokens } from "../../core/usage.js";
+import { withAttachmentsInWords } from "./attachments.js";
 import { unlessOverflow } from "./overflow.js";
 
 /** A model that refuses a request of this size will refuse any. */
@@ -21,7 +22,7 @@ export async function foldIntoSummary(step: Step, earlier: string | null, passag
 
   for (let done = 0; done < passages.length; ) {
     const lines = summary === null ? [] : [renderSpeech({ author: "[summary]" }, clip(summary, window * 0.35))];
-    const chunk = nextChunk(passages, done, window * 0.4);
+    const chunk = await nextChunk(step, passages, done, window * 0.4);
     const transcript = [...lines, ...chunk].join("\n");
     const maxOutputTokens: number | undefined = runsOn ? 2 * wordsFor(window) : undefined;
     const answer = await unlessOverflow(
@@ -73,14 +74,15 @@ function summaryInstructions(window: number): string {
 }
 
 /** At least one passage, and as many more as fit. */
-function nextChunk(passages: Passage[], from: number, limit: number): string[] {
+async function nextChunk(step: Step, passages: Passage[], from: number, limit: number): Promise<string[]> {
   const lines: string[] = [];
   let tokens = 0;
   for (let index = from; index < passages.length; index++) {
     const { message, entry } = passages[index] as Passage;
     const self = entry?.trace.withheld ? "[you] [not delivered]" : "[you]";
     const speaker = message.role === "user" ? message : { author: message.role === "tool" ? "[tool]" : self };
-    const line = renderSpeech(speaker, clip(message.body.parts.flatMap(describePart).join("\n"), limit));
+    const parts = await withAttachmentsInWords(step, passages[index] as Passage, limit);
+    const line = renderSpeech(speaker, clip(parts.flatMap(describePart).join("\n"), limit));
     tokens += estimateTokens(line);
     if (tokens > limit && lines.length > 0) break;
     lines.push(line);
@@ -90,8 +92,6 @@ function nextChunk(passages: Passage[], from: number, limit: number): string[] {
 
 function describePart(part: Part): string[] {
   switch (part.type) {
-    case "reasoning":
-      return [];
     case "text":
       return [part.text];
     case "tool_call":
@@ -99,6 +99,6 @@ function describePart(part: Part): string[] {
     case "tool_result":
       return [`${part.isError ? "Error" : "Result"}: ${jsonText(part.output)}`];
     default:
-      return [`(attached ${part.type}) ${part.caption ?? ""}`];
+      return [];
   }
 }

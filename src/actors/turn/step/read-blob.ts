@@ -1,12 +1,14 @@
-import { buffer } from "node:stream/consumers";
-import { ModelError, YokeError } from "../../../core/errors.js";
+import type { Readable } from "node:stream";
+import { UnavailableError } from "../../../core/attachments.js";
+import { ModelError, messageOf, YokeError } from "../../../core/errors.js";
 import { loggable } from "../../../core/log.js";
-import type { ModelRequest } from "../../../core/model.js";
+import type { BlobContent } from "../../../core/model.js";
 import { call } from "../../../db/call.js";
 import type { TurnResources } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
 
-export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
+export type StoredBlob = Omit<BlobContent, "converted">;
+export type BlobReader = (scope: TurnScope) => (blobId: string) => Promise<StoredBlob | null>;
 
 /**
  * Storage refuses an object whose size is not the registered one, so a model that checks `sizeBytes` bounds its
@@ -24,15 +26,28 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
       const { mimeType, sizeBytes, filename, width, height } = blob;
       const bytes = async (): Promise<Uint8Array> => {
         try {
-          return await buffer(await blobs.read(blob, { signal }));
+          return await collect(await blobs.read(blob, { signal }), sizeBytes);
         } catch (error) {
           if (!signal.aborted)
             log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
           // An outage is waited out, but one that outlasts the retries must not keep the agent from answering at all.
-          if (error instanceof YokeError || isLastAttempt) throw error;
+          if (error instanceof YokeError || isLastAttempt)
+            throw new UnavailableError(messageOf(error), { cause: error });
           throw new ModelError("transient", "An attachment could not be read from storage", { cause: error });
         }
       };
       return { mimeType, sizeBytes, filename, width, height, bytes };
     };
+}
+
+/** Holds the file once, where gathering its chunks and joining them would hold it twice. */
+async function collect(body: Readable, sizeBytes: number): Promise<Uint8Array> {
+  const bytes = Buffer.alloc(sizeBytes);
+  let filled = 0;
+  for await (const chunk of body as AsyncIterable<Uint8Array>) {
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  if (filled < sizeBytes) throw new Error(`Storage gave ${filled} of ${sizeBytes} bytes`);
+  return bytes;
 }

@@ -6,13 +6,11 @@ import { countTokens } from "../../../core/usage.js";
 import type { TurnChange } from "../../../db/turns.js";
 import type { ModelCaller } from "../model-call.js";
 import type { Histories } from "./history-cache.js";
-import type { BlobReader } from "./read-blob.js";
 import type { Step } from "./step.js";
 
 export interface StepServices {
   histories: Histories;
   callModel: ModelCaller;
-  blobReader: BlobReader;
 }
 
 /** The core's part of each stage of a step, in order. The capabilities' hooks of the same name follow each. */
@@ -40,7 +38,7 @@ export const stages = {
     step.prompt = buildPrompt({ agentName: agent.name, entries, turnId: turn.turnId, room });
   },
 
-  async callModel(step, { callModel, blobReader }) {
+  async callModel(step, { callModel }) {
     const { context, signal, model, instructions, prompt } = step;
     const { maxOutputTokens, temperature } = step.agent.definition;
     const request = {
@@ -50,7 +48,7 @@ export const stages = {
       messages: prompt.messages,
       tools: describeTools(step.tools).descriptions,
       onText: undefined,
-      readBlob: blobReader(step),
+      readBlob: step.readBlob,
       maxOutputTokens,
       temperature,
       maxFileTokens: Math.floor(prompt.room / 4),
