@@ -139,6 +139,8 @@ t.test("text is read in each common encoding, and a guess is called one", async 
   for (const encoding of ["utf8", "utf16le", "utf16be", "utf32le", "utf32be"]) {
     t.equal((await show(iconv.encode("Crème;4,50", encoding, { addBOM: true }))).reads, "Crème;4,50", encoding);
   }
+  const rows = "Crème;4,50\n".repeat(5);
+  t.equal((await show(`${rows}Tea\0;2`)).reads, `${rows}Tea;2`, "a stray NUL is dropped");
   for (const [encoding, text] of [
     ["windows-1252", "Crème;4,50"],
     ["windows-1252", "It’s “fine” – 12 €"],

@@ -9,7 +9,8 @@ const encodings = [
 
 /** Such bytes leave nothing to guess. A detector would call some of them binary, as it does "BMW,2019". */
 export function isPlainUtf8(bytes: Buffer): boolean {
-  return isUtf8(bytes) && !bytes.includes(0);
+  // An export may hold a stray NUL. UTF-16 and binary formats are full of them.
+  return isUtf8(bytes) && bytes.reduce((nuls, byte) => nuls + Number(byte === 0), 0) <= bytes.length / 50;
 }
 
 /** Undefined if the bytes are not text. */
