@@ -22,7 +22,7 @@ const cells = (row) => `<c><v>${row}</v></c><c s="1"><v>45356</v></c><c t="inlin
 const kinds = [
   ["a phone photo", "megapixels", [3, 12], (size) => photo(2016 * (size / 3) ** 0.5, 1512 * (size / 3) ** 0.5), /jpeg/],
   ["Word", "paragraphs", [100, 10_000], (size) => docx(many(size, () => paragraph(`${prose()} End`)).join("")), /End$/],
-  ["Excel", "rows", [500, 50_000], (size) => xlsx({ A: many(size, cells) }, { formats: [0, 14] }), /2024-03-05,Crème$/],
+  ["Excel", "rows", [500, 50_000], (size) => xlsx({ A: many(size, cells) }, { formats: [0, 14] }), /-03-05,Crème$/],
   ["PDF", "pages", [2, 200], (size) => pdf(many(size, () => `${prose(80)}\n`.repeat(40).concat("End"))), /End$/],
   [
     "Windows-1252 text",

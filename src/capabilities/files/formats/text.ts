@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 
-/** What Windows, macOS and spreadsheets save. With the rare ones in the running, a short file is often taken for one. */
+/** What Windows, macOS and spreadsheets save. If rare ones are allowed, a short file is often taken for one. */
 const encodings = [
   ...["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
   ...["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"],
