@@ -2,7 +2,8 @@ import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/p
 import { attachmentNote, attachmentText, unlessUnavailable } from "../core/attachments.js";
 import type { MediaPart } from "../core/body.js";
 import { estimateTokens } from "../core/clip.js";
-import type { BlobContent, ModelRequest } from "../core/model.js";
+import type { BlobContent, InferenceMessage, ModelRequest } from "../core/model.js";
+import { renderSpeech } from "../core/speech.js";
 
 /** A picture or a PDF, with what takes its place for a provider that refuses it. */
 export type MediaFile = LanguageModelV3FilePart & { standIn: LanguageModelV3TextPart };
@@ -18,12 +19,12 @@ const noRoom = "newer attachments have taken its place";
 
 /** Reads the attachments of a request, newest first, so that it is the oldest that miss out when there are many. */
 export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: ModelRequest): Promise<Media> {
-  const parts = messages.flatMap(({ role, body }) =>
-    role === "user" ? body.parts.filter((part) => "blobId" in part) : [],
+  const attached = messages.flatMap((message) =>
+    message.role === "user" ? message.body.parts.flatMap((part) => ("blobId" in part ? { part, message } : [])) : [],
   );
   const left = { ...perRequest };
 
-  async function load(part: MediaPart, blob: BlobContent): Promise<Loaded> {
+  async function load(part: MediaPart, blob: BlobContent, message: InferenceMessage): Promise<Loaded> {
     const { file, text, note = "this model cannot read it" } = await blob.converted();
     const maxTokens = Math.min(part.textTokens ?? maxFileTokens, maxFileTokens);
     const asText = (reason: string) => textPart(attachmentText(part, blob, { text, note: reason }, maxTokens));
@@ -35,11 +36,12 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
     left.files--;
     left.bytes -= data.length;
     const name = mediaType === "application/pdf" && { filename: blob.filename ?? "document.pdf" };
-    return { type: "file", mediaType, data, ...name, standIn: asText(note) };
+    // A file stands outside its message's tag, where a document's text could pose as any speaker.
+    return { type: "file", mediaType, data, ...name, standIn: textPart(renderSpeech(message, asText(note).text)) };
   }
 
   const media: Media = new Map();
-  for (const part of parts.reverse()) {
+  for (const { part, message } of attached.reverse()) {
     // Text has had its room counted in the prompt, so it is never crowded out.
     if (left.files === 0 && part.textTokens === undefined) {
       media.set(part, mediaNote(part, noRoom));
@@ -47,7 +49,7 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
     }
     const blob = await readBlob?.(part.blobId);
     const loaded = blob
-      ? await load(part, blob).catch(unlessUnavailable((note) => mediaNote(part, note, blob)))
+      ? await load(part, blob, message).catch(unlessUnavailable((note) => mediaNote(part, note, blob)))
       : mediaNote(part, blob === null ? "it is no longer available" : "it could not be included");
     media.set(part, loaded);
   }
