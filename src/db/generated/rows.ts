@@ -487,6 +487,12 @@ export interface Rows {
     cost: number | null;
   };
   "yoke_private.agent_participant": { id: string | null };
+  "yoke_private.conversion_get": {
+    mediaType: string | null;
+    data: Uint8Array | null;
+    text: string | null;
+    note: string | null;
+  };
   "yoke_private.cron_parse": {
     minutes: number[] | null;
     hours: number[] | null;
