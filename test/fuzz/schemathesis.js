@@ -17,6 +17,8 @@ for (const caller of ["token", "key"]) {
 
     async function run(ids, ...selection) {
       const config = [
+        // Its own list of refusals lacks 413.
+        "[checks.negative_data_rejection]\nexpected-statuses = [400, 401, 403, 404, 405, 409, 413, 429]",
         ...ids.map((name) => `[dictionaries.${name}]\nvalues = ["${samples[name]}"]`),
         '[parameters]\n"path.tenant_id" = "acme"',
         ...ids.map((name) => `"path.${name}" = { dictionary = "${name}", probability = 0.8 }`),
@@ -25,7 +27,8 @@ for (const caller of ["token", "key"]) {
         ...["run", `${server.url}/openapi.json`, "--header", `Authorization: Bearer ${callers[caller].secret}`],
         ...["--request-timeout", "30", "--continue-on-failure", ...selection, ...extraArgs],
         // A request that fits its schema may still break a rule that the database holds, as a cron expression can.
-        ...["--checks", "all", "--exclude-checks", "positive_data_acceptance"],
+        // And a 404 may be about an id in the body, not the one in the path.
+        ...["--checks", "all", "--exclude-checks", "positive_data_acceptance,ensure_resource_availability"],
       ];
       const cwd = createFolder(t, { "schemathesis.toml": config.join("\n") });
       return (await once(spawn(program, args, { cwd, stdio: ["ignore", 2, 2] }), "close"))[0];
