@@ -1,23 +1,68 @@
-// One tenant's reply while another has 10,000 turns queued behind a one-second model.
+// One tenant's turns while another does its worst, on a worker and a server that each have a heap of 512 MB.
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { until } from "../../test/support/until.js";
-import { elapsedMs, inParallel, median, printTable } from "../lib/measure.js";
-import { echoModel, prose, startStack } from "../lib/stack.js";
+import { openApiTenant } from "../../test/fairness/api-tenant.js";
+import { misbehaviours } from "../../test/fairness/misbehaviours.js";
+import { startInstallation } from "../lib/installation.js";
+import { printTable } from "../lib/measure.js";
 
-export const run = ({ withDatabase }) =>
+const percentile = (times, share) => times.toSorted((a, b) => a - b)[Math.ceil(times.length * share) - 1];
+
+export const run = ({ withDatabase, options }) =>
   withDatabase(async (databaseUrl) => {
-    const model = (request) => sleep(1000).then(() => echoModel(request));
-    const stack = await startStack(databaseUrl, { model, concurrency: 100 });
-    const crowd = await inParallel(12_000, () => stack.openForum("busy"));
-    const lone = await stack.openForum("quiet");
-    const queued = async () =>
-      (await stack.pool.query("select count(*)::int from yoke.turns where status = 'queued'")).rows[0].count;
-    await Promise.all(crowd.map((forum) => stack.postThroughClient(forum, prose())));
-    await until(async () => (await queued()) >= 10_000);
-
-    const times = [];
-    for (let count = 0; count < 5; count++) times.push(await elapsedMs(() => stack.turn(lone, prose())));
-    const row = { "still queued": await queued(), "reply, median ms": median(times), "slowest ms": Math.max(...times) };
-    await stack.stop();
-    printTable("Fairness: one worker with the default concurrency", [row]);
+    const installation = await startInstallation(databaseUrl);
+    try {
+      const rows = await measure(installation, Number(options.seconds ?? 5), options.only);
+      printTable("Fairness: another tenant's turns, each with a SQL tool call, from post to reply over HTTP", rows);
+      if (rows.some(({ verdict }) => verdict !== "ok")) process.exitCode = 1;
+    } finally {
+      await installation.stop();
+    }
   });
+
+async function measure(installation, seconds, only = "") {
+  const { query, serverUrl } = installation;
+  const hostile = await openApiTenant({ tenantId: "hostile", query, serverUrl });
+  const acts = [];
+  for (const [name, prepare] of Object.entries(misbehaviours)) {
+    if (name.includes(only)) acts.push([name, await prepare(hostile)]);
+  }
+  if (acts.length === 0) throw new Error(`No row has "${only}" in its name`);
+  await installation.settled();
+  await installation.timeTurns(2);
+  const rows = [];
+  let limitMs;
+
+  async function row(name, rowSeconds, act) {
+    const over = new AbortController();
+    setMaxListeners(0, over.signal);
+    hostile.statuses.clear();
+    const [{ times, errors }] = await Promise.all([
+      installation.timeTurns(rowSeconds).finally(() => over.abort()),
+      act(over.signal),
+    ]);
+    const [median, p95, slowest] = [0.5, 0.95, 1].map((share) => percentile(times, share));
+    limitMs ??= Math.max(10 * median, 250);
+    await installation.dropBacklog("hostile");
+    const faults = [
+      ...(await installation.replaceDead()).map((command) => `yoke ${command} died`),
+      ...new Set(errors),
+      p95 > limitMs && `p95 over ${Math.round(limitMs)} ms`,
+      slowest >= 2000 && "a turn took 2 s",
+      name !== "nothing" && hostile.statuses.size === 0 && "no request was answered",
+    ].filter(Boolean);
+    const answers = [...hostile.statuses].map(([status, count]) => `${count} × ${status}`).join(", ");
+    rows.push({
+      ...{ "the first tenant does": name, "its answers": answers, turns: times.length },
+      ...{ "median ms": median, "p95 ms": p95, "slowest ms": slowest, verdict: faults.join("; ") || "ok" },
+    });
+    // Workers hear of lost turns with their next heartbeat.
+    await sleep(600);
+  }
+
+  await row("nothing", seconds, async () => {});
+  for (const [name, act] of acts) await row(name, seconds, act);
+  if (acts.length > 1)
+    await row("all at once", 4 * seconds, (signal) => Promise.all(acts.map(([, act]) => act(signal))));
+  return rows;
+}

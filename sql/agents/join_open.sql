@@ -15,8 +15,8 @@ begin
   v_join := yoke_private.monologue_open(v_join);
   insert into yoke_private.joins select (v_join).*;
 
-  insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, gate)
-  select 'ingestion', v_join.tenant_id, v_join.id, m.id, 'history'
+  insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, gate, cost)
+  select 'ingestion', v_join.tenant_id, v_join.id, m.id, 'history', yoke_private.copy_cost(m.body)
   from yoke_private.timeline_last(v_join.forum_id, p_branch_id, null, 1000) m order by m.seq;
   if found then
     perform yoke_private.wake('ingestion');

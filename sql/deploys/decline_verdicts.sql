@@ -16,6 +16,7 @@ select d.turn_id, t.monologue_id, d.cause, d.notice, case
 end as verdict
 from yoke_private.declined_turns d
 left join yoke_private.live_turn_by_id(d.turn_id) t on true
-cross join (
+cross join lateral (
   select array_agg(distinct w.profile) as profiles, min(w.started_at) as up_since from yoke_private.workers w
+  where coalesce(w.only_tenant_id, d.tenant_id) = d.tenant_id
 ) fleet;

@@ -22,6 +22,7 @@
 --!include messages/portable_parts.sql
 --!include messages/store_links.sql
 --!include messages/text_body.sql
+--!include messages/whole_body.sql
 --!include messages/timeline_first.sql
 --!include messages/timeline_last.sql
 --!include messages/conversation_get_message.sql

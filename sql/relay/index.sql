@@ -9,6 +9,8 @@
 --!include relay/target_of.sql
 --!include relay/reply_relation.sql
 --!include relay/chain_length.sql
+--!include relay/abridge.sql
+--!include relay/copy_cost.sql
 --!include relay/forward.sql
 --!include relay/gate.sql
 --!include relay/ingest.sql
@@ -19,6 +21,8 @@
 --!include relay/outbox_drain.sql
 --!include relay/outbox_enqueue.sql
 --!include relay/outbox_ready.sql
+--!include relay/outbox_share.sql
+--!include relay/outbox_tenants.sql
 --!include relay/outbox_withhold.sql
 --!include relay/set_aside_discard.sql
 --!include relay/set_aside_retry.sql

@@ -7,16 +7,19 @@ begin
   perform yoke_private.append(array(
     select yoke_private.new_message(
       j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
-      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
-        'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
-        'followUp', m.body #> '{meta,followUp}'
-      ))),
+      p_body => jsonb_build_object('parts', coalesce(cut.parts, portable.parts), 'meta', jsonb_strip_nulls(
+        jsonb_build_object(
+          'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
+          'followUp', m.body #> '{meta,followUp}'
+        )
+      )),
       -- An agent's own words arrive only as history from before its join, and are copied as its own.
       p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
       p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
       p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
         'sourceType', nullif(m.type, 'message'),
         'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
+        'wholeIn', case when cut.parts is not null then m.id end,
         'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
       ))
     )
@@ -25,6 +28,7 @@ begin
       yoke_private.message_by_id(o.message_id) m,
       -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
       lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
+      lateral (select case when o.gate = 'history' then yoke_private.abridge(portable.parts) end as parts) cut,
       -- 3. Who wrote the message, and who reads it.
       lateral (
         select

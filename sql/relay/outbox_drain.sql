@@ -1,38 +1,54 @@
--- One batch of ingestion or egress. p_definitions holds the settings in the worker's own file, by agent name.
--- `left_over` names a destination that still has rows, because the batch was full or another transaction holds it.
+-- One batch of ingestion or egress, which costs about as much as p_max_rows short messages. It is shared evenly among
+-- the tenants from just after p_after_tenant to `last_tenant`. p_definitions holds the settings in the worker's own
+-- file, by agent name. With p_await, the batch is for that destination alone.
+-- `left_over` names a destination that still has rows: because the batch was full, because another transaction holds
+-- it, or because its next row `is_large` and needs a batch of its own.
 create or replace function yoke_private.outbox_drain(
   p_stage text, p_max_rows integer, p_definitions jsonb, p_singly boolean, p_await uuid,
-  out copied integer, out left_over uuid
+  p_after_tenant text default '', p_only_tenant text default null,
+  out copied integer, out left_over uuid, out is_large boolean, out last_tenant text
 )
 language plpgsql set lock_timeout = '1s' as $$
 declare
-  v_locked uuid[];
+  v_tenants text[];
   v_ids bigint[];
+  v_large uuid[];
 begin
+  -- 1. Choose the tenants, and then their rows.
   if p_await is not null then
     perform yoke_private.await_conversation(p_await);
+    v_tenants := array(select c.tenant_id from yoke_private.conversation_by_id(p_await) c);
+  elsif p_only_tenant is not null then
+    v_tenants := array[p_only_tenant];
+  else
+    v_tenants := yoke_private.outbox_tenants(p_stage, p_after_tenant, p_max_rows);
   end if;
-  v_locked := array(
-    select c.id from yoke_private.outbox_ready(p_stage) o,
-      lateral (select c.id from yoke.conversations c where c.id = o.destination_id for no key update skip locked) c
-    where p_await is null or o.destination_id = p_await
-    limit p_max_rows
-  );
-  -- Read again under the locks, so that each destination's rows are taken from its first.
-  if v_locked <> '{}' then
-    v_ids := array(
-      select o.id from yoke_private.outbox_ready(p_stage) o where o.destination_id = any (v_locked)
-      order by o.id limit p_max_rows
-    );
-    if p_singly then
-      perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
-    else
-      perform yoke_private.outbox_copy(p_stage, v_ids, p_definitions);
-    end if;
+  select 0, false, coalesce(v_tenants[cardinality(v_tenants)], p_after_tenant) into copied, is_large, last_tenant;
+  if v_tenants = '{}' then
+    return;
+  end if;
+  select * into v_ids, v_large
+  from yoke_private.outbox_share(p_stage, v_tenants, p_max_rows / cardinality(v_tenants), p_await);
+
+  -- 2. Copy them.
+  if v_ids is not null and p_singly then
+    perform yoke_private.outbox_copy_singly(p_stage, v_ids, p_definitions);
+  elsif v_ids is not null then
+    perform yoke_private.outbox_copy(p_stage, v_ids, p_definitions);
   end if;
   copied := coalesce(cardinality(v_ids), 0);
-  select o.destination_id into left_over
-  from (select * from yoke_private.outbox_ready(p_stage) limit 20) o order by random() limit 1;
+
+  -- 3. Name what is left. Chance gives every tenant its turn, and a contended destination its turn among large rows.
+  if v_large is not null and random() < 0.9 then
+    select l.id, true into left_over, is_large from unnest(v_large) l (id) order by random() limit 1;
+    return;
+  elsif p_only_tenant is null then
+    v_tenants := yoke_private.outbox_tenants(p_stage, last_tenant, 20);
+  end if;
+  select o.destination_id into left_over from unnest(v_tenants) tenant (id), lateral (
+    select * from yoke_private.outbox_ready(p_stage) o where o.tenant_id = tenant.id
+    order by o.id limit 20 / cardinality(v_tenants) + 1
+  ) o order by random() limit 1;
 end $$;
 
 call yoke_private.pin_plans('yoke_private.outbox_drain');

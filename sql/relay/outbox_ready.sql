@@ -1,18 +1,15 @@
--- A stage's rows in order, with the conversation that each writes to, less those behind a row that is set aside.
--- The concatenation keeps that check on the small index of such rows.
+-- A stage's rows, with the conversation that each writes to, less those behind a row that is set aside.
+-- The collation chooses the index by tenant, and the concatenation keeps that check on the small index of such rows.
 create or replace function yoke_private.outbox_ready(p_stage text)
-returns table (id bigint, destination_id uuid)
+returns table (id bigint, tenant_id text, cost integer, destination_id uuid)
 language sql stable as $$
-  select o.id, (
+  select o.id, o.tenant_id, o.cost, (
     select case p_stage when 'ingestion' then j.monologue_id else j.forum_id end
     from yoke_private.joins j where j.id = o.join_id
   )
   from yoke_private.outbox o
-  where o.stage = p_stage
+  where o.stage collate "C" = p_stage
     and o.join_id <> all (array(
       select h.join_id from yoke_private.outbox h where h.retry_at > yoke_private.now() and h.stage || '' = p_stage
     ))
-  order by o.id
-  -- `offset 0` puts the order before a caller's conditions and locks, so that only the rows it takes get locked.
-  offset 0
 $$;

@@ -13,6 +13,9 @@ create table yoke_private.outbox (
   created_at timestamptz not null default yoke_private.now(),
   gate text, -- for ingestion, when it was decided beforehand
   turn_status text, -- for the end of a turn
+  cost integer not null default 1, -- see copy_cost
   primary key (stage, id, tenant_id)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
+-- Its collation keeps a lookup by stage and id from mistaking it for the primary key.
+create index outbox_by_tenant on yoke_private.outbox (stage collate "C", tenant_id, id);
 create index outbox_set_aside on yoke_private.outbox (retry_at) where retry_at is not null;

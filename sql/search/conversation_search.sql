@@ -36,6 +36,7 @@ begin
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
+    v_message.body := yoke_private.whole_body(v_message);
     -- The index has settled all but phrases, and holds no monologues.
     continue when (v_message.in_monologue or v_has_phrase) and not yoke_private.search_matches(v_message.body, v_terms);
     return next v_message;

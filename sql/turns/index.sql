@@ -5,6 +5,7 @@
 --!include turns/changes.sql
 --!include turns/asker.sql
 --!include turns/identity.sql
+--!include turns/if_small.sql
 --!include turns/live_turn_by_id.sql
 --!include turns/definition_version.sql
 --!include turns/table_rules.sql
@@ -24,14 +25,17 @@
 --!include turns/apply_release.sql
 --!include turns/chore_request.sql
 --!include turns/chore_finish.sql
+--!include turns/suspects_pick.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql
 --!include turns/turn_for_message.sql
 --!include turns/turn_has_input.sql
+--!include turns/turn_metadata.sql
 --!include turns/turn_release.sql
 --!include turns/turn_resume.sql
 --!include turns/turn_retry.sql
 --!include turns/turn_stop.sql
+--!include turns/turn_suspect.sql
 --!include turns/turns_advance.sql
 --!include turns/turns_claim.sql
 --!include turns/turns_commit.sql

@@ -2,7 +2,8 @@ create or replace function yoke_private.monologue_entry(p_message yoke.messages,
 returns json
 language sql stable
 return json_build_object(
-  'seq', p_message.seq, 'type', p_message.type, 'body', p_message.body, 'turnId', p_message.turn_id,
+  'seq', p_message.seq, 'type', p_message.type, 'turnId', p_message.turn_id,
+  'body', case when p_message.trace ? 'wholeIn' then yoke_private.whole_body(p_message) else p_message.body end,
   'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id,
   'trace', coalesce(p_message.trace, '{}')
 );

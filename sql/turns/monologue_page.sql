@@ -1,7 +1,8 @@
--- The first entries of a range, up to about 2 MB of them. With p_summarised, only those of a compacted monologue that
--- went into its successor's summary, rather than being carried over.
+-- The first entries of a range, up to the one that passes p_max_bytes. With p_summarised, only those of a compacted
+-- monologue that went into its successor's summary, rather than being carried over.
 create or replace function yoke_private.monologue_page(
-  p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean
+  p_monologue_id uuid, p_actor_id uuid, p_after_seq integer, p_last_seq integer, p_summarised boolean,
+  p_max_bytes integer default 1000000
 ) returns json
 language plpgsql stable as $$
 declare
@@ -23,7 +24,7 @@ begin
     v_entry := yoke_private.monologue_entry(v_message, v_agent_id);
     v_entries := array_append(v_entries, v_entry);
     v_bytes := v_bytes + octet_length(v_entry);
-    exit when v_bytes > 2000000;
+    exit when v_bytes > p_max_bytes;
   end loop;
   return '[' || array_to_string(v_entries, ',') || ']';
 end $$;

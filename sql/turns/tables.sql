@@ -15,7 +15,7 @@ create table yoke_private.live_turns (
   open_calls integer not null default 0,
   ends_after_calls boolean not null default false,
   failures integer not null default 0, -- of the current step
-  crashes integer not null default 0,
+  crashes integer not null default 0, -- the deaths of its workers since it last stored something
   error text,
   created_at timestamptz not null default yoke_private.clock(),
   started_at timestamptz,
@@ -23,6 +23,11 @@ create table yoke_private.live_turns (
   requester_actor_id uuid,
   chores text[] not null default '{}', -- work on the monologue that capabilities do before the next step
   only_chores boolean not null default false, -- it answers nothing, and is on record only if it fails
+  -- These count only while it has crashes, and so is a suspect:
+  company integer not null default 1, -- after a second death, how many suspects may share a worker with it, itself too
+  charges integer not null default 0,
+  charged_for uuid, -- the worker whose death is its latest charge
+  witnessed uuid, -- the worker whose death made it a suspect, if that is the only one so far
   primary key (id, tenant_id),
   unique (monologue_id, tenant_id)
 ) with (
@@ -31,7 +36,7 @@ create table yoke_private.live_turns (
 );
 create index live_turns_queued on yoke_private.live_turns (tenant_id, run_at) where status = 'queued';
 create index live_turns_running on yoke_private.live_turns (worker_id) where status = 'running';
-create index live_turns_suspect on yoke_private.live_turns (crashes) where crashes >= 3;
+create index live_turns_suspects on yoke_private.live_turns (crashes) where crashes > 0;
 
 create table yoke_private.ended_turns (
   id uuid not null,

@@ -22,18 +22,20 @@ begin
     perform yoke_private.turns_take_input(v_ids, v_monologue_ids);
   end if;
 
-  -- 3. Describe them, in the order given.
+  -- 3. Describe them, in the order given. What is large is left for the worker to read when it has room.
   return array_to_json(array(
     select state from unnest(p_turn_ids) with ordinality given (id, position), lateral (
       select t.id as "turnId", t.fence, t.tenant_id as "tenantId", j.branch_id as "branchId", j.actor_id as "actorId",
         t.monologue_id as "monologueId", c.last_seq as "lastSeq", c.erasures as "historyVersion",
-        t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes,
+        t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes, t.charges,
         t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion",
         (
-          select yoke_private.identity(f.id, f.key, f.metadata) from yoke.conversations f where f.id = j.forum_id
+          select yoke_private.identity(f.id, f.key, yoke_private.if_small(f.metadata))
+          from yoke.conversations f where f.id = j.forum_id
         ) as conversation,
         (
-          select yoke_private.identity(a.id, a.key, a.metadata) from yoke.actors a where a.id = t.requester_actor_id
+          select yoke_private.identity(a.id, a.key, yoke_private.if_small(a.metadata))
+          from yoke.actors a where a.id = t.requester_actor_id
         ) as requester,
         case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
         -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
@@ -41,7 +43,7 @@ begin
           select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq)
           from yoke.messages m
           where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2
-            and pg_column_size(m.body) < 2000
+            and yoke_private.if_small(m.body) is not null and m.trace -> 'wholeIn' is null
         ) as latest
       from yoke_private.live_turn_by_id(given.id) t, yoke_private.join_by_id(t.join_id) j,
         yoke_private.conversation_by_id(t.monologue_id) c, yoke_private.definition_version(j.actor_id) d

@@ -7,6 +7,7 @@
 --!include workers/backlog.sql
 --!include workers/jobs.sql
 --!include workers/workers.sql
+--!include workers/suspects.sql
 --!include workers/tenant_backlog.sql
 --!include workers/tenant_workers.sql
 --!include workers/due_tasks.sql

@@ -10,7 +10,8 @@ create table yoke_private.workers (
   seen_at timestamptz not null default yoke_private.now(),
   steady_since timestamptz not null default '-infinity', -- the end of its latest gap in heartbeats
   profile text not null default '', -- the same for workers whose files have the same agents and tools
-  agents jsonb not null default '{}' -- by name, the settings in its file that ingestion and egress act on
+  agents jsonb not null default '{}', -- by name, the settings in its file that ingestion and egress act on
+  only_tenant_id text -- set if it works for that tenant alone
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

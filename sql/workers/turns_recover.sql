@@ -6,7 +6,9 @@ declare
   v_turn record;
 begin
   for v_turn in
-    select t.id, t.fence, t.monologue_id, t.worker_id <> p_worker_id as crashed from yoke_private.live_turns t
+    select t.id, t.fence, t.monologue_id, t.worker_id <> p_worker_id as crashed,
+      count(*) filter (where t.crashes > 0) over (partition by t.worker_id)::integer as suspects
+    from yoke_private.live_turns t
     where t.id = any (array(
       select r.id from yoke_private.live_turns r
       where r.status = 'running' and (
@@ -20,10 +22,10 @@ begin
   loop
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    perform yoke_private.turn_release(
-      t.id, 'queued', p_error => case when v_turn.crashed then 'its worker stopped answering' end,
-      p_crashed => v_turn.crashed
-    )
+    perform case
+      when v_turn.crashed then yoke_private.turn_suspect(t, v_turn.suspects)
+      else yoke_private.turn_release(t.id, 'queued')
+    end
     from yoke_private.live_turns t
     where t.id = v_turn.id and t.fence = v_turn.fence and t.monologue_id = v_turn.monologue_id;
   end loop;

@@ -8,12 +8,15 @@ export interface RelayDependencies {
   db: Queryable;
   log: Log;
   settings: RelaySettings;
+  onlyTenantId: string | undefined;
   onCopied(rows: number): void;
+  wake(task: string): void;
 }
 
 /** Drains one stage of the outbox. The rules of the copying are in SQL. */
-export function outboxStage(stage: OutboxStage, { db, log, settings, onCopied }: RelayDependencies): Stage {
-  const drainBatch = outboxDrainer(db, stage, settings);
+export function outboxStage(stage: OutboxStage, dependencies: RelayDependencies): Stage {
+  const { db, log, settings, onlyTenantId, onCopied, wake } = dependencies;
+  const drainBatch = outboxDrainer(db, stage, settings, onlyTenantId);
   let isAwaiting = false;
 
   async function drain(options?: DrainOptions): Promise<Drained> {
@@ -26,23 +29,24 @@ export function outboxStage(stage: OutboxStage, { db, log, settings, onCopied }:
     return drained;
   }
 
-  /** Queues for a contended conversation on the side, so that the others are not kept waiting. */
-  async function drainContended(conversationId: string): Promise<void> {
+  /** Serves a contended conversation, or one with a large row, on the side, so that the others are not kept waiting. */
+  async function drainAside(conversationId: string): Promise<void> {
     isAwaiting = true;
     // Its rows stay in the outbox, and the next round meets the same fault if it lasts.
-    await drain({ awaiting: conversationId }).catch(() => {});
+    const drained = await drain({ awaiting: conversationId }).catch(() => {});
     isAwaiting = false;
+    if (drained?.copied && drained.leftOver) wake(stage);
   }
 
   let lastLeftOver: string | null = null;
   return {
     isBusy: () => isAwaiting,
     async round() {
-      const { copied, leftOver } = await drain();
-      const isStuck = copied === 0 || leftOver === lastLeftOver;
+      const { copied, leftOver, isLarge } = await drain();
+      const isStuck = isLarge || copied === 0 || leftOver === lastLeftOver;
       lastLeftOver = leftOver;
       if (leftOver === null) return "idle";
-      if (isStuck && !isAwaiting) void drainContended(leftOver);
+      if (isStuck && !isAwaiting) void drainAside(leftOver);
       return copied > 0 ? "more" : "blocked";
     },
   };

@@ -7,7 +7,7 @@ import { TurnRun } from "./turn/turn-run.js";
 export interface ProcessorOptions extends TurnResources, Extensions {
   workerId: string;
   profile: string;
-  concurrency: number;
+  onlyTenantId: string | undefined;
   /** Asks for another round. */
   wake(): void;
 }
@@ -19,6 +19,8 @@ export class Processor implements Stage {
   readonly #options: ProcessorOptions;
   readonly #dependencies: TurnDependencies;
   readonly #runs = new Set<TurnRun>();
+  /** How many of them each tenant has. */
+  readonly #running = new Map<string, number>();
   readonly #emptied = new Wakeup();
   #lastTenant = "";
   #isFull = false;
@@ -39,14 +41,17 @@ export class Processor implements Stage {
   }
 
   async round(): Promise<RoundOutcome> {
-    const { db, workerId, profile, concurrency } = this.#options;
-    const room = concurrency - this.#runs.size;
-    this.#isFull = room === 0;
-    if (this.#isFull || this.#isStopping) return "idle";
+    const { db, workerId, profile, concurrency, onlyTenantId } = this.#options;
+    this.#isFull = this.#runs.size >= concurrency;
+    // A tenth more are spare, for tenants that have no turn here.
+    const room = concurrency + (this.#isFull ? Math.floor(concurrency / 10) : 0) - this.#runs.size;
+    if (room <= 0 || this.#isStopping) return "idle";
     this.#isClaiming = true;
     try {
-      const claim = { workerId, profile, max: Math.min(room, maxClaim), afterTenant: this.#lastTenant };
-      const { states, more } = await claimTurns(db, claim);
+      const { states, more } = await claimTurns(db, {
+        ...{ workerId, profile, max: Math.min(room, maxClaim), afterTenant: this.#lastTenant },
+        ...{ running: Object.fromEntries(this.#running), spare: this.#isFull, onlyTenant: onlyTenantId },
+      });
       this.#lastTenant = states.at(-1)?.tenantId ?? this.#lastTenant;
       for (const state of states) void this.#run(state);
       return !more ? "idle" : states.length > 0 ? "more" : "blocked";
@@ -86,9 +91,18 @@ export class Processor implements Stage {
     const run = new TurnRun(this.#dependencies, state);
     if (this.#isStopping) run.windDown();
     this.#runs.add(run);
+    this.#count(state.tenantId, 1);
     await run.run();
     this.#runs.delete(run);
+    this.#count(state.tenantId, -1);
     if (this.#runs.size === 0) this.#emptied.set();
-    if (this.#isFull) this.#options.wake();
+    // A suspect may have kept others from starting.
+    if (this.#isFull || state.crashes > 0) this.#options.wake();
+  }
+
+  #count(tenantId: string, turns: number): void {
+    const count = (this.#running.get(tenantId) ?? 0) + turns;
+    if (count > 0) this.#running.set(tenantId, count);
+    else this.#running.delete(tenantId);
   }
 }

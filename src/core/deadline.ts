@@ -6,10 +6,10 @@ interface Deadline {
   expired(): Error;
 }
 
-/** Rejects at the deadline or on abort even if `work` ignores the signal that it is given. */
+/** Rejects at the deadline or on abort even if `work` ignores the signal that it is given, or when it stops. */
 export function withDeadline<Result>(
   { ms, signal, expired }: Deadline,
-  work: (signal: AbortSignal) => Promise<Result>,
+  work: (signal: AbortSignal, stop: (reason: unknown) => void) => Promise<Result>,
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
@@ -28,7 +28,7 @@ export function withDeadline<Result>(
     // The parallel calls of a step share one signal, which is no leak.
     setMaxListeners(0, signal);
     signal.addEventListener("abort", onAbort);
-    work(controller.signal).then(
+    work(controller.signal, stop).then(
       (result) => {
         release();
         resolve(result);

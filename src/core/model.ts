@@ -62,6 +62,8 @@ export interface ModelRequest {
   maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */
   onText?: (delta: string) => void;
+  /** Counts each piece that a provider sends, against the limit on what a model writes. A function's `onText` does. */
+  onOutput?: (characters: number) => void;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }

@@ -26,6 +26,8 @@ export interface Trace {
   refused?: boolean;
   /** Why a step's text never reached the forum. */
   withheld?: string;
+  /** The message of which this is an abridged copy in the table. An entry has the whole of it. */
+  wholeIn?: string;
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */

@@ -10,20 +10,17 @@ export interface MonologueRange {
   lastSeq: number;
 }
 
-export interface MonologueSlice {
-  entries: MonologueEntry[];
-  /** The length of the entries as JSON. */
-  characters: number;
+/** Reads the first megabyte of a range. */
+export async function readMonologuePage(db: Queryable, range: MonologueRange): Promise<MonologueEntry[]> {
+  const [page] = await call(db, "yoke_private.monologues_read", { reads: [range] });
+  return JSON.parse(page?.entries ?? "[]");
 }
 
-/** Reads the first page of a range, for many monologues in one statement. */
-export function mergeMonologueReads(db: Queryable): (range: MonologueRange) => Promise<MonologueSlice> {
-  const batcher = new Batcher<{ json: string }, MonologueSlice>(async (batch) => {
-    const pages = await call(db, "yoke_private.monologues_read", { reads: jsonArray(batch) });
-    for (const [index, page] of pages.entries()) {
-      const entries = page.entries ?? "[]";
-      batch[index]?.resolve({ entries: JSON.parse(entries), characters: entries.length });
-    }
+/** Reads the start of a range, for many monologues in one statement. Those for which it has no room get nothing. */
+export function mergeMonologueReads(db: Queryable): (range: MonologueRange) => Promise<MonologueEntry[]> {
+  const batcher = new Batcher<{ json: string }, MonologueEntry[]>(async (batch) => {
+    const pages = await call(db, "yoke_private.monologues_read", { reads: jsonArray(batch), pageBytes: 32_000 });
+    for (const [index, { resolve }] of batch.entries()) resolve(JSON.parse(pages[index]?.entries ?? "[]"));
   });
   return (range) => batcher.add({ json: jsonb(range) });
 }

@@ -8,8 +8,11 @@ export type OutboxStage = "ingestion" | "egress";
 /** The fields of the configuration file's agents that SQL decides with, by agent name. */
 export type RelaySettings = Record<string, { respond?: string; forward?: string; maxChainTurns?: number }>;
 
-/** `leftOver` is a destination that still has rows. */
-export type Drained = Narrowed<"yoke_private.outbox_drain", { copied: number; leftOver: string | null }>;
+/** `leftOver` is a destination that still has rows. If the next `isLarge`, only `awaiting` it makes the copy. */
+export type Drained = Narrowed<
+  "yoke_private.outbox_drain",
+  { copied: number; leftOver: string | null; isLarge: boolean; lastTenant: string }
+>;
 
 export interface DrainOptions {
   /** Copies row by row, setting aside those that fail. */
@@ -24,11 +27,15 @@ export function outboxDrainer(
   db: Queryable,
   stage: OutboxStage,
   settings: RelaySettings,
+  onlyTenant: string | undefined,
 ): (options?: DrainOptions) => Promise<Drained> {
   const definitions = new EncodedJson(jsonb(settings));
-  return ({ singly = false, awaiting } = {}) => {
+  let afterTenant = "";
+  return async ({ singly = false, awaiting } = {}) => {
     // Each row copied singly is a subtransaction, and more than 64 of them slow every other session.
     const args = { stage, maxRows: singly ? 50 : batchRows, definitions, singly, await: awaiting ?? null };
-    return call(db, "yoke_private.outbox_drain", args) as Promise<Drained>;
+    const drained = (await call(db, "yoke_private.outbox_drain", { ...args, afterTenant, onlyTenant })) as Drained;
+    if (!awaiting) afterTenant = drained.lastTenant;
+    return drained;
   };
 }

@@ -7,6 +7,7 @@ import type { Composites } from "./generated/composites.js";
 import { EncodedJson } from "./json-argument.js";
 import type { Narrowed } from "./narrowed.js";
 import { jsonb, type Queryable } from "./query.js";
+import type { SharedConnections } from "./shared-connections.js";
 
 /** A worker's hold on a turn. A write is refused unless its fence is the turn's current one. */
 export interface TurnHold {
@@ -34,7 +35,9 @@ export interface TurnState extends TurnHold {
   steps: number;
   stepsBeforeRetry: number;
   failures: number;
+  /** How many of its workers have died since it last stored something, and for how many of those it is blamed. */
   crashes: number;
+  charges: number;
   /** Work on the monologue that a capability is to do before the next step. */
   chores: string[];
   /** The turn answers nothing, and ends with its last chore. */
@@ -70,6 +73,7 @@ export function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim"
 
 export interface Commit {
   hold: TurnHold;
+  tenantId: string;
   /** Stored in order, if the hold is still good. */
   changes: TurnChange[];
   /** Stored in any case. */
@@ -87,30 +91,37 @@ interface Item {
   json: string;
 }
 
+/** A commit that is longer would hold up the turns that share its transaction. */
+const mergedCharacters = 32_000;
+
 /** Stores the commits of concurrent turns in shared transactions. Sending one twice stores it once. */
-export function mergeCommits(db: Queryable): (commit: Commit) => Promise<Committed> {
-  const batcher = new Batcher<{ hold: TurnHold; json: string; changes: Item[]; facts: Item[] }, Committed>(
-    async (batch) => {
-      const commits = batch.map(({ item }) => item);
-      const { states, busy } = (await call(db, "yoke_private.turns_commit", {
-        holds: commits.map(({ hold }) => hold),
-        changes: byKind(commits.map(({ changes }) => changes)),
-        facts: byKind(commits.flatMap(({ facts }) => facts.map((fact) => [fact]))),
-      })) as Answer;
-      const byTurn = new Map(states.map((state) => [state.turnId, state]));
-      for (const { item, resolve } of batch) {
-        const { turnId, fence } = item.hold;
-        const state = byTurn.get(turnId);
-        resolve(state?.fence === fence ? state : busy?.includes(turnId) ? "busy" : "over");
-      }
-    },
-  );
-  return ({ hold, changes, facts }) => {
+export function mergeCommits(db: Queryable, bulkDb: SharedConnections): (commit: Commit) => Promise<Committed> {
+  const shared = commitBatcher(db);
+  return ({ hold, tenantId, changes, facts }) => {
     const { turnId, fence } = hold;
     const toItem = (change: TurnChange): Item => ({ kind: change.kind, json: jsonb({ turnId, fence, ...change }) });
     const items = changes.map(toItem);
-    return batcher.add({ hold, json: items.map(({ json }) => json).join(), changes: items, facts: facts.map(toItem) });
+    const json = items.map((item) => item.json).join();
+    const batcher = json.length > mergedCharacters ? commitBatcher(bulkDb(tenantId)) : shared;
+    return batcher.add({ hold, json, changes: items, facts: facts.map(toItem) });
   };
+}
+
+function commitBatcher(db: Queryable) {
+  return new Batcher<{ hold: TurnHold; json: string; changes: Item[]; facts: Item[] }, Committed>(async (batch) => {
+    const commits = batch.map(({ item }) => item);
+    const { states, busy } = (await call(db, "yoke_private.turns_commit", {
+      holds: commits.map(({ hold }) => hold),
+      changes: byKind(commits.map(({ changes }) => changes)),
+      facts: byKind(commits.flatMap(({ facts }) => facts.map((fact) => [fact]))),
+    })) as Answer;
+    const byTurn = new Map(states.map((state) => [state.turnId, state]));
+    for (const { item, resolve } of batch) {
+      const { turnId, fence } = item.hold;
+      const state = byTurn.get(turnId);
+      resolve(state?.fence === fence ? state : busy?.includes(turnId) ? "busy" : "over");
+    }
+  });
 }
 
 /** Every list's first item, then every second one, and so on, gathered by kind so that one call stores many. */

@@ -19,6 +19,7 @@ export interface WorkerReport {
   profile: string;
   /** The settings that ingestion and egress need, for each agent in its file. */
   agents: object;
+  onlyTenantId: string | undefined;
 }
 
 /** `migration` is the latest that has been applied. */

@@ -26,13 +26,13 @@ export interface Tasks {
   egress: Stage;
   courier: Courier;
   /** What the worker tells the others of its config file. */
-  file: { profile: string; agents: object };
+  file: { profile: string; agents: object; onlyTenantId: string | undefined };
 }
 
 const rowsBetweenVacuums = 10_000;
 
 export function createTasks(resources: TaskResources): Tasks {
-  const { db, log, config, wake } = resources;
+  const { db, log, config, onlyTenantId, wake } = resources;
   let deadRows = 0;
   const onCopied = (rows: number): void => {
     deadRows += rows;
@@ -40,9 +40,9 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const file = { profile: profileOf(config), agents: relaySettings(config) };
+  const file = { profile: profileOf(config), agents: relaySettings(config), onlyTenantId };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
-  const relay = { db, log, settings: file.agents, onCopied };
+  const relay = { db, log, settings: file.agents, onlyTenantId, onCopied, wake };
   const processor = new Processor({
     ...resources,
     profile: file.profile,
@@ -51,7 +51,8 @@ export function createTasks(resources: TaskResources): Tasks {
     wake: () => wake("processor"),
   });
   const egress = createEgress(relay);
-  const { bridges } = config;
+  // A bridge's name, deliveries and connection belong to the whole installation.
+  const bridges = onlyTenantId === undefined ? config.bridges : {};
   const courier = new Courier({ ...resources, bridges, inboundDb: resources.toolPool, wake: () => wake("delivery") });
   const stages: Record<string, Stage> = {
     ingestion: createIngestion(relay),

@@ -20,7 +20,7 @@ export class Connections {
       stream: this.#sockets.create,
     };
     this.engine = createPool({ ...common, max: 6, connectionTimeoutMillis: 10_000, query_timeout: 60_000 });
-    this.tools = createPool({ ...common, max: 8, connectionTimeoutMillis: 10_000 });
+    this.tools = createPool({ ...common, max: 12, connectionTimeoutMillis: 10_000 });
     this.heartbeat = createPool({ ...common, max: 1, connectionTimeoutMillis: 3000, query_timeout: 5000 });
   }
 

@@ -17,8 +17,10 @@ export interface WorkerOptions {
   /** A direct connection, when `databaseUrl` goes through a pooler. Default: YOKE_LISTEN_URL. */
   listenUrl?: string;
   config?: WorkerConfigInput;
-  /** How many turns may run at once. Default: 100. */
+  /** How many turns may run at once, with a tenth more for tenants that have none. Default: 100. */
   concurrency?: number;
+  /** Copies and answers this tenant's posts alone, and runs no bridges. */
+  onlyTenantId?: string;
   /** How long `stop` lets running steps finish. Default: 20 seconds. */
   shutdownGraceMs?: number;
   /** Serves /healthz and /metrics on this port. 0 picks a free one. */
@@ -66,6 +68,7 @@ export async function startWorker(options: WorkerOptions): Promise<RunningWorker
     resolveModel,
     blobs,
     concurrency,
+    onlyTenantId: options.onlyTenantId,
     shutdownGraceMs,
     log,
     extraCapabilities: metrics ? [metrics.capability] : [],

@@ -18,7 +18,7 @@ import { JobRunner } from "./job-runner.js";
 export interface WorkerSettings
   extends Pick<
     TaskResources,
-    "config" | "resolveModel" | "blobs" | "concurrency" | "listenUrl" | "log" | "extraCapabilities"
+    "config" | "resolveModel" | "blobs" | "concurrency" | "listenUrl" | "log" | "extraCapabilities" | "onlyTenantId"
   > {
   databaseUrl: string;
   shutdownGraceMs: number;
@@ -179,6 +179,7 @@ export class Worker {
   }
 
   async #forwardLastReplies(): Promise<void> {
-    while ((await this.#tasks.egress.round()) === "more");
+    const { egress } = this.#tasks;
+    while ((await egress.round()) === "more" || egress.isBusy?.());
   }
 }

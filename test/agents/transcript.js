@@ -1,3 +1,4 @@
+import { MemoryBudget } from "../../dist/actors/turn/memory-budget.js";
 import { modelCaller } from "../../dist/actors/turn/model-call.js";
 import { contextOf } from "../../dist/actors/turn/scope.js";
 import { passWith, takeStep } from "../../dist/actors/turn/step/take-step.js";
@@ -83,8 +84,9 @@ export class Transcript {
       { order: usage.order, ...usage.start({ config: { prices: {} } }) },
       ...hooks,
     ];
+    const memory = new MemoryBudget(1e9, 1).lease("acme");
     const [change] = await takeStep(
-      { context: contextOf(turn, agent), turn, agent, signal, record: (fact) => facts.push(fact) },
+      { context: contextOf(turn, agent), turn, agent, signal, memory, record: (fact) => facts.push(fact) },
       {
         hooks: started,
         pass: passWith(started),

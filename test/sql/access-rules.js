@@ -77,6 +77,7 @@ export const levels = {
   stream_subscribe: "app",
   stream_unsubscribe: "app",
   subscriptions: "app",
+  suspects: "app",
   tenant_backlog: "app",
   tenant_delete: "app",
   tenant_workers: "app",

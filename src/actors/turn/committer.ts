@@ -8,13 +8,15 @@ import type { TurnDependencies } from "./dependencies.js";
 export class Committer {
   readonly #dependencies: TurnDependencies;
   readonly #hold: TurnHold;
+  readonly #tenantId: string;
   #facts: TurnChange[] = [];
   #recorded = 0;
   #isClosed = false;
 
-  constructor(dependencies: TurnDependencies, hold: TurnHold) {
+  constructor(dependencies: TurnDependencies, hold: TurnHold, tenantId: string) {
     this.#dependencies = dependencies;
     this.#hold = hold;
+    this.#tenantId = tenantId;
   }
 
   /** A fact is numbered, so that one which is sent twice is stored once. */
@@ -27,9 +29,10 @@ export class Committer {
   async commit(changes: TurnChange[]): Promise<TurnState | undefined> {
     const { commit, workerGone } = this.#dependencies;
     const facts = this.#facts.splice(0);
+    const sent = { hold: this.#hold, tenantId: this.#tenantId, changes, facts };
     try {
       for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 250)) {
-        const outcome = await retryTransient(() => commit({ hold: this.#hold, changes, facts }), workerGone);
+        const outcome = await retryTransient(() => commit(sent), workerGone);
         if (outcome !== "busy") return outcome === "over" ? undefined : outcome;
         workerGone.throwIfAborted();
         await sleep(delayMs);
@@ -50,7 +53,7 @@ export class Committer {
   #sendAlone(facts: TurnChange[]): void {
     if (facts.length === 0) return;
     const { commit, workerGone, log } = this.#dependencies;
-    const late = { hold: { ...this.#hold, fence: noFence }, changes: [], facts };
+    const late = { hold: { ...this.#hold, fence: noFence }, tenantId: this.#tenantId, changes: [], facts };
     retryTransient(() => commit(late), workerGone).catch((error: unknown) =>
       log.warn({ turnId: late.hold.turnId, ...loggable(error) }, "A fact about a turn could not be stored."),
     );

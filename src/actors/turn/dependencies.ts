@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import type pg from "pg";
 import type { Schemas } from "../../agents/config.js";
 import { createClient, type YokeClient } from "../../client/client.js";
@@ -5,10 +6,12 @@ import type { BlobStorage } from "../../core/blobs.js";
 import type { Log } from "../../core/log.js";
 import type { ModelResolver } from "../../core/model.js";
 import type { Queryable } from "../../db/query.js";
+import { type SharedConnections, shareConnections } from "../../db/shared-connections.js";
 import { type Commit, type Committed, mergeCommits } from "../../db/turns.js";
 import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
 import type { StartedCapability } from "./capability.js";
+import { MemoryBudget } from "./memory-budget.js";
 import { modelCaller } from "./model-call.js";
 import { cacheHistories } from "./step/history-cache.js";
 import { blobReader } from "./step/read-blob.js";
@@ -20,6 +23,7 @@ export interface TurnResources {
   db: Queryable;
   /** Tools can be slow or wait for locks, so they have connections of their own. */
   toolPool: pg.Pool;
+  concurrency: number;
   listenUrl: string | undefined;
   config: WorkerConfig;
   resolveModel: ModelResolver;
@@ -38,20 +42,36 @@ export interface Extensions {
 /** What all the turns of one worker share. */
 export interface TurnDependencies extends TurnResources, StepDependencies {
   client: YokeClient;
+  /** The tools' connections. */
+  toolDb: SharedConnections;
+  /** Two of the engine's connections, for statements too large to go with other turns'. */
+  bulkDb: SharedConnections;
+  memory: MemoryBudget;
   agentOf: AgentLookup;
   commit(commit: Commit): Promise<Committed>;
 }
 
+/** Of the tools' connections, those that only a tenant which is using none may take. */
+const reservedForTools = 4;
+
 export function turnDependencies(resources: TurnResources & Extensions): TurnDependencies {
   const { db, toolPool, listenUrl, workerGone, hooks } = resources;
+  const toolDb = shareConnections(toolPool, { slots: toolPool.options.max, reserved: reservedForTools });
+  const bulkDb = shareConnections(db, { slots: 2, reserved: 1 });
+  // The rest of the heap is for the caches, for what is too small or too brief to count, and for the user's own code.
+  const heap = getHeapStatistics().heap_size_limit;
+  const cachedBytes = Math.floor(Math.min(heap / 12, 100_000_000));
   return {
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
-    agentOf: cacheAgents({ ...resources, builtInTools: builtInTools(toolPool), signal: workerGone }),
+    toolDb,
+    bulkDb,
+    memory: new MemoryBudget(0.4 * heap, resources.concurrency),
+    agentOf: cacheAgents({ ...resources, bulkDb, builtInTools: builtInTools(toolDb), signal: workerGone }),
     pass: passWith(hooks),
-    histories: cacheHistories(db),
+    histories: cacheHistories({ db, bulkDb, cachedBytes }),
     callModel: modelCaller(hooks),
     blobReader: blobReader(resources),
-    commit: mergeCommits(db),
+    commit: mergeCommits(db, bulkDb),
   };
 }

@@ -2,6 +2,7 @@ import { withDeadline } from "../../core/deadline.js";
 import { ModelError } from "../../core/errors.js";
 import type { Model, ModelRequest, ModelResponse } from "../../core/model.js";
 import { toModelError } from "../../core/model-failure.js";
+import { OutputMeter } from "./output-meter.js";
 import type { TurnScope } from "./scope.js";
 
 export interface ModelCall {
@@ -33,18 +34,27 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
   const { request } = call;
   const ms = call.scope.agent.definition.modelTimeoutMs;
   const expired = () => new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`);
-  let isOver = false;
-  // A call that was given up on must not go on writing.
-  const onText = request.onText && ((delta: string) => isOver || request.onText?.(delta));
+  const meter = new OutputMeter(call.scope.memory);
   try {
-    return await withDeadline({ ms, signal: request.signal, expired }, (signal) =>
-      next({ ...call, request: { ...request, signal, onText } }),
-    );
+    return await withDeadline({ ms, signal: request.signal, expired }, (signal, stop) => {
+      const onOutput = (characters: number): void => {
+        const excess = meter.count(characters);
+        if (!excess) return;
+        meter.close();
+        stop(excess);
+      };
+      const onText = (delta: string): void => {
+        if (!call.model.isProvider) onOutput(String(delta).length);
+        // A call that was given up on must not go on writing.
+        if (!signal.aborted && !meter.isClosed) request.onText?.(delta);
+      };
+      return next({ ...call, request: { ...request, signal, onText, onOutput } });
+    });
   } catch (error) {
     request.signal.throwIfAborted();
     throw toModelError(error);
   } finally {
-    isOver = true;
+    meter.close();
   }
 }
 

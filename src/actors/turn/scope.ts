@@ -1,6 +1,7 @@
 import type { Agent } from "../../agents/definition.js";
 import type { TurnContext } from "../../core/model.js";
 import type { TurnChange, TurnState } from "../../db/turns.js";
+import type { Lease } from "./lease.js";
 import type { ToolContext } from "./tools/tool-context.js";
 
 /** Whom a step, a tool call or a model call serves. */
@@ -12,6 +13,8 @@ export interface TurnScope {
   readonly agent: Agent<ToolContext>;
   /** Aborts when the turn is cancelled, or handed to another worker. */
   readonly signal: AbortSignal;
+  /** The turn's part of the worker's memory. What a step holds there is released once the step is stored. */
+  readonly memory: Lease;
   /** Stores a fact with the next commit, even if the step fails or the turn is no longer this worker's. */
   record(fact: TurnChange): void;
 }

@@ -4,13 +4,15 @@ import { loggable } from "../../core/log.js";
 import type { CallResult, TurnChange, TurnHold, TurnState } from "../../db/turns.js";
 import { Committer } from "./committer.js";
 import type { TurnDependencies } from "./dependencies.js";
+import { lacksMetadata, withMetadata } from "./large-metadata.js";
+import type { Lease } from "./lease.js";
 import { contextOf, type TurnScope } from "./scope.js";
 import { setback } from "./setback.js";
 import { takeStep } from "./step/take-step.js";
 import { CallRunner } from "./tools/call-runner.js";
 import type { ToolContext } from "./tools/tool-context.js";
 
-const maxCrashes = 5;
+const maxCharges = 3;
 const handBack: TurnChange = { kind: "release", delayMs: 0 };
 const resultsOf = (results: CallResult[] = []): TurnChange[] =>
   results.length > 0 ? [{ kind: "results", results }] : [];
@@ -20,6 +22,7 @@ export class TurnRun {
   readonly hold: TurnHold;
   readonly #dependencies: TurnDependencies;
   readonly #committer: Committer;
+  readonly #memory: Lease;
   readonly #work = new AbortController();
   #turn: TurnState;
   #agent: Agent<ToolContext> | undefined;
@@ -29,7 +32,8 @@ export class TurnRun {
   constructor(dependencies: TurnDependencies, turn: TurnState) {
     this.hold = { turnId: turn.turnId, fence: turn.fence };
     this.#dependencies = dependencies;
-    this.#committer = new Committer(dependencies, this.hold);
+    this.#committer = new Committer(dependencies, this.hold, turn.tenantId);
+    this.#memory = dependencies.memory.lease(turn.tenantId);
     this.#turn = turn;
   }
 
@@ -49,6 +53,7 @@ export class TurnRun {
         const next = await this.#store(await this.#nextChanges());
         if (!next) return;
         this.#turn = next;
+        if (!this.#isRunningCalls) this.#memory.release();
       }
     } catch (error) {
       // The heartbeat finds a turn that its worker no longer holds, and frees it.
@@ -56,6 +61,7 @@ export class TurnRun {
     } finally {
       if (this.#isRunningCalls) this.abort();
       this.#committer.close();
+      this.#memory.close();
     }
   }
 
@@ -64,19 +70,22 @@ export class TurnRun {
   }
 
   async #nextChanges(): Promise<TurnChange[]> {
-    const turn = this.#turn;
+    let turn = this.#turn;
+    const memory = this.#memory;
     const { signal } = this.#work;
     try {
       signal.throwIfAborted();
       if (this.#isWindingDown && !turn.calls) return [handBack];
       // Calls that have started are seen through, even if this worker cannot run the definition that has come since.
       if (!this.#agent || !this.#isRunningCalls) this.#agent = await this.#dependencies.agentOf(turn);
-      if (turn.crashes >= maxCrashes) {
+      if (turn.crashes > 0 && turn.charges >= maxCharges) {
         throw new ModelError("permanent", `The worker died during this turn ${turn.crashes} times, so it was given up`);
       }
+      if (lacksMetadata(turn))
+        turn = await withMetadata(turn, this.#dependencies.bulkDb(turn.tenantId), memory, signal);
       const agent = this.#agent;
       const record = (fact: TurnChange) => this.#committer.record(fact);
-      const changes = await this.#advance({ context: contextOf(turn, agent), turn, agent, signal, record });
+      const changes = await this.#advance({ context: contextOf(turn, agent), turn, agent, signal, memory, record });
       return this.#isWindingDown && !this.#isRunningCalls ? [...changes, handBack] : changes;
     } catch (error) {
       return signal.aborted ? [...resultsOf(this.#calls?.takeResults()), handBack] : [this.#setback(error)];

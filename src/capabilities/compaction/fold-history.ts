@@ -1,7 +1,10 @@
-import { heldCharacters } from "../../actors/turn/step/history-cache.js";
+import { heldBytes } from "../../actors/turn/step/history-cache.js";
 import type { Step } from "../../actors/turn/step/step.js";
 import { passageOf, textPart } from "../../agents/prompt-passage.js";
+import { clip } from "../../core/clip.js";
+import { heapBytes } from "../../core/heap-bytes.js";
 import type { MonologueEntry } from "../../core/monologue.js";
+import { jsonText } from "../../core/speech.js";
 import { type Compaction, compact } from "./compact.js";
 
 /**
@@ -12,7 +15,7 @@ export async function foldHistory(step: Step, rebuilt: string | undefined): Prom
   const { turnId } = step.turn;
   let summary = rebuilt;
   let entries: MonologueEntry[] = [];
-  let characters = 0;
+  let bytes = 0;
 
   async function fold(): Promise<void> {
     const said = entries.filter(({ trace }) => trace.note !== "summary");
@@ -24,23 +27,34 @@ export async function foldHistory(step: Step, rebuilt: string | undefined): Prom
     if (kept.length === said.length) return;
     summary = folded.summary;
     entries = kept;
-    characters = JSON.stringify(kept).length;
+    bytes = heapBytes(kept);
   }
 
   async function add(page: readonly MonologueEntry[]): Promise<void> {
-    if (characters > heldCharacters) await fold();
+    if (bytes > heldBytes) await fold();
+    if (bytes > heldBytes) {
+      // What is left is one step with its results, which stay together. A prompt clips so many to less than this.
+      entries = entries.map(withClippedResult);
+      bytes = heapBytes(entries);
+    }
     // Held follow-ups are in no prompt of this turn, and a swap keeps them anyway.
     const visible = page.filter(({ trace }) => trace.heldBy !== turnId);
     entries = entries.concat(visible);
-    characters += JSON.stringify(visible).length;
+    bytes += heapBytes(visible);
   }
 
   await add(step.entries);
   for await (const page of step.laterPages ?? []) await add(page);
-  if (summary !== undefined || characters > heldCharacters) await fold();
+  if (summary !== undefined || bytes > heldBytes) await fold();
   if (summary === undefined) return entries;
   const keepSeqs = entries.filter(({ trace }) => trace.note !== "summary").map(({ seq }) => seq);
   return { summary, keepSeqs };
+}
+
+function withClippedResult(entry: MonologueEntry): MonologueEntry {
+  const [part] = entry.body.parts;
+  if (part?.type !== "tool_result" || heapBytes(part) < 100_000) return entry;
+  return { ...entry, body: { parts: [{ ...part, output: clip(jsonText(part.output), 8000) }] } };
 }
 
 function summaryEntry(summary: string): MonologueEntry {

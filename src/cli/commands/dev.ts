@@ -36,13 +36,16 @@ async function dev(options: DevOptions, command: Command): Promise<void> {
   try {
     const databaseUrl = database.url;
     await migrate({ databaseUrl, onProgress: tell });
+    // In a database that was named, other tenants' turns are for other workers, with another config file.
+    const onlyTenantId = settings.databaseUrl ? "dev" : undefined;
     await withWorker(
-      { ...settings, databaseUrl, config, logLevel: settings.logLevel ?? "warn", shutdownGraceMs: 1000 },
+      { ...settings, databaseUrl, config, onlyTenantId, logLevel: settings.logLevel ?? "warn", shutdownGraceMs: 1000 },
       stop,
       () =>
         withConsole({ ...settings, databaseUrl }, "dev", async (link) => {
           tell(`Database: ${database.psql}`);
           tell(`Console: ${link}`);
+          if (onlyTenantId) tell('Only the tenant "dev" is answered, and no bridge runs. `yoke worker` serves all.');
           if (!fromFile) tell("This is the demo agent: ask it the time. `yoke init` writes a config for your own.");
           const { chat } = await import("../chat/chat.js");
           await chat({ databaseUrl, agent, conversation: options.conversation, stop });

@@ -1,61 +1,117 @@
 import { LRUCache } from "lru-cache";
+import type { Part } from "../../../core/body.js";
+import { heapBytes } from "../../../core/heap-bytes.js";
 import type { MonologueEntry } from "../../../core/monologue.js";
 import { retryTransient } from "../../../db/faults.js";
-import { type MonologueSlice, mergeMonologueReads } from "../../../db/monologues.js";
+import { type MonologueRange, mergeMonologueReads, readMonologuePage } from "../../../db/monologues.js";
 import type { Queryable } from "../../../db/query.js";
-import type { TurnState } from "../../../db/turns.js";
+import type { TurnScope } from "../scope.js";
+
+type Entries = readonly MonologueEntry[];
+type Reader = Pick<TurnScope, "turn" | "signal" | "memory">;
 
 export interface Histories {
-  /** The turn's monologue, or just its beginning when it has more than `heldCharacters`. */
-  of(turn: TurnState, signal: AbortSignal): Promise<readonly MonologueEntry[]>;
-  pagesAfter(afterSeq: number, turn: TurnState, signal: AbortSignal): AsyncIterable<readonly MonologueEntry[]>;
+  /** The turn's monologue, or just its beginning when it takes more than `heldBytes`. */
+  of(reader: Reader): Promise<Entries>;
+  pagesAfter(afterSeq: number, reader: Reader): AsyncIterable<Entries>;
 }
 
 /** How much of its monologue one turn holds in memory. */
-export const heldCharacters = 16_000_000;
-const cachedCharacters = 24_000_000;
+export const heldBytes = 32_000_000;
+/** What a full page of text can take. */
+const pageBytes = 4_200_000;
+
+interface Held {
+  entries: Entries;
+  bytes: number;
+}
+
+const nothing: Held = { entries: [], bytes: 0 };
+
+export interface HistorySources {
+  db: Queryable;
+  /** For statements that may be large. */
+  bulkDb(tenantId: string): Queryable;
+  cachedBytes: number;
+}
 
 /** A monologue only grows, so a turn reads just what is new. A new `historyVersion` starts it afresh. */
-export function cacheHistories(db: Queryable): Histories {
-  const read = mergeMonologueReads(db);
-  const cache = new LRUCache<string, MonologueSlice & { historyVersion: number }>({
-    maxSize: cachedCharacters,
-    sizeCalculation: ({ characters }) => characters || 1,
+export function cacheHistories({ db, bulkDb, cachedBytes }: HistorySources): Histories {
+  const readShort = mergeMonologueReads(db);
+  const cache = new LRUCache<string, Held & { historyVersion: number }>({
+    maxSize: cachedBytes,
+    sizeCalculation: ({ bytes }) => bytes || 1,
   });
+  const originals = new LRUCache<string, WeakRef<Part[]>>({ max: 10_000 });
 
-  async function pageAfter(afterSeq: number, turn: TurnState, signal: AbortSignal): Promise<MonologueSlice> {
-    const { monologueId, actorId, lastSeq } = turn;
-    const page = await retryTransient(() => read({ monologueId, actorId, afterSeq, lastSeq }), signal);
-    if (page.entries.length === 0) throw new Error("The monologue has been deleted");
-    return page;
+  /** The copies of one message in many branches' monologues hold one text between them. */
+  function shareText(entries: Entries): Entries {
+    for (const { body, trace } of entries) {
+      if (trace.wholeIn === undefined || body.parts.length === 0) continue;
+      body.parts = originals.get(trace.wholeIn)?.deref() ?? body.parts;
+      originals.set(trace.wholeIn, new WeakRef(body.parts));
+    }
+    return entries;
   }
 
-  const pagesAfter: Histories["pagesAfter"] = async function* (afterSeq, turn, signal) {
-    for (let seq = afterSeq; seq < turn.lastSeq; ) {
-      const { entries } = await pageAfter(seq, turn, signal);
+  async function readPage(afterSeq: number, reader: Reader): Promise<Entries> {
+    const read = () => readMonologuePage(bulkDb(reader.turn.tenantId), rangeAfter(afterSeq, reader));
+    const page = await retryTransient(read, reader.signal);
+    if (page.length === 0) throw new Error("The monologue has been deleted");
+    return shareText(page);
+  }
+
+  /** What is new, or its beginning, if that is at hand or quick to read beside other turns' entries. */
+  async function readQuickly(afterSeq: number, reader: Reader): Promise<Entries> {
+    const atHand = reader.turn.latest?.filter(({ seq }) => seq > afterSeq) ?? [];
+    if (afterSeq + atHand.length === reader.turn.lastSeq) return atHand;
+    return shareText(await retryTransient(() => readShort(rangeAfter(afterSeq, reader)), reader.signal));
+  }
+
+  /** The history, as far as it can be had without waiting for memory. A turn that has to wait holds none of this. */
+  async function start(reader: Reader): Promise<Held> {
+    const { turn, memory } = reader;
+    const cached = cache.get(turn.monologueId);
+    const isCurrent = cached?.historyVersion === turn.historyVersion && cached.entries.length <= turn.lastSeq;
+    const known = isCurrent && memory.holdIfFree("history", cached.bytes) ? cached : nothing;
+    if (known.entries.length === turn.lastSeq || known.bytes > heldBytes) return known;
+    const fresh = await readQuickly(known.entries.length, reader);
+    const bytes = known.bytes + heapBytes(fresh);
+    return memory.holdIfFree("history", bytes) ? { entries: known.entries.concat(fresh), bytes } : known;
+  }
+
+  const of: Histories["of"] = async (reader) => {
+    const { turn, signal, memory } = reader;
+    let { entries, bytes } = await start(reader);
+    while (entries.length < turn.lastSeq && bytes <= heldBytes) {
+      await memory.hold("history", bytes + pageBytes, signal);
+      let page: Entries | undefined = await readPage(entries.length, reader);
+      const needed = bytes + heapBytes(page);
+      // Many small values take far more room than their text. The page is read again once there is that much.
+      if (!memory.holdIfFree("history", needed)) {
+        page = undefined;
+        await memory.hold("history", needed, signal);
+      }
+      entries = entries.concat(page ?? (await readPage(entries.length, reader)));
+      bytes = needed;
+    }
+    cache.set(turn.monologueId, { entries, bytes, historyVersion: turn.historyVersion });
+    return entries;
+  };
+
+  const pagesAfter: Histories["pagesAfter"] = async function* (afterSeq, reader) {
+    // Whoever goes through the pages keeps as much of them as of the beginning.
+    await reader.memory.hold("later pages", heldBytes + pageBytes, reader.signal);
+    for (let seq = afterSeq; seq < reader.turn.lastSeq; ) {
+      const entries = await readPage(seq, reader);
       seq += entries.length;
       yield entries;
     }
   };
 
-  const of: Histories["of"] = async (turn, signal) => {
-    const { monologueId, lastSeq, historyVersion, latest } = turn;
-    const cached = cache.get(monologueId);
-    const known = cached?.historyVersion === historyVersion && cached.entries.length <= lastSeq ? cached : undefined;
-    let entries = known?.entries ?? [];
-    let characters = known?.characters ?? 0;
-    while (entries.length < lastSeq && characters <= heldCharacters) {
-      const atHand = latest?.filter(({ seq }) => seq > entries.length) ?? [];
-      const fresh =
-        entries.length + atHand.length === lastSeq
-          ? { entries: atHand, characters: JSON.stringify(atHand).length }
-          : await pageAfter(entries.length, turn, signal);
-      entries = entries.concat(fresh.entries);
-      characters += fresh.characters;
-    }
-    cache.set(monologueId, { entries, historyVersion, characters });
-    return entries;
-  };
-
   return { of, pagesAfter };
+}
+
+function rangeAfter(afterSeq: number, { turn: { monologueId, actorId, lastSeq } }: Reader): MonologueRange {
+  return { monologueId, actorId, afterSeq, lastSeq };
 }

@@ -13,7 +13,7 @@ export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
  * memory.
  */
 export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">): BlobReader {
-  return ({ turn: { tenantId, failures }, agent, signal }) =>
+  return ({ turn: { tenantId, failures }, agent, signal, memory }) =>
     async (blobId) => {
       const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
       const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
@@ -23,6 +23,8 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
       if (!blob) return null;
       const { mimeType, sizeBytes, filename, width, height } = blob;
       const bytes = async (): Promise<Uint8Array> => {
+        // As bytes, as base64, and in a request's text.
+        await memory.hold("files", memory.held("files") + 4 * sizeBytes, signal);
         try {
           return await buffer(await blobs.read(blob, { signal }));
         } catch (error) {

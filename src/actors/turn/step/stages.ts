@@ -1,10 +1,12 @@
 import { readAnswer } from "../../../agents/answer.js";
 import { buildPrompt } from "../../../agents/prompt.js";
-import { checkedRoom } from "../../../agents/room.js";
+import { checkedRoom, fixedTokens } from "../../../agents/room.js";
 import { describeTools } from "../../../agents/tool.js";
+import { heapBytes } from "../../../core/heap-bytes.js";
 import { countTokens } from "../../../core/usage.js";
 import type { TurnChange } from "../../../db/turns.js";
 import type { ModelCaller } from "../model-call.js";
+import { shortOfMemory } from "../output-meter.js";
 import type { Histories } from "./history-cache.js";
 import type { BlobReader } from "./read-blob.js";
 import type { Step } from "./step.js";
@@ -15,13 +17,15 @@ export interface StepServices {
   blobReader: BlobReader;
 }
 
+/** Four characters of two bytes, in a request's text and again in the bytes that are sent. */
+const bytesPerToken = 16;
+
 /** The core's part of each stage of a step, in order. The capabilities' hooks of the same name follow each. */
 export const stages = {
   async loadHistory(step, { histories }) {
-    const { turn, signal } = step;
-    step.entries = await histories.of(turn, signal);
+    step.entries = await histories.of(step);
     const held = step.entries.length;
-    step.laterPages = held < turn.lastSeq ? histories.pagesAfter(held, turn, signal) : undefined;
+    step.laterPages = held < step.turn.lastSeq ? histories.pagesAfter(held, step) : undefined;
   },
 
   prepare(step) {
@@ -55,6 +59,9 @@ export const stages = {
       temperature,
       maxFileTokens: Math.floor(prompt.room / 4),
     };
+    // Those of an earlier call, such as a summary's, are gone.
+    step.memory.holdIfFree("files", 0);
+    await step.memory.hold("prompt", (prompt.tokens + fixedTokens(step)) * bytesPerToken, signal);
     const startedAt = performance.now();
     step.response = await callModel({ scope: step, model, purpose: "step", request, isPublic: !step.isTentative });
     step.modelMs = Math.round(performance.now() - startedAt);
@@ -62,6 +69,8 @@ export const stages = {
 
   async readAnswer(step) {
     step.answer = await readAnswer(step.response, step.tools, step.signal);
+    // Until it is stored, it is also held as the text of a statement.
+    if (!step.memory.holdOrRefuse("answer", 3 * heapBytes(step.answer.parts))) throw shortOfMemory();
   },
 
   /** The core accepts every answer. A hook here is the last to see one before it is stored and its calls run. */

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { type builtInToolNames, definers, type Tool } from "../../../agents/config.js";
 import { displayName } from "../../../agents/prompt-speakers.js";
 import { type HistoryMatch, searchHistory } from "../../../db/history.js";
-import type { Queryable } from "../../../db/query.js";
 import { addFollowUp } from "../../../db/schedules.js";
+import type { SharedConnections } from "../../../db/shared-connections.js";
 import { excerpt } from "./excerpt.js";
 import type { ToolContext } from "./tool-context.js";
 
@@ -12,7 +12,7 @@ const matchesPerPage = 10;
 const tenYearsInSeconds = 3650 * 86_400;
 
 /** The tools that any agent can list without defining them. */
-export function builtInTools(db: Queryable): Record<(typeof builtInToolNames)[number], Tool<ToolContext>> {
+export function builtInTools(toolDb: SharedConnections): Record<(typeof builtInToolNames)[number], Tool<ToolContext>> {
   return {
     stay_silent: defineTool({
       description: "End your turn without saying anything. Call it, with no text, when no answer is needed from you.",
@@ -36,7 +36,9 @@ export function builtInTools(db: Queryable): Record<(typeof builtInToolNames)[nu
         })
         .refine(({ inSeconds, at }) => (inSeconds === undefined) !== (at === undefined), "give either inSeconds or at"),
       idempotent: true,
-      execute: async (followUp, { idempotencyKey }) => ({ runAt: await addFollowUp(db, idempotencyKey, followUp) }),
+      execute: async (followUp, { idempotencyKey, tenantId, signal }) => ({
+        runAt: await addFollowUp(toolDb(tenantId, signal), idempotencyKey, followUp),
+      }),
     }),
 
     search_history: defineTool({
@@ -49,6 +51,7 @@ export function builtInTools(db: Queryable): Record<(typeof builtInToolNames)[nu
       }),
       idempotent: true,
       async execute({ query, before }, context) {
+        const db = toolDb(context.tenantId, context.signal);
         const found = await searchHistory(db, { ...context, words: query, before, maxRows: matchesPerPage + 1 });
         const page = found.slice(0, matchesPerPage);
         context.quote(page.map(({ id }) => id));

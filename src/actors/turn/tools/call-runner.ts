@@ -4,16 +4,20 @@ import { runTool } from "../../../agents/run-tool.js";
 import { toStorable } from "../../../agents/storable.js";
 import { type AgentTool, toolDefaults } from "../../../agents/tool.js";
 import { messageOf } from "../../../core/errors.js";
+import { heapBytes } from "../../../core/heap-bytes.js";
 import { loggable } from "../../../core/log.js";
 import { Wakeup } from "../../../core/wakeup.js";
 import { isTransient } from "../../../db/faults.js";
 import { runSqlTool } from "../../../db/tools.js";
 import type { CallResult, RunningCall, TurnState } from "../../../db/turns.js";
 import type { TurnDependencies } from "../dependencies.js";
+import type { Lease } from "../lease.js";
 import type { TurnScope } from "../scope.js";
 import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
 
 const approvalCheckMs = 1000;
+/** The most that one turn's results may take while they wait to be stored. */
+const mostResultBytes = 100_000_000;
 
 /** Runs a turn's tool calls side by side, each once, and hands over their results as they come. */
 export class CallRunner {
@@ -35,7 +39,9 @@ export class CallRunner {
 
   /** Starts the calls that are new, and waits until at least one has finished, or it is time to look for approvals. */
   async nextResults(scope: TurnScope): Promise<CallResult[]> {
-    const { agent, turn } = scope;
+    const { agent, turn, memory } = scope;
+    // Those that were handed over last time have been stored.
+    memory.holdOrRefuse("results", bytesOf(this.#results));
     const fresh = (turn.calls ?? []).filter(({ id }) => !this.#started.has(id));
     // A worker with a newer file may have made the call. One that a stored config took away is gone for every worker.
     const unknown = agent.hasStoredTools ? undefined : fresh.find(({ name }) => !agent.tools.has(name));
@@ -60,7 +66,7 @@ export class CallRunner {
       const tool = scope.agent.tools.get(call.name);
       if (!tool) throw new Error(`The tool ${call.name} is no longer available, so it did not run.`);
       if (call.kind === "sql") await this.#runInDatabase(tool, scope.turn, call);
-      else this.#results.push(await this.#runHere(tool, scope, call));
+      else this.#results.push(withinMemory(await this.#runHere(tool, scope, call), scope.memory));
     } catch (error) {
       // An aborted call has no result: whoever holds the turn next decides what it means.
       if (!this.#signal.aborted)
@@ -77,8 +83,8 @@ export class CallRunner {
     { id: callId, name, input }: RunningCall,
   ): Promise<CallResult> {
     const effects: ToolEffects = {};
-    const { client, callModel, log } = this.#dependencies;
-    const source = { client, callModel, scope, callId, effects };
+    const { client, toolDb, callModel, log } = this.#dependencies;
+    const source = { client, toolDb, callModel, scope, callId, effects };
     const outcome = await runTool({
       tool,
       input,
@@ -98,16 +104,29 @@ export class CallRunner {
    */
   async #runInDatabase(tool: AgentTool, turn: TurnState, { id }: RunningCall): Promise<void> {
     const timeoutMs = tool.timeoutMs ?? toolDefaults.timeoutMs;
-    const giveUpAt = Date.now() + timeoutMs;
+    const tooLate = AbortSignal.timeout(timeoutMs);
+    const db = this.#dependencies.toolDb(turn.tenantId, AbortSignal.any([this.#signal, tooLate]));
     for (;;) {
       try {
-        return await runSqlTool(this.#dependencies.toolPool, id, turn.fence, timeoutMs);
+        return await runSqlTool(db, id, turn.fence, timeoutMs);
       } catch (error) {
-        if (!isTransient(error) || Date.now() > giveUpAt) throw error;
+        if (error === tooLate.reason) throw new Error(`The tool did not run: no connection came in ${timeoutMs} ms.`);
+        if (!isTransient(error)) throw error;
         await sleep(200, undefined, { signal: this.#signal });
+        if (tooLate.aborted) throw error;
       }
     }
   }
+}
+
+/** Until they are stored, results are also held as the text of a statement. */
+const bytesOf = (results: CallResult[]): number => results.reduce((sum, { output }) => sum + 3 * heapBytes(output), 0);
+
+function withinMemory(result: CallResult, memory: Lease): CallResult {
+  const bytes = memory.held("results") + bytesOf([result]);
+  if (bytesOf([result]) < 20_000 || (bytes <= mostResultBytes && memory.holdOrRefuse("results", bytes))) return result;
+  const output = "The call ran, but the worker had no room for its result beside the others. Ask for less at a time.";
+  return { ...result, output, isError: true };
 }
 
 function unknownTool({ agent }: TurnScope, { name }: RunningCall): DefinitionError {

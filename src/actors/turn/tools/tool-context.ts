@@ -2,6 +2,7 @@ import type { YokeClient } from "../../../client/client.js";
 import type { Conversations } from "../../../client/conversations.js";
 import type { InferenceMessage, ModelResponse, ToolDescription, TurnContext } from "../../../core/model.js";
 import { countTokens } from "../../../core/usage.js";
+import type { SharedConnections } from "../../../db/shared-connections.js";
 import type { ModelCaller } from "../model-call.js";
 import type { TurnScope } from "../scope.js";
 
@@ -38,6 +39,7 @@ export interface ToolEffects {
 
 export interface ContextSource {
   client: YokeClient;
+  toolDb: SharedConnections;
   callModel: ModelCaller;
   scope: TurnScope;
   callId: string;
@@ -45,7 +47,7 @@ export interface ContextSource {
 }
 
 export function toolContext(source: ContextSource, signal: AbortSignal): ToolContext {
-  const { client, callModel, scope, callId, effects } = source;
+  const { client, toolDb, callModel, scope, callId, effects } = source;
   const { context, turn, agent } = scope;
   return {
     ...context,
@@ -54,7 +56,7 @@ export function toolContext(source: ContextSource, signal: AbortSignal): ToolCon
     actorId: turn.actorId,
     idempotencyKey: callId,
     signal,
-    conversations: client.tenant(turn.tenantId).conversations,
+    conversations: client.tenant(turn.tenantId, { db: toolDb(turn.tenantId) }).conversations,
     llm: {
       async infer({ instructions = "", messages, tools = [] }) {
         const request = { context, instructions, messages, tools, signal };

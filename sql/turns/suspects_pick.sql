@@ -1,0 +1,36 @@
+-- The turns that have met several deaths and may now start on this worker, with their monologues locked. They go in
+-- order, those that allow most company first. A turn that has met one death is claimed like any other, and comes first.
+create or replace function yoke_private.suspects_pick(
+  p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out runs_apart boolean
+)
+language plpgsql as $$
+declare
+  v_now timestamptz := yoke_private.clock();
+  v_running integer;
+  v_company integer;
+  v_turn record;
+begin
+  picked := '{}';
+  select count(*), min(t.company) filter (where t.crashes > 1) into v_running, v_company
+  from yoke_private.live_turns t where t.crashes > 0 and t.worker_id = p_worker_id;
+
+  for v_turn in
+    select t.id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
+    where t.crashes > 0 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
+      and t.tenant_id = coalesce(p_only_tenant, t.tenant_id) and yoke_private.is_open_to(t.id, t.fence, p_profile)
+      -- A charge stands only once the other turns that were there have got through.
+      and (t.charged_for is null or not exists (
+        select from yoke_private.live_turns w
+        where w.crashes > 0 and w.witnessed = t.charged_for and w.status <> 'waiting' and w.run_at <= v_now
+      ))
+    order by t.crashes > 1, t.company desc, t.charges, t.run_at
+  loop
+    exit when cardinality(picked) = p_max or v_company = 1;
+    perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
+    continue when not found;
+    exit when v_turn.crashes = 1 or v_running + cardinality(picked) >= least(v_company, v_turn.company);
+    picked := picked || v_turn.id;
+    v_company := least(v_company, v_turn.company);
+  end loop;
+  runs_apart := coalesce(v_company = 1, false);
+end $$;

@@ -1,0 +1,22 @@
+-- Queues a turn again, because its worker has died with p_suspects suspects running. Its monologue is locked.
+create or replace function yoke_private.turn_suspect(p_turn yoke_private.live_turns, p_suspects integer) returns void
+language plpgsql as $$
+declare
+  v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company = 1;
+begin
+  -- It was there when another turn was charged, and has met a death again, so it may have caused that one too.
+  update yoke_private.live_turns t set charges = t.charges - 1, charged_for = null
+  where p_turn.crashes > 0 and t.id = any (array(
+    select s.id from yoke_private.live_turns s
+    where s.crashes > 0 and s.charged_for = p_turn.witnessed for no key update skip locked
+  ));
+
+  update yoke_private.live_turns t set
+    -- Quartering the group finds one culprit among hundreds in a few deaths, and a few rounds of steps after each.
+    company = greatest(p_suspects / 4, 1),
+    charges = case when v_ran_apart then t.charges + 1 else 0 end,
+    charged_for = case when v_ran_apart then t.worker_id end,
+    witnessed = case when t.crashes = 0 then t.worker_id end
+  where t.id = p_turn.id;
+  perform yoke_private.turn_release(p_turn.id, 'queued', p_error => 'its worker stopped answering', p_crashed => true);
+end $$;

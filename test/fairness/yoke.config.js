@@ -1,0 +1,3 @@
+import { agents, tools } from "./agents.js";
+
+export default { agents, tools };
