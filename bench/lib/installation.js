@@ -14,7 +14,7 @@ const ready = { worker: /worker has started/, serve: /Listening on (\S+)/ };
 /** `yoke worker` and `yoke serve` with default settings, and a tenant that behaves. */
 export async function startInstallation(databaseUrl) {
   await migrate({ databaseUrl });
-  const pool = new pg.Pool({ connectionString: databaseUrl, max: 4 }).on("error", () => {});
+  const pool = new pg.Pool({ connectionString: databaseUrl, max: 4, application_name: "bench" }).on("error", () => {});
   const query = async (text, values) => (await pool.query(text, values)).rows;
   await query(toolsSql);
   const teardowns = [];
@@ -74,10 +74,14 @@ export async function startInstallation(databaseUrl) {
     await query("vacuum yoke_private.outbox, yoke_private.live_turns");
   }
 
-  async function replaceDead() {
-    const dead = Object.keys(running).filter((name) => running[name].child.exitCode ?? running[name].child.signalCode);
-    await Promise.all(dead.map(start));
-    return dead;
+  const dead = () =>
+    Object.keys(running).filter((name) => running[name].child.exitCode ?? running[name].child.signalCode);
+
+  async function restart() {
+    for (const { child } of Object.values(running)) child.kill("SIGKILL");
+    await query(`select pg_terminate_backend(pid) from pg_stat_activity
+      where datname = current_database() and application_name <> 'bench'`);
+    await Promise.all(Object.keys(ready).map(start));
   }
 
   const settled = () => until(async () => (await query("select from yoke.backlog")).length === 0);
@@ -87,7 +91,7 @@ export async function startInstallation(databaseUrl) {
     await pool.end();
   }
 
-  return { query, serverUrl, timeTurns, dropBacklog, replaceDead, settled, stop };
+  return { query, serverUrl, timeTurns, dropBacklog, dead, restart, settled, stop };
 }
 
 async function textAt(seq, events) {

@@ -1,6 +1,5 @@
 // One tenant's turns while another does its worst, on a worker and a server that each have a heap of 512 MB.
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { openApiTenant } from "../../test/fairness/api-tenant.js";
 import { misbehaviours } from "../../test/fairness/misbehaviours.js";
 import { startInstallation } from "../lib/installation.js";
@@ -43,9 +42,8 @@ async function measure(installation, seconds, only = "") {
     ]);
     const [median, p95, slowest] = [0.5, 0.95, 1].map((share) => percentile(times, share));
     limitMs ??= Math.max(10 * median, 250);
-    await installation.dropBacklog("hostile");
     const faults = [
-      ...(await installation.replaceDead()).map((command) => `yoke ${command} died`),
+      ...installation.dead().map((command) => `yoke ${command} died`),
       ...new Set(errors),
       p95 > limitMs && `p95 over ${Math.round(limitMs)} ms`,
       slowest >= 2000 && "a turn took 2 s",
@@ -56,8 +54,10 @@ async function measure(installation, seconds, only = "") {
       ...{ "the first tenant does": name, "its answers": answers, turns: times.length },
       ...{ "median ms": median, "p95 ms": p95, "slowest ms": slowest, verdict: faults.join("; ") || "ok" },
     });
-    // Workers hear of lost turns with their next heartbeat.
-    await sleep(600);
+    // A fault must not spill over into the next row.
+    if (faults.length > 0) await installation.restart();
+    await installation.dropBacklog("hostile");
+    await installation.timeTurns(0.5);
   }
 
   await row("nothing", seconds, async () => {});

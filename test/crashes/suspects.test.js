@@ -3,27 +3,28 @@ import { until } from "../support/until.js";
 import { call, createWorld, latch, text } from "../support/world.js";
 
 /** Forums with a queued turn each, as if its worker had died that many times. */
-async function suspects(world, crashCounts) {
+async function suspects(world, crashCounts, company = 1) {
   const forums = [];
   for (const crashes of crashCounts) {
     const forum = await world.forum();
     await forum.say("hello");
     await world.db.query("select yoke_private.outbox_drain('ingestion', 10, '{}', false, null)");
-    await world.db.query("update yoke_private.live_turns set crashes = $1 where crashes = 0", [crashes]);
+    const suspecting = "update yoke_private.live_turns set crashes = $1, company = $2 where crashes = 0";
+    await world.db.query(suspecting, [crashes, company]);
     forums.push(forum);
   }
   return forums;
 }
 
 for (const [crashes, atOnce] of [
-  [3, 10],
+  [2, 10],
   [4, 1],
 ]) {
   t.test(
     `a worker runs ${atOnce} of the turns that have seen ${crashes} crashes at once, and others beside them`,
     async (t) => {
       const world = await createWorld(t);
-      const forums = await suspects(world, Array(12).fill(crashes));
+      const forums = await suspects(world, Array(12).fill(crashes), atOnce);
       const released = latch();
       let running = 0;
       async function model() {
@@ -34,6 +35,8 @@ for (const [crashes, atOnce] of [
       await until(() => running >= atOnce);
       t.match(await (await world.forum({ agents: ["demo"] })).ask("fresh"), /fresh/);
       t.equal(running, atOnce);
+      const apart = await world.db.query("select from yoke.suspects where is_apart and worker_id is not null");
+      t.equal(apart.length, atOnce === 1 ? 1 : 0);
       released.resolve(text("done"));
       await world.settled();
       for (const forum of forums) t.same(await forum.texts(), ["hello", "done"]);

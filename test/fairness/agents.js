@@ -8,10 +8,11 @@ const callMany = (count, name, input = {}) => ({
 });
 
 export const toolsSql = `
-  create function wait_for_lock(input jsonb, context jsonb) returns jsonb language sql as $$
+  create function wait_for_lock(input jsonb, context jsonb) returns jsonb language sql security definer as $$
     select pg_advisory_xact_lock(7), pg_sleep(2); select 'true'::jsonb
   $$;
-  create function look_up(input jsonb, context jsonb) returns jsonb language sql as $$ select '"found"'::jsonb $$;
+  create function look_up(input jsonb, context jsonb) returns jsonb language sql security definer
+  return '"found"'::jsonb;
   select yoke.tool_define('wait_for_lock', 'Waits', handler => 'wait_for_lock');
   select yoke.tool_define('look_up', 'Answers at once', handler => 'look_up')`;
 

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** Varied words, which PostgreSQL cannot compress away. */
 export function words(characters, vocabulary = 50_000) {
   const parts = [];
-  for (let length = 0, state = characters; length < characters; length += parts.at(-1).length + 1) {
+  for (let length = 0, state = characters; length <= characters; length += parts.at(-1).length + 1) {
     state = (state * 48_271) % 2_147_483_647;
     parts.push(`w${(state % vocabulary).toString(36)}`);
   }
