@@ -34,7 +34,7 @@ export function toJson(value: unknown): Json {
 
 /** Any value as JSON that fits in a message. One that is too large or too deep becomes clipped text. */
 export function toStorable(value: unknown): Json {
-  const json = toJson(value);
+  const json = typeof value === "string" ? value : toJson(value);
   return storedBytes(json) <= storableBytes ? json : clip(jsonText(json), storableBytes, storedBytes);
 }
 

@@ -5,6 +5,7 @@ import { statusOf, toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
 import { type Exchange, sdkExchange } from "./exchange.js";
 import { loadMedia, type Media } from "./media.js";
+import { metered } from "./metered.js";
 import { toProviderPrompt } from "./provider-prompt.js";
 import { answerQuirks } from "./quirks/answers/index.js";
 import { requestQuirks } from "./quirks/requests/index.js";
@@ -19,7 +20,7 @@ const unsendable =
  * checks are Yoke's own job, and nothing may download a URL from a prompt.
  */
 export function adaptModel(model: LanguageModelV3, secret?: string): ModelFunction {
-  const quirks = [...answerQuirks, ...requestQuirks];
+  const quirks = [...answerQuirks, ...requestQuirks, metered];
   const exchange = quirks.reduceRight((next, quirk) => quirk(next, model), sdkExchange(model));
   return async (request) => {
     const parts = request.messages.flatMap(({ body }) => body.parts);

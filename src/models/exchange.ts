@@ -16,16 +16,9 @@ export type Exchange = (call: ProviderCall) => Promise<void>;
 /** Mends a request or an answer. It is applied once for each model and key, so it can remember what it learns. */
 export type Quirk = (next: Exchange, model: Pick<LanguageModelV3, "provider" | "modelId">) => Exchange;
 
-/** What a part that is no mere piece of another costs to keep, besides its content. */
-const partCharacters = 1000;
-
 export function sdkExchange(model: LanguageModelV3): Exchange {
-  return async ({ request, options, emit }) => {
+  return async ({ options, emit }) => {
     const { stream } = await model.doStream(options);
-    for await (const part of stream) {
-      request.onOutput?.("delta" in part ? part.delta.length : partCharacters + JSON.stringify(part).length);
-      request.signal.throwIfAborted();
-      emit(part);
-    }
+    for await (const part of stream) emit(part);
   };
 }

@@ -123,7 +123,7 @@ t.test("a tenant that wants all the memory leaves room for another", async (t) =
   const budget = new MemoryBudget(1000, 1000);
   const hogs = Array.from({ length: 20 }, () => budget.lease("hog"));
   const granted = [];
-  for (const lease of hogs) lease.hold("history", 100, signal).then(() => granted.push(lease));
+  for (const lease of hogs) void lease.hold("history", 100, signal).then(() => granted.push(lease));
   await new Promise(setImmediate);
   t.same(granted, hogs.slice(0, 6), "half of it, and one turn more");
   t.ok(budget.lease("other").holdIfFree("history", 200));
