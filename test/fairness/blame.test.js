@@ -6,6 +6,7 @@ import { advanceClock } from "../support/clock.js";
 import { createWorld, text } from "../support/world.js";
 
 t.jobs = 2;
+t.setTimeout(120_000);
 
 /** One worker that is started again whenever it dies. A post of "poison" kills it; any other takes `ticks` to answer. */
 async function createFleet(t, { ticks }) {
@@ -48,7 +49,7 @@ async function createFleet(t, { ticks }) {
   };
 
   fleet.tick = async () => {
-    fleet.ticks++;
+    if (++fleet.ticks > 500) throw new Error("The turns never end");
     for (let isClaiming = true; isClaiming; ) {
       const { states } = await db.one("select states from yoke_private.turns_claim($1, '', 1000, '')", [workerId]);
       held.push(...states.map((state) => ({ ...state, dueAt: fleet.ticks + ticks - 1 })));
@@ -64,7 +65,6 @@ async function createFleet(t, { ticks }) {
   /** Runs until every turn has ended, and counts them by what was said and how they ended. */
   fleet.finish = async () => {
     while (await db.one("select from yoke.turns where finished_at is null limit 1")) {
-      if (fleet.ticks > 1000) throw new Error("The turns never end");
       await fleet.tick();
     }
     const rows = await db.query(

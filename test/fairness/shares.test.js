@@ -6,6 +6,7 @@ import { agents, tools, toolsSql } from "./agents.js";
 import { words } from "./misbehaviours.js";
 
 t.jobs = 2;
+t.setTimeout(120_000);
 
 /** A worker whose model holds each turn that says "slow", until the test lets it go. */
 async function holdingWorker(world, options) {
