@@ -14,7 +14,6 @@ import type { StartedCapability } from "./capability.js";
 import { MemoryBudget } from "./memory-budget.js";
 import { modelCaller } from "./model-call.js";
 import { cacheHistories } from "./step/history-cache.js";
-import { blobReader } from "./step/read-blob.js";
 import { passWith, type StepDependencies } from "./step/take-step.js";
 import { builtInTools } from "./tools/built-in-tools.js";
 
@@ -71,7 +70,6 @@ export function turnDependencies(resources: TurnResources & Extensions): TurnDep
     pass: passWith(hooks),
     histories: cacheHistories({ db, bulkDb, cachedBytes }),
     callModel: modelCaller(hooks),
-    blobReader: blobReader(resources),
     commit: mergeCommits(db, bulkDb),
   };
 }

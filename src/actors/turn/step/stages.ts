@@ -8,13 +8,11 @@ import type { TurnChange } from "../../../db/turns.js";
 import type { ModelCaller } from "../model-call.js";
 import { shortOfMemory } from "../output-meter.js";
 import type { Histories } from "./history-cache.js";
-import type { BlobReader } from "./read-blob.js";
 import type { Step } from "./step.js";
 
 export interface StepServices {
   histories: Histories;
   callModel: ModelCaller;
-  blobReader: BlobReader;
 }
 
 /** Four characters of two bytes, in a request's text and again in the bytes that are sent. */
@@ -44,7 +42,7 @@ export const stages = {
     step.prompt = buildPrompt({ agentName: agent.name, entries, turnId: turn.turnId, room });
   },
 
-  async callModel(step, { callModel, blobReader }) {
+  async callModel(step, { callModel }) {
     const { context, signal, model, instructions, prompt } = step;
     const { maxOutputTokens, temperature } = step.agent.definition;
     const request = {
@@ -54,7 +52,7 @@ export const stages = {
       messages: prompt.messages,
       tools: describeTools(step.tools).descriptions,
       onText: undefined,
-      readBlob: blobReader(step),
+      readBlob: step.readBlob,
       maxOutputTokens,
       temperature,
       maxFileTokens: Math.floor(prompt.room / 4),
