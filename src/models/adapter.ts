@@ -4,8 +4,8 @@ import type { ModelFunction, ModelRequest, ModelResponse } from "../core/model.j
 import { statusOf, toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
 import { type Exchange, sdkExchange } from "./exchange.js";
-import { metered } from "./metered.js";
 import { loadMedia, type Media, standInFor } from "./media.js";
+import { metered } from "./metered.js";
 import { toProviderPrompt } from "./provider-prompt.js";
 import { answerQuirks } from "./quirks/answers/index.js";
 import { requestQuirks } from "./quirks/requests/index.js";

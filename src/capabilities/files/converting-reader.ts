@@ -10,6 +10,8 @@ import type { ConverterPool } from "./converter-pool.js";
 
 /** Storage that has gone silent must not keep a converter from other files. */
 const readTimeoutMs = 60_000;
+/** A request takes only so many files, and the others are let go. */
+const mostHeldBytes = 60_000_000;
 
 /** Gives a step its `readBlob`. Conversions are kept in the database alone, so that no copy outlasts an erasure. */
 export function convertingReader(worker: TurnResources): (scope: TurnScope) => ModelRequest["readBlob"] {
@@ -62,6 +64,18 @@ export function convertingReader(worker: TurnResources): (scope: TurnScope) => M
 
   return (scope) => async (blobId) => {
     const blob = await storedReader(scope)(blobId);
-    return blob && { ...blob, converted: () => converted(scope, blobId, blob) };
+    if (!blob) return null;
+    // Before a converter is taken, which must not be held by a turn that waits for memory.
+    let room: Promise<void> | undefined;
+    const inRoom = <Result>(read: () => Promise<Result>): Promise<Result> => {
+      room ??= makeRoom(scope, blob);
+      return room.then(read);
+    };
+    return { ...blob, bytes: () => inRoom(blob.bytes), converted: () => inRoom(() => converted(scope, blobId, blob)) };
   };
+}
+
+/** A file is held as bytes, as base64, and in a request's text. */
+function makeRoom({ memory, signal }: TurnScope, { sizeBytes }: StoredBlob): Promise<void> {
+  return memory.hold("files", Math.min(memory.held("files") + 4 * sizeBytes, mostHeldBytes), signal);
 }

@@ -15,7 +15,7 @@ export type BlobReader = (scope: TurnScope) => (blobId: string) => Promise<Store
  * memory.
  */
 export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">): BlobReader {
-  return ({ turn: { tenantId, failures }, agent, signal, memory }) =>
+  return ({ turn: { tenantId, failures }, agent, signal }) =>
     async (blobId) => {
       const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
       const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
@@ -25,8 +25,6 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
       if (!blob) return null;
       const { mimeType, sizeBytes, filename, width, height } = blob;
       const bytes = async (): Promise<Uint8Array> => {
-        // As bytes, as base64, and in a request's text.
-        await memory.hold("files", memory.held("files") + 4 * sizeBytes, signal);
         try {
           return await collect(await blobs.read(blob, { signal }), sizeBytes);
         } catch (error) {
