@@ -65,7 +65,7 @@ t.test("an abridged copy reads whole, also after a compaction, until it is erase
 
   t.ok(await seesSecret());
   const [copy] = await copies();
-  t.match(copy.body.parts, [{ text: /^secret .{73}\[… abridged\]$/ }]);
+  t.match(copy.body.parts, [{ text: /^secret .{73}\[\.{3} abridged\]$/ }]);
   const viewer = forum.agent.actorId;
   const search = "select body from yoke.conversation_search('acme', $1, 'ending', $2)";
   t.match(await db.query(search, [viewer, copy.conversation_id]), [{ body: { parts: [{ text: secret }] } }]);

@@ -252,8 +252,15 @@ t.test("a draft is withdrawn when its worker dies, though no other takes over", 
 
 t.test("summaries, and agents that forward only their final text, have no drafts", async (t) => {
   const offered = [];
+  const appended = [];
+  const { open } = DraftWriter.prototype;
+  t.capture(DraftWriter.prototype, "open", function (turn) {
+    return { ...open.call(this, turn), append: (delta) => appended.push(delta) };
+  });
   script = async ({ onText, purpose = "step" }) => {
-    offered.push([purpose, onText !== undefined]);
+    const before = appended.length;
+    onText("Done");
+    offered.push([purpose, appended.length > before]);
     return text("Done");
   };
   await (await watched(t, { agents: ["quiet"] })).forum.ask("hi");
