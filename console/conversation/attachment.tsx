@@ -3,8 +3,9 @@ import type { MediaPart } from "../../src/core/body.js";
 import type { BlobRecord } from "../../src/core/records.js";
 import { get, request, type Wire } from "../data/api.js";
 import { useResource } from "../data/resource.js";
+import { ActionButton } from "../parts/action-button.js";
 import { facts, fileSize } from "../parts/format.js";
-import { ActionButton, Pending } from "../parts/states.js";
+import { Pending } from "../parts/states.js";
 
 const maxPreviewBytes = 10_000_000;
 

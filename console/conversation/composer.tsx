@@ -1,8 +1,8 @@
 import { useRef, useState } from "preact/hooks";
 import type { PartInput } from "../../src/core/body.js";
 import type { Actor, BlobRecord, Participant } from "../../src/core/records.js";
+import { useAction } from "../data/action.js";
 import { post, request } from "../data/api.js";
-import { useAction } from "../data/resource.js";
 import { Problem } from "../parts/states.js";
 
 /** So that sending again after a failure does not upload again. */

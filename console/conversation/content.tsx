@@ -32,7 +32,7 @@ export function Content({ message, aboutCall }: ContentProps) {
         return (
           <div class="card stack call">
             <code class="name">{part.name}</code>
-            <Code value={part.input} />
+            <Code value={part.checkedInput === undefined ? part.input : part.checkedInput} />
             {aboutCall?.(part)}
           </div>
         );

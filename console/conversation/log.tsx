@@ -10,7 +10,7 @@ interface LogProps {
   children: ComponentChildren;
 }
 
-/** A scrolling list that follows its end until the reader scrolls away. */
+/** A scrolling list that follows its end until the reader scrolls away, or points at a decision. */
 export function Log({ label, transcript, empty, children }: LogProps) {
   const frame = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
@@ -20,7 +20,7 @@ export function Log({ label, transcript, empty, children }: LogProps) {
       if (element.clientHeight === 0) return;
       const wasAtEnd = element.scrollTop >= Math.min(lastEnd, element.scrollHeight - element.clientHeight) - 40;
       lastEnd = element.scrollHeight - element.clientHeight;
-      if (wasAtEnd && !element.querySelector(".is-source:focus")) element.scrollTop = lastEnd;
+      if (wasAtEnd && !element.querySelector(".is-source:focus, .decision button:hover")) element.scrollTop = lastEnd;
     });
     for (const watched of [element, ...element.children]) observer.observe(watched);
     return () => observer.disconnect();

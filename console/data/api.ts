@@ -1,3 +1,4 @@
+import { parseJson, stringifyJson } from "../../src/core/json.js";
 import { currentSession, type Session, setSession } from "./session.js";
 
 /** A record as JSON carries it. */
@@ -37,21 +38,24 @@ export async function request(path: string, { query = {}, session, ...init }: Op
   throw new Error(`${message.charAt(0).toUpperCase()}${message.slice(1)}.`);
 }
 
+async function read<Value>(response: Response): Promise<Value> {
+  return parseJson((await response.text()) || "{}");
+}
+
 export async function get<Row>(path: string, query?: Query): Promise<Wire<Row>> {
-  return (await request(path, { query })).json();
+  return read(await request(path, { query }));
 }
 
 export async function post<Row>(path: string, body: object = {}): Promise<Wire<Row>> {
   const headers = { "Content-Type": "application/json" };
-  const response = await request(path, { method: "POST", headers, body: JSON.stringify(body) });
-  return JSON.parse((await response.text()) || "{}");
+  return read(await request(path, { method: "POST", headers, body: stringifyJson(body) }));
 }
 
 /** The first `pages` pages of a list, as one. */
 export async function list<Row>(path: string, query: Query = {}, pages = Infinity): Promise<Page<Row>> {
   const all: Page<Row> = { items: [], nextCursor: null };
   do {
-    const page: Page<Row> = await (await request(path, { query: { ...query, cursor: all.nextCursor } })).json();
+    const page: Page<Row> = await read(await request(path, { query: { ...query, cursor: all.nextCursor } }));
     all.items.push(...page.items);
     all.nextCursor = page.nextCursor;
   } while (all.nextCursor && --pages > 0);

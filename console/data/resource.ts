@@ -67,25 +67,3 @@ export function useListing<Row>(path: string, query?: Query): Listing<Row> {
   }
   return { ...resource, showMore };
 }
-
-export interface Action {
-  isBusy: boolean;
-  error?: string;
-  /** Does nothing while an earlier run is under way. */
-  run(work: () => Promise<unknown>): void;
-}
-
-export function useAction(): Action {
-  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
-  function run(work: () => Promise<unknown>): void {
-    if (state.isBusy) return;
-    setState({ isBusy: true });
-    void work()
-      .then(
-        () => setState({ isBusy: false }),
-        (error: Error) => setState({ isBusy: false, error: error.message }),
-      )
-      .then(refresh);
-  }
-  return { ...state, run };
-}

@@ -1,7 +1,8 @@
 import type { AgentInstance, Conversation } from "../../src/core/records.js";
+import { useAction } from "../data/action.js";
 import { post } from "../data/api.js";
 import { conversationLink } from "../data/place.js";
-import { useAction, useListing } from "../data/resource.js";
+import { useListing } from "../data/resource.js";
 import { Listed, Problem } from "../parts/states.js";
 
 async function create(fields: FormData): Promise<void> {
@@ -11,7 +12,7 @@ async function create(fields: FormData): Promise<void> {
 }
 
 export function NewConversation() {
-  const action = useAction();
+  const action = useAction({ restMs: 1000 });
   const none = (
     <p class="note">
       This tenant has none yet. Create one with <code>yoke.agent_create</code>.

@@ -1,9 +1,10 @@
 import type { SetAsideRow, StageBacklog, TenantWorker, Turn } from "../../src/core/records.js";
 import { post } from "../data/api.js";
 import { useListing } from "../data/resource.js";
+import { ActionButton } from "../parts/action-button.js";
 import { ConversationLink } from "../parts/conversation-link.js";
 import { count, duration, facts, shortId, Time } from "../parts/format.js";
-import { ActionButton, Badge, Empty, Listed, Pending } from "../parts/states.js";
+import { Badge, Empty, Listed, Pending } from "../parts/states.js";
 import { TurnSummary } from "../parts/turn-summary.js";
 
 function Backlog() {

@@ -2,6 +2,7 @@ import type { Approval } from "../../src/core/records.js";
 import { currentPlace } from "../data/place.js";
 import { useListing } from "../data/resource.js";
 import { setSession } from "../data/session.js";
+import { Notices } from "../parts/notices.js";
 import { Empty, Problem } from "../parts/states.js";
 import { Approvals } from "./approvals.js";
 import { Conversations } from "./conversations.js";
@@ -42,6 +43,7 @@ export function Shell({ tenant }: { tenant: string }) {
       ) : (
         <Empty title="There is no such page" />
       )}
+      <Notices />
     </>
   );
 }

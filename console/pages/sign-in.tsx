@@ -1,5 +1,5 @@
+import { useAction } from "../data/action.js";
 import { request } from "../data/api.js";
-import { useAction } from "../data/resource.js";
 import { setSession, signOutReason } from "../data/session.js";
 import { Problem } from "../parts/states.js";
 

@@ -1,28 +1,44 @@
 import { useState } from "preact/hooks";
 import type { Approval } from "../../src/core/records.js";
 import { post, type Wire } from "../data/api.js";
-import { useAction } from "../data/resource.js";
+import { ActionButton, useButtonAction } from "./action-button.js";
 import { facts } from "./format.js";
-import { Badge, Problem } from "./states.js";
+import { Badge } from "./states.js";
 
-/** The buttons of a pending approval, or else how it was decided. */
-export function Decision({ approval }: { approval: Wire<Approval> }) {
+interface DecisionProps {
+  approval: Wire<Approval>;
+  /** False once it has left the pending calls, which may be known before its outcome is. */
+  isWaiting?: boolean;
+}
+
+/** The buttons of a pending approval, or else how it was decided, in a row of the same height. */
+export function Decision({ approval, isWaiting = true }: DecisionProps) {
   const [reason, setReason] = useState("");
-  const action = useAction();
-  if (approval.status !== "pending") {
+  const [decided, setDecided] = useState<Wire<Approval>>();
+  const action = useButtonAction();
+  const known = decided ?? approval;
+  if (known.status !== "pending" || !isWaiting) {
     return (
-      <p class="row">
-        <Badge status={approval.status} />
-        <span class="note">{facts(approval.decidedBy && `by ${approval.decidedBy}`, approval.reason)}</span>
+      <p class="row decision">
+        {known.status === "pending" ? (
+          <Badge status="ended" label="no longer waiting" />
+        ) : (
+          <Badge status={known.status} />
+        )}
+        <span class="note">{facts(known.decidedBy && `by ${known.decidedBy}`, known.reason)}</span>
       </p>
     );
   }
-  const decide = (verb: string) => () =>
-    action.run(() =>
-      post(`/approvals/${approval.id}/${verb}`, { decidedBy: "console", reason: reason.trim() || undefined }),
-    );
+  const deciding = (verb: string) => ({
+    action,
+    subject: approval.name,
+    async work() {
+      const body = { decidedBy: "console", reason: reason.trim() || undefined };
+      setDecided(await post<Approval>(`/approvals/${approval.id}/${verb}`, body));
+    },
+  });
   return (
-    <div class="row">
+    <div class="row decision">
       <input
         class="grow"
         aria-label="Reason"
@@ -30,13 +46,8 @@ export function Decision({ approval }: { approval: Wire<Approval> }) {
         value={reason}
         onInput={(event) => setReason(event.currentTarget.value)}
       />
-      <button type="button" aria-disabled={action.isBusy} onClick={decide("deny")}>
-        Deny
-      </button>
-      <button type="button" class="primary" aria-disabled={action.isBusy} onClick={decide("approve")}>
-        Approve
-      </button>
-      <Problem text={action.error} />
+      <ActionButton label="Deny" {...deciding("deny")} />
+      <ActionButton label="Approve" kind="primary" {...deciding("approve")} />
     </div>
   );
 }

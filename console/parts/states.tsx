@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Wire } from "../data/api.js";
-import { type Listing, type Resource, useAction } from "../data/resource.js";
+import type { Listing, Resource } from "../data/resource.js";
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
@@ -48,22 +48,4 @@ export function Listed<Row>({ listing, empty, children }: ListedProps<Row>) {
 /** The status is also its class, which gives it a colour. */
 export function Badge({ status, label = status }: { status: string; label?: string }) {
   return <span class={`badge is-${status}`}>{label}</span>;
-}
-
-interface ActionButtonProps {
-  label: string;
-  kind?: string;
-  work(): Promise<unknown>;
-}
-
-export function ActionButton({ label, kind, work }: ActionButtonProps) {
-  const action = useAction();
-  return (
-    <>
-      <button type="button" class={kind} aria-disabled={action.isBusy} onClick={() => action.run(work)}>
-        {label}
-      </button>
-      <Problem text={action.error} />
-    </>
-  );
 }

@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
 import type { Turn } from "../../src/core/records.js";
 import { post, type Wire } from "../data/api.js";
+import { ActionButton } from "./action-button.js";
 import { count, elapsed, facts, tokens } from "./format.js";
-import { ActionButton, Badge } from "./states.js";
+import { Badge } from "./states.js";
 
 export const isLive = ({ status }: Wire<Turn>): boolean => ["queued", "running", "waiting"].includes(status);
 

@@ -34,6 +34,9 @@ begin
     if v_type = 'tool_call' then
       v_part['name'] := yoke_private.name_field(p_path, p_part, 'name');
       v_part['input'] := yoke_private.required_field(p_path, p_part, 'input');
+      if p_part ? 'checkedInput' then
+        v_part['checkedInput'] := p_part -> 'checkedInput';
+      end if;
     else
       v_part['output'] := yoke_private.required_field(p_path, p_part, 'output');
       v_part['isError'] := yoke_private.check_type(

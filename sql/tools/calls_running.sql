@@ -7,18 +7,21 @@ declare
     select c from yoke_private.tool_calls c
     where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
   );
-  v_inputs jsonb;
+  v_parts jsonb;
 begin
   if exists (select from unnest(v_calls) c where c.kind = 'worker') then
     -- Backwards, so that the first of two parts with one id wins, as in yoke.tool_calls.
-    select jsonb_object_agg(p.part ->> 'toolCallId', p.part -> 'input' order by p.position desc) into v_inputs
+    select jsonb_object_agg(p.part ->> 'toolCallId', p.part order by p.position desc) into v_parts
     from yoke.messages m, jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
     where m.id = v_calls[1].message_id and p.part ->> 'type' = 'tool_call';
   end if;
   return (
-    select json_agg(
-      json_build_object('id', c.id, 'name', c.name, 'kind', c.kind, 'input', v_inputs -> c.tool_call_id) order by c.id
-    )
-    from unnest(v_calls) c
+    select json_agg(json_build_object(
+      'id', c.id, 'name', c.name, 'kind', c.kind, 'toolCallId', c.tool_call_id, 'input', p.part -> 'input',
+      'checked', case when c.decision = 'approved' or p.part ? 'checkedInput' then
+        json_build_object('input', coalesce(p.part -> 'checkedInput', p.part -> 'input'))
+      end
+    ) order by c.id)
+    from unnest(v_calls) c, lateral (select v_parts -> c.tool_call_id) p (part)
   );
 end $$;

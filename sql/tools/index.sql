@@ -25,6 +25,10 @@
 --!include tools/is_on_offer.sql
 --!include tools/tool_claim.sql
 --!include tools/tool_complete.sql
+--!include tools/subschemas.sql
+--!include tools/is_pattern.sql
+--!include tools/keyword_fault.sql
+--!include tools/schema_fault.sql
 --!include tools/tool_define.sql
 --!include tools/tool_deny.sql
 --!include tools/tool_drop.sql

@@ -13,6 +13,7 @@ declare
       then 'input_schema must be a JSON Schema with "type": "object"'
     when least(timeout, approval_timeout) < '1 millisecond' then 'timeout and approval_timeout must be longer than zero'
     when handler is not null and timeout > '24 days' then 'timeout must be at most 24 days'
+    else 'input_schema ' || yoke_private.schema_fault(input_schema)
   end;
 begin
   if v_refusal is not null then

@@ -1,9 +1,8 @@
 import type { Part } from "../core/body.js";
 import { ModelError } from "../core/errors.js";
 import type { ModelResponse } from "../core/model.js";
-import { type PlannedCall, planCall } from "./plan-calls.js";
+import { type CallSetting, type PlannedCall, planCalls } from "./plan-calls.js";
 import { storableParts } from "./step-parts.js";
-import type { AgentTool } from "./tool.js";
 
 /** A model's response, fit to be stored. */
 export interface Answer {
@@ -14,16 +13,9 @@ export interface Answer {
 }
 
 /** Throws a ModelError for a response that is malformed, or that was cut off before it said anything. */
-export async function readAnswer(
-  { parts: returned, cutOff }: ModelResponse,
-  tools: ReadonlyMap<string, AgentTool>,
-  signal: AbortSignal,
-): Promise<Answer> {
+export async function readAnswer({ parts: returned, cutOff }: ModelResponse, step: CallSetting): Promise<Answer> {
   const parts = storableParts(returned);
-  const callParts = parts.filter((part) => part.type === "tool_call");
-  if (callParts.length > 0) {
-    return { parts, calls: await Promise.all(callParts.map((call) => planCall(tools, call, cutOff, signal))) };
-  }
+  if (parts.some((part) => part.type === "tool_call")) return { parts, calls: await planCalls(parts, cutOff, step) };
   if (cutOff === "error") throw new ModelError("transient", "The model stopped with an error");
   if (cutOff && !parts.some((part) => part.type === "text")) {
     const cause = cutOff === "length" ? "its output limit (maxOutputTokens)" : "its content filter";

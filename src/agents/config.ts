@@ -2,9 +2,12 @@ import { z } from "zod";
 import type { Bridge } from "../core/bridge.js";
 import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
+import { isJsonObject } from "../core/json.js";
 import type { ModelChoice } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
-import { compileInput, type Tool, type ToolInput } from "./tool.js";
+import { compileInput } from "./schema/compile.js";
+import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
+import type { Tool, ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
 
@@ -64,13 +67,15 @@ export interface Config<Context = never> extends FileSettings {
 }
 
 /** A configuration as its file writes it. */
-export type ConfigInput<Context = never> = Partial<Config<Context>>;
+export type ConfigInput<Context = never> = Partial<Omit<Config, "tools">> & {
+  tools?: Record<string, Tool<Context> | SdkTool>;
+};
 
 const toolSchema = z.strictObject({
   description: z.string(),
   input: z
     .custom<ToolInput>(
-      (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+      (value) => (value instanceof Function ? "~standard" in value : isJsonObject(value)),
       "must be a zod schema or a JSON Schema",
     )
     .superRefine((input, context) => {
@@ -81,7 +86,12 @@ const toolSchema = z.strictObject({
       }
     }),
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
-  approval: z.boolean().optional(),
+  approval: z
+    .custom<Tool["approval"]>(
+      (value) => ["boolean", "function"].includes(typeof value),
+      "must be true, false or a function",
+    )
+    .optional(),
   idempotent: z.boolean().optional(),
   timeoutMs: amount.optional(),
   approvalTimeoutMs: z
@@ -103,7 +113,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, toolSchema).default({}),
+    tools: z.record(toolName, z.preprocess(fromSdkTool, toolSchema)).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

@@ -1,11 +1,18 @@
 import type { Json } from "../core/body.js";
 import { withDeadline } from "../core/deadline.js";
+import { asChecked } from "./checked-input.js";
+import { parseInput } from "./schema/parse-input.js";
 import { toStorable } from "./storable.js";
-import { parseInput, type Tool, toolDefaults } from "./tool.js";
+import { type CallOrigin, type Tool, toolDefaults } from "./tool.js";
 
 export interface ToolRun<Context> {
   tool: Tool<Context>;
+  tenantId: string;
+  /** As the model wrote it. */
   input: Json;
+  /** What the schema made of it when the call was made, if the tool may run with nothing else. */
+  checkedInput?: Json;
+  origin: CallOrigin;
   /** Builds the tool's context around a signal that also aborts at the deadline. */
   context(signal: AbortSignal): Context;
   signal: AbortSignal;
@@ -20,16 +27,18 @@ export interface ToolOutcome {
 
 /** Runs a tool in this process. A failure is a result for the model to read; only an abort throws. */
 export async function runTool<Context>(run: ToolRun<Context>): Promise<ToolOutcome> {
-  const { tool, input, context, signal, onError } = run;
+  const { tool, tenantId, input, checkedInput, origin, context, signal, onError } = run;
   const ms = tool.timeoutMs ?? toolDefaults.timeoutMs;
   const expired = () => new Error(`The tool timed out after ${ms} ms. Its outcome is unknown.`);
   try {
     return await withDeadline({ ms, signal, expired }, async (toolSignal) => {
       if (!tool.execute) throw new Error("The tool has no execute function in this worker.");
-      const parsed = await parseInput(tool, input);
+      let parsed = await parseInput(tool, input, { tenantId, signal: toolSignal });
+      if (parsed.error === undefined && checkedInput !== undefined)
+        parsed = asChecked(parsed.value, input, checkedInput);
       if (parsed.error !== undefined) return { output: parsed.error, isError: true };
       toolSignal.throwIfAborted();
-      return { output: toStorable(await tool.execute(parsed.value, context(toolSignal))), isError: false };
+      return { output: toStorable(await tool.execute(parsed.value, context(toolSignal), origin)), isError: false };
     });
   } catch (error) {
     signal.throwIfAborted();

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Json, limits, type Part, type PartInput, type ToolCallPart, textOf } from "../core/body.js";
 import { clip } from "../core/clip.js";
 import { ModelError } from "../core/errors.js";
+import { parseJson } from "../core/json.js";
 import { storableBytes, storedBytes, toJson } from "./storable.js";
 
 /** What a part can take once its content is cut away: its keys, and a call's id and name. */
@@ -54,7 +55,7 @@ function readPart(part: PartInput, index: number, callIds: Set<string>): Part | 
 function readInput(input: unknown): ToolCallPart["input"] {
   if (typeof input !== "string") return toJson(input) ?? {};
   try {
-    return toJson(JSON.parse(input.trim() || "{}")) ?? {};
+    return toJson(parseJson(input.trim() || "{}")) ?? {};
   } catch {
     return input;
   }

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
-import { type Json, type JsonObject, limits } from "../core/body.js";
+import { type Json, limits } from "../core/body.js";
 import { clip } from "../core/clip.js";
+import { ExactNumber, parseJson, stringifyJson } from "../core/json.js";
 import { jsonText } from "../core/speech.js";
 
 /** What the parts of one message may take, leaving room for the keys around them. */
@@ -9,14 +10,20 @@ export const storableBytes = limits.bodyBytes - 8192;
 /** A value in a part is already inside the body, its list of parts and the part. */
 const storableDepth = limits.jsonDepth - 4;
 
-export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export { isJsonObject } from "../core/json.js";
+
+/** PostgreSQL keeps 16,383 digits after the point. */
+const maxDigits = 15_000;
 
 /** At least the length of PostgreSQL's text for a value, or Infinity when it is nested too deep to store. */
 export function storedBytes(value: Json, depth = storableDepth): number {
   // PostgreSQL writes 1e300 out in full.
   if (typeof value === "number") return String(value).includes("e") ? 350 : String(value).length;
+  if (value instanceof ExactNumber) {
+    return value.digits.length > maxDigits
+      ? Number.POSITIVE_INFINITY
+      : value.digits.length + 400 * Number(/e/i.test(value.digits));
+  }
   if (typeof value !== "object" || value === null) return Buffer.byteLength(JSON.stringify(value));
   if (depth === 0) return Number.POSITIVE_INFINITY;
   const members = Array.isArray(value) ? value : Object.entries(value).flat();
@@ -24,9 +31,9 @@ export function storedBytes(value: Json, depth = storableDepth): number {
 }
 
 /** Any value as JSON. What JSON cannot hold, such as a cycle, becomes a description in text. */
-export function toJson(value: unknown): Json {
+export function toJson(value: unknown, change = (member: unknown) => member): Json {
   try {
-    return JSON.parse(JSON.stringify(value, withoutLoss) ?? "null");
+    return parseJson(stringifyJson(value, { replacer: (_, member) => withoutLoss(change(member)) }) ?? "null");
   } catch {
     return inspect(value, { depth: 4, customInspect: false });
   }
@@ -38,7 +45,7 @@ export function toStorable(value: unknown): Json {
   return storedBytes(json) <= storableBytes ? json : clip(jsonText(json), storableBytes, storedBytes);
 }
 
-function withoutLoss(_key: string, value: unknown): unknown {
+function withoutLoss(value: unknown): unknown {
   if (typeof value === "bigint") return value.toString();
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];

@@ -1,21 +1,35 @@
-import { Validator } from "@cfworker/json-schema";
-import { z } from "zod";
-import type { Json, JsonObject } from "../core/body.js";
-import { clip, estimateTokens } from "../core/clip.js";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { JsonObject } from "../core/body.js";
+import { estimateTokens } from "../core/clip.js";
 import { messageOf, SetupError } from "../core/errors.js";
-import type { ToolDescription } from "../core/model.js";
-import { isJsonObject } from "./storable.js";
+import type { InferenceMessage, ToolDescription, TurnContext } from "../core/model.js";
+import { compileInput } from "./schema/compile.js";
 
-/** A zod schema or a JSON Schema, of an object. */
-export type ToolInput = z.ZodType | { readonly [keyword: string]: unknown };
+/** A zod schema, another Standard Schema or a JSON Schema, of an object. */
+export type ToolInput = StandardSchemaV1 | { readonly [keyword: string]: unknown };
+
+type Parsed<Input> = Input extends StandardSchemaV1<unknown, infer Output> ? Output : JsonObject;
+
+/** Where a call comes from. */
+export interface CallOrigin {
+  /** The model's id for it. */
+  toolCallId: string;
+  /** The messages to which the model answered with it. */
+  messages(): Promise<readonly InferenceMessage[]>;
+}
+
+/** Declared as a method, so that a tool of any input is a `Tool`. */
+type ApprovalRule<Input> = {
+  rule(input: Input, context: TurnContext, origin: CallOrigin): boolean | PromiseLike<boolean>;
+}["rule"];
 
 export interface Tool<Context = never, Input extends ToolInput = ToolInput> {
   description: string;
   input: Input;
   /** Without it the tool is external: the app takes its calls with `tool_claim`. */
-  execute?(input: Input extends z.ZodType ? z.output<Input> : JsonObject, context: Context): unknown;
-  /** A call waits for `tool_approve` before it runs. */
-  approval?: boolean;
+  execute?(input: Parsed<Input>, context: Context, origin: CallOrigin): unknown;
+  /** A call waits for `tool_approve` before it runs. A function says so for each call. */
+  approval?: boolean | ApprovalRule<Parsed<Input>>;
   /** A call that a crash interrupted may run again. */
   idempotent?: boolean;
   /** Default: 60 seconds, or 10 minutes for an external tool. */
@@ -32,25 +46,6 @@ export const toolDefaults = {
   externalTimeoutMs: 600_000,
   approvalTimeoutMs: 7 * 86_400_000,
 } as const;
-
-type ParsedInput = { value: unknown; error?: undefined } | { error: string };
-
-interface CompiledInput {
-  jsonSchema: JsonObject;
-  parse(input: Json): Promise<ParsedInput>;
-}
-
-const compiledInputs = new WeakMap<ToolInput, CompiledInput>();
-
-/** Throws when providers would refuse the schema. */
-export function compileInput(schema: ToolInput): CompiledInput {
-  let compiled = compiledInputs.get(schema);
-  if (!compiled) {
-    compiled = schema instanceof z.ZodType ? compileZod(schema) : compileJsonSchema(schema);
-    compiledInputs.set(schema, compiled);
-  }
-  return compiled;
-}
 
 interface DescribedTools {
   descriptions: readonly ToolDescription[];
@@ -77,57 +72,4 @@ function describeTool(name: string, tool: AgentTool): ToolDescription {
   } catch (error) {
     throw new SetupError(`The input of tool "${name}" is invalid: ${messageOf(error)}`);
   }
-}
-
-/** The value to call a tool with, or the words that tell the model why not. */
-export async function parseInput(tool: Tool, input: Json): Promise<ParsedInput> {
-  try {
-    return await compileInput(tool.input).parse(input);
-  } catch (error) {
-    return invalid([messageOf(error)]);
-  }
-}
-
-function compileZod(schema: z.ZodType): CompiledInput {
-  return {
-    jsonSchema: objectSchema(z.toJSONSchema(schema, { io: "input", unrepresentable: "any", target: "draft-7" })),
-    async parse(input) {
-      const result = await schema.safeParseAsync(input);
-      if (result.success) return { value: result.data };
-      return invalid(
-        result.error.issues.map((issue) => `${z.core.toDotPath(["input", ...issue.path])}: ${issue.message}`),
-      );
-    },
-  };
-}
-
-function compileJsonSchema(schema: object): CompiledInput {
-  if ("safeParse" in schema || "~standard" in schema) throw new Error("must be a zod 4 schema or a JSON Schema");
-  if (Object.values(schema).some((value) => value instanceof z.ZodType))
-    throw new Error("must be wrapped in z.object()");
-  const jsonSchema = objectSchema(schema);
-  const validator = new Validator(structuredClone(jsonSchema), "2020-12");
-  return {
-    jsonSchema,
-    async parse(input) {
-      const { valid, errors } = validator.validate(input);
-      if (valid) return { value: structuredClone(input) };
-      return invalid(
-        errors.map(({ instanceLocation, error }) => `${instanceLocation.replace("#", "input")}: ${error}`),
-      );
-    },
-  };
-}
-
-function objectSchema(schema: object): JsonObject {
-  const { $schema: _, ...keywords }: JsonObject = JSON.parse(JSON.stringify(schema));
-  const { type = "object", properties = {}, required = [] } = keywords;
-  if (type !== "object") throw new Error("must describe an object, since models pass named arguments");
-  if (!isJsonObject(properties)) throw new Error("must have an object as its properties");
-  if (!Array.isArray(required)) throw new Error("must have a list of names as its required");
-  return { ...keywords, type, properties };
-}
-
-function invalid(reasons: string[]): ParsedInput {
-  return { error: clip(`The tool did not run, because its input is invalid. ${reasons.join("; ")}`, 500) };
 }

@@ -1,11 +1,12 @@
-import { stripVTControlCharacters } from "node:util";
+/** Colours, cursor moves and titles. Node's `stripVTControlCharacters` takes quadratic time over a malformed one. */
+const SEQUENCES = /\p{Cc}(?<![\t\n\r])(?:\[[0-?]*[ -/]*[@-~]|\]\P{Cc}*(?=\p{Cc})(?![\t\n\r]))/gu;
 
 /** Control characters other than tab and newline, and the marks that reorder text. */
 const CONTROLS = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Text from a user, a model or a tool, without anything that a terminal would act on. */
 export function plainText(text: string): string {
-  return stripVTControlCharacters(text).replace(CONTROLS, "");
+  return text.replace(SEQUENCES, "").replace(CONTROLS, "");
 }
 
 export function oneLine(text: string, maxLength = Number.POSITIVE_INFINITY): string {

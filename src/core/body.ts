@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ExactNumber } from "./json.js";
 
 /** The limits that SQL enforces on what callers store. */
 export const limits = {
@@ -9,7 +10,7 @@ export const limits = {
   nameBytes: 255,
 } as const;
 
-export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type Json = string | number | ExactNumber | boolean | null | Json[] | { [key: string]: Json };
 export type JsonObject = { [key: string]: Json };
 
 const utf8 = new TextEncoder();
@@ -48,6 +49,8 @@ export const toolCallPartSchema = z.object({
   toolCallId: name,
   name,
   input: json,
+  /** What the tool's schema made of `input`, where that differs: what an approver sees, and what runs. */
+  checkedInput: json.optional(),
   providerData,
 });
 

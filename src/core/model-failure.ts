@@ -3,7 +3,7 @@ import { ModelError } from "./errors.js";
 
 const overflowWords = [
   /(prompt|input) is too long|context[ _](length|window|size|limit)/i,
-  /input token count.*exceeds|maximum prompt length|request_too_large/i,
+  /input token count.{0,100}exceeds|maximum prompt length|request_too_large/i,
 ];
 const spentQuotaWords = /insufficient_quota|(spend|spending|usage) limit|credit balance/i;
 const refusalTypes = /^(invalid_request|authentication|permission|not_found|billing)_error$/;

@@ -1,4 +1,5 @@
 import type { Json } from "./body.js";
+import { stringifyJson } from "./json.js";
 import type { InferenceMessage } from "./model.js";
 
 /** Tells a model how to read the tags that `renderSpeech` writes. It shows none, since small models copy it. */
@@ -24,7 +25,7 @@ export function renderSpeech(
 
 /** A tool's input or output as a model reads it. */
 export function jsonText(value: Json): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? value : stringifyJson(value);
 }
 
 function attribute(value: string): string {

@@ -1,3 +1,4 @@
+import type { Json } from "../core/body.js";
 import { type Queryable, queryOne } from "./query.js";
 
 export interface ForumActivity {
@@ -5,7 +6,7 @@ export interface ForumActivity {
   isBusy: boolean;
   /** The error of the latest turn, which has failed or is to be tried again. */
   trouble: { turnId: string; hasFailed: boolean; error: string } | null;
-  approvals: { id: string; name: string }[];
+  approvals: { id: string; name: string; input: Json }[];
 }
 
 /** Reads in one snapshot, so that work which moves from one stage to the next is never missed. */
@@ -22,7 +23,7 @@ export function readForumActivity(db: Queryable, forumId: string): Promise<Forum
         from yoke.turns where conversation_id = $1 order by id desc limit 1
       ) as trouble,
       (
-        select coalesce(json_agg(json_build_object('id', id, 'name', name) order by id), '[]')
+        select coalesce(json_agg(json_build_object('id', id, 'name', name, 'input', input) order by id), '[]')
         from yoke.approvals where conversation_id = $1 and status = 'pending'
       ) as approvals`,
     [forumId],

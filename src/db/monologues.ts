@@ -1,3 +1,4 @@
+import { parseJson } from "../core/json.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { Batcher, jsonArray } from "./batcher.js";
 import { call } from "./call.js";
@@ -22,7 +23,7 @@ export function mergeMonologueReads(db: Queryable): (range: MonologueRange) => P
     const pages = await call(db, "yoke_private.monologues_read", { reads: jsonArray(batch) });
     for (const [index, page] of pages.entries()) {
       const entries = page.entries ?? "[]";
-      batch[index]?.resolve({ entries: JSON.parse(entries), characters: entries.length });
+      batch[index]?.resolve({ entries: parseJson(entries), characters: entries.length });
     }
   });
   return (range) => batcher.add({ json: jsonb(range) });

@@ -1,5 +1,6 @@
 import pg from "pg";
 import { isErrorCode, YokeError } from "../core/errors.js";
+import { parseJson, stringifyJson } from "../core/json.js";
 
 /** A pg pool, or a client that may be inside the caller's transaction. */
 export interface Queryable {
@@ -15,7 +16,7 @@ export function jsonb(value: unknown): string | undefined;
 export function jsonb(value: unknown): string | undefined {
   let text: string | undefined;
   try {
-    text = JSON.stringify(value);
+    text = stringifyJson(value);
   } catch (error) {
     throw error instanceof RangeError
       ? new YokeError("YK413", "the value is too large or too deeply nested to store", { cause: error })
@@ -34,8 +35,8 @@ const parsers = new Map<number, (text: string) => unknown>([
   // pg would make it midnight in the local zone, which is another day in UTC.
   [DATE, String],
   [TIMESTAMPTZ, pg.types.getTypeParser(TIMESTAMPTZ)],
-  [JSON_OID, JSON.parse],
-  [JSONB, JSON.parse],
+  [JSON_OID, parseJson],
+  [JSONB, parseJson],
 ]);
 const types = {
   getTypeParser: (oid: number) => parsers.get(oid) ?? pg.types.getTypeParser(oid),

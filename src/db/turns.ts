@@ -18,7 +18,10 @@ export interface RunningCall {
   id: string;
   name: string;
   kind: "worker" | "sql";
+  toolCallId: string;
   input: Json;
+  /** Set when the call may run only with this parsed input, as after an approval. */
+  checked: { input: Json } | null;
 }
 
 export interface TurnState extends TurnHold {

@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { SetupError } from "../core/errors.js";
+import { stringifyJson } from "../core/json.js";
 import { authenticate } from "./authenticate.js";
 import { mountConsole } from "./console.js";
 import { errorResponse, HttpError } from "./errors.js";
@@ -43,7 +44,8 @@ async function answer(context: HttpContext, route: Route, services: Services): P
   const input = await readInput(context, route);
   const result = await route.handle({ ...input, caller, tenant, context, services, checkCredential });
   if (route.produces || result instanceof Response) return result as Response;
-  return route.returns ? context.json(result as object, route.status ?? 200) : context.body(null, 204);
+  if (!route.returns) return context.body(null, 204);
+  return context.body(stringifyJson(result), route.status ?? 200, { "Content-Type": "application/json" });
 }
 
 function originOf(text: string): string {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type JsonObject, limits } from "../core/body.js";
+import { parseJson } from "../core/json.js";
 import { firstCause } from "../core/settings.js";
 import { HttpError } from "./errors.js";
 import type { Call, HttpContext, Route } from "./route.js";
@@ -61,7 +62,7 @@ export async function readBytes(context: HttpContext, maxBytes = defaultMaxBodyB
 async function readJson(context: HttpContext, maxBytes: number | undefined): Promise<unknown> {
   const bytes = await readBytes(context, maxBytes);
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes) || "{}");
+    return parseJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes) || "{}");
   } catch (error) {
     throw new HttpError("YK400", `the request body must be JSON in UTF-8: ${(error as Error).message}`);
   }

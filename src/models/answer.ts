@@ -6,6 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { PartInput } from "../core/body.js";
 import { ModelError } from "../core/errors.js";
+import { parseJson } from "../core/json.js";
 import type { ModelResponse } from "../core/model.js";
 import type { Replay } from "./replay.js";
 
@@ -120,7 +121,7 @@ function toPart({ type, id, text, toolName = "", metadata }: StreamedPart, provi
 
 function parseObject(text: string): Record<string, never> | undefined {
   try {
-    return text.trimStart().startsWith("{") ? JSON.parse(text) : undefined;
+    return text.trimStart().startsWith("{") ? parseJson(text) : undefined;
   } catch {
     return undefined;
   }

@@ -19,7 +19,7 @@ export const demoModel: ModelFunction = async (request) => {
 };
 
 function summary({ messages }: ModelRequest): PartInput {
-  const said = messages.map(({ body }) => textOf(body).replace(/<\/?message[^>]*>\n?/g, "")).join("\n");
+  const said = messages.map(({ body }) => textOf(body).replace(/<\/?message[^<>]*>\n?/g, "")).join("\n");
   return { type: "text", text: clip(said.trim(), 200) || "Nothing was said." };
 }
 

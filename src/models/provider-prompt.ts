@@ -1,5 +1,6 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import type { Part } from "../core/body.js";
+import { parseJson } from "../core/json.js";
 import type { InferenceMessage, ModelRequest } from "../core/model.js";
 import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
 import { type Media, mediaNote } from "./media.js";
@@ -55,7 +56,7 @@ function assistantContent(parts: Part[], provider: string | null): Content<"assi
     if (part.type === "text") return [{ type: "text", text: part.text, providerOptions }];
     if (part.type === "reasoning") return replay ? [{ type: "reasoning", text: part.text, providerOptions }] : [];
     if (part.type !== "tool_call") return [];
-    const input = replay?.input === undefined ? part.input : JSON.parse(replay.input);
+    const input = replay?.input === undefined ? part.input : parseJson(replay.input);
     return [{ type: "tool-call", toolCallId: part.toolCallId, toolName: part.name, input, providerOptions }];
   });
 }

@@ -1,4 +1,5 @@
-import { Validator } from "@cfworker/json-schema";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
 import t from "tap";
 import { addWorkInProgress, populate, startAgents } from "../sql/access-fixture.js";
 import { createFolder } from "../support/cli.js";
@@ -194,14 +195,13 @@ t.test("under its own path, another tenant finds none of these ids", async (t) =
 t.test("the same requests work for a member or a key, and answer as the document says", async (t) => {
   // These conflict with the state that the samples are in by then.
   const conflicts = ["completeToolCall", "denyToolCall"];
+  const ajv = addFormats(new Ajv2020({ strict: false }));
   for (const operation of inOrder) {
     const { operationId, takesTokens, responses } = operation;
     const { status, body } = await send(operation, takesTokens ? member : server.api, { url: appServer.url });
     const isExpected = conflicts.includes(operationId) ? status === 409 : status in responses;
     const schema = (responses[status] ?? responses.default).content?.["application/json"]?.schema;
-    const errors = schema
-      ? new Validator({ ...schema, components: document.components }, "2020-12").validate(body).errors
-      : [];
+    const errors = !schema || ajv.validate({ ...schema, components: document.components }, body) ? [] : ajv.errors;
     t.same([isExpected || [status, body], errors], [true, []], operationId);
   }
 });

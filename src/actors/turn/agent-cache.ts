@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { AgentTool, Config, Schemas } from "../../agents/config.js";
 import { type Agent, resolveAgent } from "../../agents/definition.js";
 import { SetupError } from "../../core/errors.js";
+import { rounded } from "../../core/json.js";
 import type { ModelResolver } from "../../core/model.js";
 import { readAgent } from "../../db/agents.js";
 import { retryTransient } from "../../db/faults.js";
@@ -31,7 +32,14 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
     if (!stored) throw new SetupError("The agent has been deleted");
     const storedTools = Object.fromEntries(stored.tools.map(({ name, ...tool }) => [name, tool]));
     const extraTools = { ...builtInTools, ...storedTools };
-    return resolveAgent({ name: stored.name, config, schemas, stored: stored.config, extraTools, resolveModel });
+    return resolveAgent({
+      name: stored.name,
+      config,
+      schemas,
+      stored: rounded(stored.config),
+      extraTools,
+      resolveModel,
+    });
   }
 
   return ({ actorId, definitionVersion }) => {

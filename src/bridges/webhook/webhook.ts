@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type Bridge, DeliveryError, type Piece, type Receipt } from "../../core/bridge.js";
 import { filtersSchema, policySchema } from "../../core/bridge-settings.js";
 import { SetupError } from "../../core/errors.js";
+import { stringifyJson } from "../../core/json.js";
 import { parseSettings } from "../../core/settings.js";
 
 const secretHint = "must be whsec_ and then 24 to 64 bytes in base64: make one with `openssl rand -base64 32`";
@@ -39,7 +40,7 @@ export function webhookBridge(options: WebhookOptions): Bridge {
     subscription,
     policy: { firstDelayMs: 5000, ...policy },
     render: ({ event, tenantId, conversationId, message }) => [
-      JSON.stringify({
+      stringifyJson({
         type: event.type,
         timestamp: event.createdAt,
         data: {

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "../../client/client.js";
 import type { TenantClient } from "../../client/tenant.js";
 import { YokeError } from "../../core/errors.js";
+import { stringifyJson } from "../../core/json.js";
+import { spellOut } from "../../core/spell-out.js";
 import { createPool } from "../../db/connections/pool.js";
 import { retryTransient } from "../../db/faults.js";
 import { type ForumActivity, readForumActivity } from "../../db/forum-activity.js";
@@ -13,7 +15,11 @@ import { Transcript } from "./transcript.js";
 const POLL_MS = { busy: 40, idle: 150 };
 
 function notesOn({ trouble, approvals }: ForumActivity): [key: string, text: string][] {
-  const notes = approvals.map(({ id, name }): [string, string] => [id, `${name} needs approval: /approve or /deny`]);
+  const notes = approvals.flatMap(({ id, name, input }): [string, string][] => [
+    // A note is one line, in which a run of spaces would show as one.
+    [`${id} input`, `${name} would run with ${spellOut(stringifyJson(input)).replace(/ (?= )/g, "\\u0020")}`],
+    [id, `${name} needs approval: /approve or /deny`],
+  ]);
   if (trouble) {
     const text = `${trouble.hasFailed ? "The turn failed" : "Trying again"}: ${trouble.error}`;
     notes.push([trouble.turnId + text, text]);
@@ -76,7 +82,9 @@ class Chat {
     const [, decision] = /^\/(approve|deny)$/.exec(text.trim()) ?? [];
     try {
       if (decision) {
-        const [call] = (await this.#activity()).approvals;
+        // Only a call that was on the screen when the line was typed, and not one that has come since.
+        const shown = new Set(this.#noted);
+        const call = (await this.#activity()).approvals.find(({ id }) => shown.has(id));
         if (!call) throw new YokeError("YK404", "no tool call is waiting for approval");
         await this.#tenant.tools[decision as "approve" | "deny"](call.id, { decidedBy: "yoke dev" });
       } else {

@@ -1,5 +1,6 @@
 import type { Conversations } from "../../client/conversations.js";
 import { limits, type Part, textOf } from "../../core/body.js";
+import { stringifyJson } from "../../core/json.js";
 import type { Message } from "../../core/records.js";
 import { dim, oneLine, plainText } from "../terminal-text.js";
 import type { Forum } from "./forum.js";
@@ -7,8 +8,8 @@ import type { Forum } from "./forum.js";
 const TOOL_LINE_LENGTH = 200;
 
 function toolLine(part: Part): string[] {
-  if (part.type === "tool_call") return [`calls ${part.name} ${JSON.stringify(part.input)}`];
-  if (part.type === "tool_result") return [`${part.isError ? "error" : "result"} ${JSON.stringify(part.output)}`];
+  if (part.type === "tool_call") return [`calls ${part.name} ${stringifyJson(part.checkedInput ?? part.input)}`];
+  if (part.type === "tool_result") return [`${part.isError ? "error" : "result"} ${stringifyJson(part.output)}`];
   return [];
 }
 

@@ -1,3 +1,4 @@
+import { stringifyJson } from "../../core/json.js";
 import type { Call } from "../route.js";
 
 /** Gives frames in batches. An empty batch lets the stream show that it is alive. */
@@ -8,7 +9,7 @@ const heartbeat = Buffer.from(":\n\n");
 
 /** JSON holds no line break, so the data is always one line. */
 export function frame(data: unknown, event?: string, id?: number): Buffer {
-  const fields = [id !== undefined && `id: ${id}`, event && `event: ${event}`, `data: ${JSON.stringify(data)}`];
+  const fields = [id !== undefined && `id: ${id}`, event && `event: ${event}`, `data: ${stringifyJson(data)}`];
   return Buffer.from(`${fields.filter(Boolean).join("\n")}\n\n`);
 }
 

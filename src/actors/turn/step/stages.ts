@@ -61,7 +61,7 @@ export const stages = {
   },
 
   async readAnswer(step) {
-    step.answer = await readAnswer(step.response, step.tools, step.signal);
+    step.answer = await readAnswer(step.response, step);
   },
 
   /** The core accepts every answer. A hook here is the last to see one before it is stored and its calls run. */

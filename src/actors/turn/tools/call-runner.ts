@@ -11,6 +11,7 @@ import { runSqlTool } from "../../../db/tools.js";
 import type { CallResult, RunningCall, TurnState } from "../../../db/turns.js";
 import type { TurnDependencies } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
+import { callOrigin } from "./call-origin.js";
 import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
 
 const approvalCheckMs = 1000;
@@ -74,14 +75,17 @@ export class CallRunner {
   async #runHere(
     tool: AgentTool<ToolContext>,
     scope: TurnScope,
-    { id: callId, name, input }: RunningCall,
+    { id: callId, name, toolCallId, input, checked }: RunningCall,
   ): Promise<CallResult> {
     const effects: ToolEffects = {};
-    const { client, callModel, log } = this.#dependencies;
+    const { client, callModel, histories, log } = this.#dependencies;
     const source = { client, callModel, scope, callId, effects };
     const outcome = await runTool({
       tool,
+      tenantId: scope.turn.tenantId,
       input,
+      checkedInput: checked?.input,
+      origin: callOrigin(histories, scope, toolCallId),
       signal: this.#signal,
       context: (signal) => toolContext(source, signal),
       onError: (error) =>

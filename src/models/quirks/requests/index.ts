@@ -1,4 +1,5 @@
 import type { Quirk } from "../../exchange.js";
+import { toolSchemas } from "./tool-schemas.js";
 
 /** Outermost first. */
-export const requestQuirks: Quirk[] = [];
+export const requestQuirks: Quirk[] = [toolSchemas];
