@@ -1,6 +1,7 @@
 -- Why a worker could not check calls against this JSON Schema, or null.
+-- The planner expects millions of rows here, and would spend a second on compiling the query.
 create or replace function yoke_private.schema_fault(p_schema jsonb) returns text
-language sql immutable as $$
+language sql immutable set jit = off as $$
   with recursive schemas as (
     select * from yoke_private.subschemas(p_schema)
   ), refs as (

@@ -112,6 +112,11 @@ export function leavesOf(value: Json): Json[] {
   return Array.isArray(value) || isJsonObject(value) ? Object.values(value).flatMap(leavesOf) : [value];
 }
 
+export function holdsExactNumber(value: Json): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return value instanceof ExactNumber || Object.values(value).some(holdsExactNumber);
+}
+
 /** For where the nearest JavaScript number will do. */
 export function rounded(value: Json): Json {
   return mapLeaves(value, (leaf) => (leaf instanceof ExactNumber ? Number(leaf.digits) : leaf));

@@ -78,9 +78,10 @@ function withOwnCheck(described: object, check: ReturnType<CompiledInput["prepar
 function compileJsonSchema(schema: object): CompiledInput {
   const jsonSchema = readSchema(schema);
   const key = stringifyJson(jsonSchema);
+  const fill = (input: Json) => (key.includes('"default":') ? withDefaults(input, jsonSchema) : input);
   const prepare: CompiledInput["prepare"] = () => {
     const validate = validatorFor(jsonSchema, key);
-    return (input, limit) => limit(() => check(validate, withDefaults(input, jsonSchema), input));
+    return (input, limit) => limit(() => check(validate, fill(input), input));
   };
   prepare();
   return { jsonSchema, takesExactNumbers: true, prepare };
@@ -90,7 +91,7 @@ function compileJsonSchema(schema: object): CompiledInput {
 function check(validate: Validator, filled: Json, given: Json): Outcome {
   const faults = validate(filled);
   if (faults.length === 0) return { value: filled };
-  return validate(given).length === 0 ? { value: given } : { faults };
+  return filled !== given && validate(given).length === 0 ? { value: given } : { faults };
 }
 
 function readSchema(schema: object): JsonObject {

@@ -1,17 +1,17 @@
 import type { FuncKeywordDefinition } from "ajv";
 import type { DataValidateFunction } from "ajv/dist/types/index.js";
 import type { Json, JsonObject } from "../../core/body.js";
-import { ExactNumber, isJsonObject, stringifyJson } from "../../core/json.js";
+import { ExactNumber, holdsExactNumber, stringifyJson } from "../../core/json.js";
 import { mapValues } from "../../core/json-schema.js";
-import { fingerprint, type JsonNumber, onOneScale } from "./exact-values.js";
+import { compare, fingerprint, isMultiple, type JsonNumber } from "./exact-values.js";
 
 const originals = new WeakMap<object, Json>();
 
 /** ajv knows only JavaScript's numbers, so it gets a copy with those. The keywords below look at the original. */
 export function forAjv(value: Json): Json {
   if (value instanceof ExactNumber) return Number(value.digits);
-  if (!Array.isArray(value) && !isJsonObject(value)) return value;
-  const copy = Array.isArray(value) ? value.map(forAjv) : mapValues(value, forAjv);
+  if (!holdsExactNumber(value)) return value;
+  const copy = Array.isArray(value) ? value.map(forAjv) : mapValues(value as JsonObject, forAjv);
   originals.set(copy, value);
   return copy;
 }
@@ -43,12 +43,12 @@ function exactKeyword(
   };
 }
 
-function numeric(keyword: string, words: string, holds: (value: bigint, setting: bigint) => boolean) {
+function numeric(keyword: string, words: string, holds: (value: JsonNumber, setting: JsonNumber) => boolean) {
   return exactKeyword(
     keyword,
     "number",
     (setting) => `be ${words} ${setting}`,
-    (setting) => (value) => holds(...onOneScale(value as JsonNumber, setting as JsonNumber)),
+    (setting) => (value) => holds(value as JsonNumber, setting as JsonNumber),
   );
 }
 
@@ -62,12 +62,12 @@ export const wholeKeyword = "yokeMultipleOf";
 
 /** They replace ajv's own, which compare rounded numbers and take quadratic time over a list's items. */
 export const exactKeywords: FuncKeywordDefinition[] = [
-  numeric("minimum", "at least", (value, limit) => value >= limit),
-  numeric("maximum", "at most", (value, limit) => value <= limit),
-  numeric("exclusiveMinimum", "more than", (value, limit) => value > limit),
-  numeric("exclusiveMaximum", "less than", (value, limit) => value < limit),
-  numeric("multipleOf", "a multiple of", (value, unit) => value % unit === 0n),
-  numeric(wholeKeyword, "a multiple of", (value, unit) => value % unit === 0n),
+  numeric("minimum", "at least", (value, limit) => compare(value, limit) >= 0),
+  numeric("maximum", "at most", (value, limit) => compare(value, limit) <= 0),
+  numeric("exclusiveMinimum", "more than", (value, limit) => compare(value, limit) > 0),
+  numeric("exclusiveMaximum", "less than", (value, limit) => compare(value, limit) < 0),
+  numeric("multipleOf", "a multiple of", isMultiple),
+  numeric(wholeKeyword, "a multiple of", isMultiple),
   exactKeyword(
     "const",
     undefined,

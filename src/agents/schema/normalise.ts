@@ -87,10 +87,13 @@ function refuseCircles(root: JsonObject): void {
   for (const schema of [root, ...Object.values(objectOr(root.$defs))]) follow(schema);
 }
 
-function admitsObject(schema: Json, root: JsonObject): boolean {
+function admitsObject(schema: Json, root: JsonObject, known = new Map<Json, boolean>()): boolean {
   if (!isJsonObject(schema)) return schema !== false;
   if (schema.type !== undefined) return typesOf(schema).includes("object");
-  const admits = (branch: Json) => admitsObject(branch, root);
+  function admits(branch: Json): boolean {
+    if (!known.has(branch)) known.set(branch, admitsObject(branch, root, known));
+    return known.get(branch) === true;
+  }
   return (
     (schema.$ref === undefined || admits(targetOf(root, schema.$ref))) &&
     listOr(schema.allOf).every(admits) &&

@@ -18,7 +18,8 @@ const freeMs = 1;
 const share = 5;
 /** So that one slow check, such as a schema's first, does not delay the next. */
 const creditMs = 100;
-const maxTries = 4;
+/** On a busy machine the limit can pass while the work has hardly run. It then starts again, with more time. */
+const stretches = [1, 3, 9];
 
 const restsUntil = new LRUCache<string, number>({ max: 10_000 });
 let runner: { script: Script; context: Context } | undefined;
@@ -37,12 +38,13 @@ export async function withTimeLimit<Result>(
   return await check((work) => {
     if (isInside) return work();
     const startedAt = performance.now();
+    const spentMs = stopwatch();
     isInside = true;
     try {
       return stopAfter(leftMs, work);
     } finally {
       isInside = false;
-      const slowMs = Math.max(0, performance.now() - startedAt - freeMs);
+      const slowMs = Math.max(0, spentMs() - freeMs);
       leftMs -= slowMs;
       if (slowMs > 0) restsUntil.set(tenantId, Math.max(restsUntil.get(tenantId) ?? 0, startedAt) + slowMs * share);
     }
@@ -53,19 +55,26 @@ export async function withTimeLimit<Result>(
 function stopAfter<Result>(ms: number, work: () => Result): Result {
   runner ??= { script: new Script("work()"), context: createContext() };
   const { script, context } = runner;
-  const before = process.cpuUsage();
-  for (let tries = 0; tries < maxTries && ms > 0; tries++) {
+  for (const stretch of ms > 0 ? stretches : []) {
+    const spentMs = stopwatch();
     context.work = work;
     try {
-      return script.runInContext(context, { timeout: Math.ceil(ms), displayErrors: false });
+      return script.runInContext(context, { timeout: Math.ceil(ms * stretch), displayErrors: false });
     } catch (error) {
       if ((error as NodeJS.ErrnoException | undefined)?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-      // On a busy machine the time can pass while the work has hardly run.
-      const { user, system } = process.cpuUsage(before);
-      if ((user + system) / 1000 > ms / 2) break;
+      if (spentMs() > ms * 0.75) break;
     } finally {
       context.work = undefined;
     }
   }
   throw new OverrunError();
+}
+
+/** Counts only the time for which the process had a processor. */
+function stopwatch(): () => number {
+  const [startedAt, before] = [performance.now(), process.cpuUsage()];
+  return () => {
+    const { user, system } = process.cpuUsage(before);
+    return Math.min(performance.now() - startedAt, (user + system) / 1000);
+  };
 }

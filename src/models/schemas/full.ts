@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../../core/body.js";
-import { isJsonObject } from "../../core/json.js";
+import { holdsExactNumber, isJsonObject } from "../../core/json.js";
 import { listOr, mapSubschemas, objectOr, typesOf } from "../../core/json-schema.js";
-import { anyOf, asOneObject, holdsExactNumber, keepOnly, withWords } from "./loosen.js";
+import { anyOf, asOneObject, keepOnly, withWords } from "./loosen.js";
 
 const claudeName = /^[\w.-]{1,64}$/;
 
@@ -29,6 +29,7 @@ export function fullSchema(root: JsonObject, isClaude: boolean): JsonObject {
 function isTaken(keyword: string, value: Json): boolean {
   if (keyword === "pattern") return isPortable(String(value));
   if (keyword === "patternProperties") return Object.keys(objectOr(value)).every(isPortable);
+  // A provider's package would send one as a string.
   return !holdsExactNumber(value);
 }
 

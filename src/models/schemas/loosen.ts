@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../../core/body.js";
-import { ExactNumber, leavesOf, stringifyJson } from "../../core/json.js";
+import { stringifyJson } from "../../core/json.js";
 import { listOr, mapValues, objectOr, targetOf } from "../../core/json-schema.js";
 
 /** Adds to a schema's description what its provider would not take as keywords. */
@@ -15,9 +15,6 @@ export function keepOnly(schema: JsonObject, isTaken: (keyword: string, value: J
   const told = entries.filter((entry) => !isTaken(...entry));
   return withWords(Object.fromEntries(entries.filter((entry) => isTaken(...entry))), Object.fromEntries(told));
 }
-
-/** A provider's package would send one as a string. */
-export const holdsExactNumber = (value: Json) => leavesOf(value).some((leaf) => leaf instanceof ExactNumber);
 
 /** One schema that takes all that any of these takes. */
 export function anyOf(schemas: Json[]): Json {

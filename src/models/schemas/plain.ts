@@ -6,6 +6,7 @@ import { anyOf, asOneObject, folded, keepOnly, withWords } from "./loosen.js";
 /** References are written out, which for a tree or a web of them has no end, so deeper parts are left open. */
 const maxSchemas = 2000;
 const maxRepeats = 2;
+const maxDepth = 32;
 
 const scalars = ["string", "number", "boolean"].map((type) => ({ type }));
 const anyItem = { anyOf: [...scalars, { type: "object" }, { type: "null" }] };
@@ -27,11 +28,11 @@ const notes = /^(title|\$comment|x-.*)$/;
 export function plainSchema(root: JsonObject): JsonObject {
   let count = 0;
 
-  function shape(given: Json, path: Json[]): JsonObject {
+  function shape(given: Json, path: Json[], depth: number): JsonObject {
     const refs = [given, ...listOr(objectOr(given).allOf)].flatMap((part) => objectOr(part).$ref ?? []);
-    const isTooDeep = refs.some((ref) => path.filter((outer) => outer === ref).length >= maxRepeats);
-    if (++count > maxSchemas ? refs.length > 0 : isTooDeep) return leftOpen(folded(given, root));
-    const inner = (schema: Json) => shape(schema, [...path, ...refs]);
+    const repeats = refs.some((ref) => path.filter((outer) => outer === ref).length >= maxRepeats);
+    if (repeats || depth > maxDepth || ++count > maxSchemas) return leftOpen(folded(given, root));
+    const inner = (schema: Json) => shape(schema, [...path, ...refs], depth + 1);
 
     const { anyOf: some, oneOf: one, description, default: fallback, ...own } = folded(given, root);
     const choices = listOr(some ?? one).map((choice) =>
@@ -48,11 +49,11 @@ export function plainSchema(root: JsonObject): JsonObject {
     return anyOf([described, ...others]) as JsonObject;
   }
 
-  return { properties: {}, ...shape(asOneObject(root), []) };
+  return { properties: {}, ...shape(asOneObject(root), [], 0) };
 }
 
-function leftOpen(schema: JsonObject): JsonObject {
-  return schema.type === "object" ? { type: "object" } : anyValue;
+function leftOpen({ type }: JsonObject): JsonObject {
+  return typeof type === "string" && type !== "array" ? { type } : anyValue;
 }
 
 /** The types that a schema names or implies. `undefined` stands for any. */
