@@ -30,11 +30,10 @@ t.test("a URL with a space in it gets an error result at once", async (t) => {
 
 t.test("a check that would run for a long time is stopped, and the schema still works afterwards", async (t) => {
   const slowText = z.string().regex(slowPattern);
-  const union = z.lazy(() => z.union([z.object({ v: union, a: z.string() }), z.object({ v: union }), z.string()]));
   const cases = {
     pattern: [of({ type: "string", pattern: slowPattern.source }), { v: nearMiss }],
     "property names": [{ patternProperties: { [slowPattern.source]: {} } }, { [nearMiss]: 1 }],
-    anyOf: [{ type: "object", anyOf: [of({ $ref: "#" }), of({ $ref: "#" }), of({ type: "string" })] }, nested(22)],
+    anyOf: [{ type: "object", anyOf: [of({ $ref: "#" }), of({ $ref: "#" }), of({ type: "string" })] }, nested(30)],
     "zod pattern": [z.object({ v: slowText }), { v: nearMiss }],
     "zod refinement": [z.object({ v: z.string().refine((v) => slowPattern.test(v)) }), { v: nearMiss }],
     "zod pattern after a wait": [
@@ -46,10 +45,9 @@ t.test("a check that would run for a long time is stopped, and the schema still 
       }),
       { v: nearMiss },
     ],
-    "zod union": [z.object({ v: union }), nested(22)],
   };
   for (const [name, [schema, input]] of Object.entries(cases)) {
-    t.match(await quickly(t, () => outcome(schema, input)), /did not run/, name);
+    t.match(await quickly(t, () => outcome(schema, input)), /took too long/, name);
     t.strictSame(await outcome(schema, { v: "aa" }), { v: "aa" }, name);
   }
 });

@@ -37,7 +37,6 @@ export async function withTimeLimit<Result>(
   let isInside = false;
   return await check((work) => {
     if (isInside) return work();
-    const startedAt = performance.now();
     const spentMs = stopwatch();
     isInside = true;
     try {
@@ -46,7 +45,8 @@ export async function withTimeLimit<Result>(
       isInside = false;
       const slowMs = Math.max(0, spentMs() - freeMs);
       leftMs -= slowMs;
-      if (slowMs > 0) restsUntil.set(tenantId, Math.max(restsUntil.get(tenantId) ?? 0, startedAt) + slowMs * share);
+      if (slowMs > 0)
+        restsUntil.set(tenantId, Math.max(restsUntil.get(tenantId) ?? 0, performance.now()) + slowMs * (share - 1));
     }
   });
 }

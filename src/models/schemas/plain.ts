@@ -4,7 +4,7 @@ import { listOr, mapValues, objectOr, typesOf } from "../../core/json-schema.js"
 import { anyOf, asOneObject, folded, keepOnly, withWords } from "./loosen.js";
 
 /** References are written out, which for a tree or a web of them has no end, so deeper parts are left open. */
-const maxSchemas = 2000;
+const maxSchemas = { byReference: 500, inAll: 5000 };
 const maxRepeats = 2;
 const maxDepth = 32;
 
@@ -31,7 +31,8 @@ export function plainSchema(root: JsonObject): JsonObject {
   function shape(given: Json, path: Json[], depth: number): JsonObject {
     const refs = [given, ...listOr(objectOr(given).allOf)].flatMap((part) => objectOr(part).$ref ?? []);
     const repeats = refs.some((ref) => path.filter((outer) => outer === ref).length >= maxRepeats);
-    if (repeats || depth > maxDepth || ++count > maxSchemas) return leftOpen(folded(given, root));
+    const isFull = ++count > (refs.length > 0 ? maxSchemas.byReference : maxSchemas.inAll);
+    if (repeats || isFull || depth > maxDepth) return leftOpen(folded(given, root));
     const inner = (schema: Json) => shape(schema, [...path, ...refs], depth + 1);
 
     const { anyOf: some, oneOf: one, description, default: fallback, ...own } = folded(given, root);
