@@ -1,5 +1,6 @@
 /** Colours, cursor moves and titles. Node's `stripVTControlCharacters` takes quadratic time over a malformed one. */
-const SEQUENCES = /\p{Cc}(?<![\t\n\r])(?:\[[0-?]*[ -/]*[@-~]|\]\P{Cc}*(?=\p{Cc})(?![\t\n\r]))/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it is for
+const SEQUENCES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\]\P{Cc}*(?:\x07|\x1b\\)/gu;
 
 /** Control characters other than tab and newline, and the marks that reorder text. */
 const CONTROLS = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
