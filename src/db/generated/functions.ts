@@ -548,10 +548,12 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.is_pattern": { args: { pattern: string | null }; result: boolean | null };
   "yoke_private.jobs_add": { args: { tasks: readonly string[] | null; workerId: string | null }; result: undefined };
   "yoke_private.jobs_recover": { args: { jobPool: string | null; runningTasks: JsonArgument }; result: undefined };
   "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
   "yoke_private.join_by_id": { args: { id: string | null }; result: Row<"yoke_private.joins">[] };
+  "yoke_private.keyword_fault": { args: { keyword: string | null; value: JsonArgument }; result: string | null };
   "yoke_private.lineage": { args: { branchId: string | null }; result: Row<"yoke_private.lineage">[] };
   "yoke_private.live_turn_by_id": { args: { id: string | null }; result: Row<"yoke_private.live_turns">[] };
   "yoke_private.lock_call": {
@@ -668,6 +670,7 @@ export interface Functions {
   "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
   "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
   "yoke_private.schedules_fire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
     args: { tenantId: string | null; conversationIds: readonly string[] | null; query: string | null };
@@ -679,6 +682,7 @@ export interface Functions {
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.stream_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.subschemas": { args: { schema: JsonArgument }; result: Row<"yoke_private.subschemas">[] };
   "yoke_private.subscribe": {
     args: {
       name: string | null;
