@@ -21,7 +21,7 @@ export type { WatchOptions } from "./client/watch.js";
 export type * from "./core/blobs.js";
 export * from "./core/body.js";
 export * from "./core/bridge.js";
-export { type ErrorCode, ModelError, SetupError, YokeError } from "./core/errors.js";
+export { type ErrorCode, ModelError, type Outage, SetupError, YokeError } from "./core/errors.js";
 export type * from "./core/live.js";
 export type * from "./core/model.js";
 export type * from "./core/records.js";

@@ -44,7 +44,9 @@ begin
   return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
     case v_turn.status
       when 'queued' then case
-        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.crashes > 0)
+        when exists (select from yoke_private.gate_waits w where w.turn_id = p_turn_id)
+          then 'The turn is waiting for its model.'
+        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.outages + t.crashes > 0)
           and v_turn.error is not null then 'The step will be tried again.'
         else 'The turn is waiting for a worker.'
       end

@@ -14,7 +14,7 @@ begin
 
   with counted as (
     update yoke_private.live_turns t set
-      steps = t.steps + 1, failures = 0, error = null,
+      steps = t.steps + 1, failures = 0, outages = 0, delayed_at = null, error = null,
       crashes = case when t.crashes > 0 then yoke_private.crashes_after_progress(t.id, t.crashes) else 0 end,
       open_calls = jsonb_array_length(v_steps[array_position(v_turn_ids, t.id)].calls)
     where t.id = any (v_turn_ids) and t.steps + 1 = v_steps[array_position(v_turn_ids, t.id)].number

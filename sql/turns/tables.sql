@@ -23,6 +23,9 @@ create table yoke_private.live_turns (
   requester_actor_id uuid,
   chores text[] not null default '{}', -- work on the monologue that capabilities do before the next step
   only_chores boolean not null default false, -- it answers nothing, and is on record only if it fails
+  outages integer not null default 0, -- tries of the current step that met an outage, which are not among its failures
+  delayed_at timestamptz, -- when the current step began to wait out an outage
+  was_delayed boolean not null default false, -- agent.turn.delayed has been emitted
   primary key (id, tenant_id),
   unique (monologue_id, tenant_id)
 ) with (

@@ -28,6 +28,7 @@ begin
       select t.id as "turnId", t.fence, t.tenant_id as "tenantId", j.branch_id as "branchId", j.actor_id as "actorId",
         t.monologue_id as "monologueId", c.last_seq as "lastSeq", c.erasures as "historyVersion",
         t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes,
+        t.outages, 1000 * extract(epoch from yoke_private.now() - t.delayed_at) as "delayedMs",
         t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion",
         (
           select yoke_private.identity(f.id, f.key, f.metadata) from yoke.conversations f where f.id = j.forum_id

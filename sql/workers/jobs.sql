@@ -6,8 +6,8 @@ select j.task_identifier as task, null::uuid as turn_id, null::text as tenant_id
   j.run_at, j.locked_at
 from yoke_worker.jobs j
 union all
-select 'processor', t.id, t.tenant_id, t.status, t.failures + t.crashes + (t.status = 'running')::integer,
-  t.error, t.worker_id,
+select 'processor', t.id, t.tenant_id, t.status,
+  t.failures + t.outages + t.crashes + (t.status = 'running')::integer, t.error, t.worker_id,
   t.run_at, t.claimed_at
 from yoke_private.live_turns t
 where t.status <> 'waiting';

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Bridge } from "../core/bridge.js";
 import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
-import type { ModelChoice } from "../core/model.js";
+import type { ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
 import { compileInput, type Tool, type ToolInput } from "./tool.js";
 
@@ -12,12 +12,15 @@ export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_hi
 
 const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
 
-const model = z.custom<ModelChoice>(
+const isModel = (value: unknown): boolean =>
+  typeof value === "function" ||
+  (typeof value === "string" && value !== "") ||
+  (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function");
+
+const model = z.custom<ModelSetting>(
   (value) =>
-    typeof value === "function" ||
-    (typeof value === "string" && value !== "") ||
-    (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function"),
-  'must be "demo", "provider:model", an AI SDK model or a function',
+    Array.isArray(value) ? value.length > 0 && value.length <= 10 && [...value].every(isModel) : isModel(value),
+  'must be "demo", "provider:model", an AI SDK model or a function, or a list of 1 to 10 of these',
 );
 
 export const coreSettings = {
@@ -35,7 +38,7 @@ export const coreSettings = {
   forward: z.enum(["all", "final"]).default("all"),
   maxChainTurns: amount.or(z.literal(0)).default(8),
   modelTimeoutMs: amount.default(300_000),
-  maxAttempts: amount.default(5),
+  maxAttempts: amount.optional(),
   maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
 };

@@ -2,6 +2,7 @@ import { SetupError } from "../core/errors.js";
 import type { Model, ModelResolver } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
 import { type AgentConfig, type AgentDefinition, type Config, coreSettings, type Schemas } from "./config.js";
+import { resolveModels } from "./model-list.js";
 import { type AgentTool, describeTools } from "./tool.js";
 
 export interface Agent<Context = never> {
@@ -89,7 +90,8 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
   // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
   describeTools(tools);
   const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");
-  return { name, definition, model: resolveModel(definition.model), tools, hasStoredTools };
+  const model = resolveModels(definition.model, config.agents, resolveModel);
+  return { name, definition, model, tools, hasStoredTools };
 }
 
 function own<Value>(record: Record<string, Value>, key: string): Value | undefined {

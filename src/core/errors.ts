@@ -35,10 +35,19 @@ export class SetupError extends Error {
   override readonly name = "SetupError";
 }
 
+/** A failure that is the provider's or the account's, and passes or can be mended while a turn waits. */
+export interface Outage {
+  kind: "down" | "rateLimit" | "key" | "quota";
+  /** The HTTP status, if there was one. */
+  status?: number;
+}
+
 /** A failed model call: `transient` is retried, `overflow` triggers compaction, `permanent` fails the turn. */
 export class ModelError extends Error {
   override readonly name = "ModelError";
   readonly kind: "transient" | "overflow" | "permanent";
+  /** With one, a `transient` error is waited out for `retryForMs`. Without, it gets a few more tries. */
+  readonly outage: Outage | undefined;
   readonly retryAfterMs: number | undefined;
   /** The provider may have objected to something that the prompt says. */
   readonly refusedContent: boolean;
@@ -48,10 +57,11 @@ export class ModelError extends Error {
   constructor(
     kind: ModelError["kind"],
     message: string,
-    options?: ErrorOptions & { retryAfterMs?: number; refusedContent?: boolean; usage?: Partial<Usage> },
+    options?: ErrorOptions & Partial<Pick<ModelError, "outage" | "retryAfterMs" | "refusedContent" | "usage">>,
   ) {
     super(message, options);
     this.kind = kind;
+    this.outage = kind === "transient" ? options?.outage : undefined;
     this.retryAfterMs = options?.retryAfterMs;
     this.refusedContent = options?.refusedContent ?? false;
     this.usage = options?.usage;

@@ -84,6 +84,10 @@ export interface Model {
   name: string;
   /** Tells this model, at its address and under its key, from every other. It holds no secret. */
   identity: string;
+  /** Stands for `identity` under `modelLimits`, which objects or functions of one name share between agents. */
+  limitedAs?: string;
+  /** The model to use while this one is down or limited. */
+  fallBack?: Model;
   /** False for `demo` and for a model function. */
   isProvider: boolean;
   call: ModelFunction;
@@ -91,5 +95,8 @@ export interface Model {
 
 /** `demo`, `provider:model`, an AI SDK model or a function. */
 export type ModelChoice = string | LanguageModelV3 | ModelFunction;
+
+/** A model, or a list in which each is the fall-back of the one before it. */
+export type ModelSetting = ModelChoice | readonly ModelChoice[];
 
 export type ModelResolver = (model: ModelChoice) => Model;

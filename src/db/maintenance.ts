@@ -12,6 +12,7 @@ export async function vacuumQueues(db: Queryable): Promise<void> {
   await query(
     db,
     `vacuum (skip_locked, truncate false, index_cleanup on)
-     yoke_private.outbox, yoke_private.live_turns, yoke_private.unpulled_events`,
+     yoke_private.outbox, yoke_private.live_turns, yoke_private.unpulled_events,
+     yoke_private.gate_calls, yoke_private.gate_waits`,
   );
 }

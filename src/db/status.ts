@@ -5,6 +5,8 @@ export interface Status {
   turns: { status: string; count: number; inputTokens: number; outputTokens: number }[];
   /** The ten commonest reasons for which turns are queued again. */
   delays: { turns: number; since: Date; cause: string }[];
+  /** The models that calls are held back from. */
+  outages: { model: string; state: string; waitingTurns: number; nextCallAt: Date; cause: string }[];
   /** The latest ten turns that failed. */
   failures: { id: string; tenantId: string; conversationId: string; finishedAt: Date; error: string }[];
   workers: {
@@ -42,6 +44,10 @@ export async function readStatus(db: Queryable): Promise<Status> {
       db,
       `select count(*) as turns, min(created_at) as since, error as cause from yoke.turns
       where finished_at is null and status = 'queued' and error is not null group by error order by 1 desc, 2 limit 10`,
+    ),
+    outages: await query(
+      db,
+      "select model, state, waiting_turns, next_call_at, cause from yoke.model_outages order by 3 desc, 1 limit 10",
     ),
     failures: await query(
       db,

@@ -34,6 +34,10 @@ export interface TurnState extends TurnHold {
   steps: number;
   stepsBeforeRetry: number;
   failures: number;
+  /** Tries of this step that met an outage. They are not among its failures. */
+  outages: number;
+  /** How long ago the first of them was, or the step first had to wait for a provider. */
+  delayedMs: number | null;
   crashes: number;
   /** Work on the monologue that a capability is to do before the next step. */
   chores: string[];

@@ -88,10 +88,13 @@ function isRefusedContent(error: unknown): boolean {
 function failure(error: unknown, secret?: string): ModelError {
   if (AISDKError.isInstance(error) && !APICallError.isInstance(error)) {
     if (unsendable.test(error.name)) return new ModelError("permanent", `The model call failed: ${error.message}`);
-    return new ModelError("transient", `The model's answer could not be read (${error.name})`);
+    return new ModelError("transient", `The model's answer could not be read (${error.name})`, {
+      outage: { kind: "down" },
+    });
   }
-  const { kind, message, retryAfterMs, refusedContent, usage } = toModelError(error);
+  const { kind, message, outage, retryAfterMs, refusedContent, usage } = toModelError(error);
   return new ModelError(kind, secret && secret.length >= 8 ? message.replaceAll(secret, "[redacted]") : message, {
+    outage,
     retryAfterMs,
     refusedContent,
     usage,

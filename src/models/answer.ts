@@ -79,7 +79,10 @@ export async function readAnswer(
   });
   const usage = finish && usageOf(finish.usage);
   if (!finish || (finish.finishReason.unified === "other" && finish.finishReason.raw === undefined)) {
-    throw new ModelError("transient", "The model's answer broke off before its end", { usage });
+    throw new ModelError("transient", "The model's answer broke off before its end", {
+      usage,
+      outage: { kind: "down" },
+    });
   }
   if (finish.finishReason.raw === "model_context_window_exceeded") {
     throw new ModelError("overflow", "The model ran out of context window", { usage });

@@ -1,6 +1,7 @@
 import type { Capability } from "../actors/turn/capability.js";
 import type { WorkerConfig, WorkerConfigInput } from "../actors/worker-config.js";
 import { parseConfig, schemasWith } from "../agents/config.js";
+import { choicesOf } from "../agents/model-list.js";
 import * as folders from "../capabilities/all.js";
 import { messageOf, SetupError } from "../core/errors.js";
 import type { ModelResolver } from "../core/model.js";
@@ -21,7 +22,7 @@ export async function checkConfig(input: WorkerConfigInput, resolveModel: ModelR
   const config = readConfig(input);
   for (const [name, { model }] of Object.entries(config.agents)) {
     try {
-      if (model) resolveModel(model);
+      for (const choice of choicesOf(model)) resolveModel(choice);
     } catch (error) {
       throw new SetupError(`Invalid config: agents.${name}.model: ${messageOf(error)}`);
     }

@@ -31,6 +31,8 @@ export class Metrics {
 
   /** Times and counts each model call that answers. */
   readonly capability: Capability = {
+    // Inside any wait for the model's limits.
+    order: 38,
     start: () => ({
       middleware: async (call, next) => {
         const startedAt = performance.now();

@@ -19,6 +19,7 @@ export const levels = {
   agent_unschedule: "app",
   approvals: "app",
   backlog: "app",
+  model_outages: "app",
   blob_get: "member",
   blob_path: "app",
   blob_register: "app",

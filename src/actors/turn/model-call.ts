@@ -32,7 +32,8 @@ export function modelCaller(layers: readonly { order: number; middleware?: Model
 async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelResponse> {
   const { request } = call;
   const ms = call.scope.agent.definition.modelTimeoutMs;
-  const expired = () => new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`);
+  const expired = () =>
+    new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`, { outage: { kind: "down" } });
   let isOver = false;
   // A call that was given up on must not go on writing.
   const onText = request.onText && ((delta: string) => isOver || request.onText?.(delta));
@@ -42,7 +43,7 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
     );
   } catch (error) {
     request.signal.throwIfAborted();
-    throw toModelError(error);
+    throw toModelError(error, call.model);
   } finally {
     isOver = true;
   }

@@ -5,7 +5,7 @@ import type { CallResult, TurnChange, TurnHold, TurnState } from "../../db/turns
 import { Committer } from "./committer.js";
 import type { TurnDependencies } from "./dependencies.js";
 import { contextOf, type TurnScope } from "./scope.js";
-import { setback } from "./setback.js";
+import { Setback, setback } from "./setback.js";
 import { takeStep } from "./step/take-step.js";
 import { CallRunner } from "./tools/call-runner.js";
 import type { ToolContext } from "./tools/tool-context.js";
@@ -97,9 +97,10 @@ export class TurnRun {
       log.info({ turnId }, "A turn was left to other workers, since the config file lacks its agent or a tool.");
       return change;
     }
+    if (error instanceof Setback && error.isRoutine && change.kind !== "failure") return change;
     // What a model function threw points at the user's own code.
     const origin = (error instanceof ModelError && error.cause) || error;
-    const retryInMs = change.kind === "release" ? change.delayMs : undefined;
+    const retryInMs = "delayMs" in change ? change.delayMs : undefined;
     log.warn(
       { turnId, agent: this.#agent?.name, retryInMs, ...loggable(origin) },
       `${change.kind === "failure" ? "A turn failed" : "A step will be tried again"}. The reason is in yoke.turns.`,

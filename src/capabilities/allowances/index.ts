@@ -3,6 +3,7 @@ import type { Capability } from "../../actors/turn/capability.js";
 import type { Step } from "../../actors/turn/step/step.js";
 import type { WorkerConfig } from "../../actors/worker-config.js";
 import type { AgentConfig, SettingsOf } from "../../agents/config.js";
+import { choicesOf } from "../../agents/model-list.js";
 import { ModelError, SetupError } from "../../core/errors.js";
 import { amount } from "../../core/settings.js";
 import { call } from "../../db/call.js";
@@ -32,8 +33,10 @@ export default {
 
   async checkConfig(config, resolveModel) {
     for (const [name, settings] of Object.entries(config.agents)) {
-      const fault = settings.model && (await unpriced(resolveModel(settings.model).name, settings, config));
-      if (fault) throw new SetupError(`Invalid config: agents.${name}: ${fault}`);
+      for (const choice of choicesOf(settings.model)) {
+        const fault = await unpriced(resolveModel(choice).name, settings, config);
+        if (fault) throw new SetupError(`Invalid config: agents.${name}: ${fault}`);
+      }
     }
   },
 

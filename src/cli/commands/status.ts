@@ -4,18 +4,19 @@ import { addSettingFlags } from "../settings.js";
 import { table } from "../table.js";
 import { withDatabase } from "../with-database.js";
 
-function format({ backlog, turns, delays, failures, workers }: Status): string {
+function format({ backlog, turns, delays, outages, failures, workers }: Status): string {
   return [
     table("Backlog", backlog, "empty"),
     table("Turns", turns, "none yet"),
     table("Delayed turns", delays, "none"),
+    table("Model outages", outages, "none"),
     table("Latest failures", failures, "none"),
     table("Workers", workers, "none, so nothing is being answered: run `yoke worker`"),
   ].join("\n\n");
 }
 
 export const statusCommand = addSettingFlags(new Command("status"), "databaseUrl")
-  .description("show the backlog, turns, delays, failures and workers")
+  .description("show the backlog, turns, delays, outages, failures and workers")
   .option("--json", "print one JSON object instead of tables")
   .action(async ({ json }: { json?: boolean }, command: Command) => {
     const status = await withDatabase(command, readStatus);

@@ -5,6 +5,7 @@ import type { ModelRequest } from "../../../core/model.js";
 import { call } from "../../../db/call.js";
 import type { TurnResources } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
+import { isLastAttempt } from "../setback.js";
 
 export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
 
@@ -13,9 +14,9 @@ export type BlobReader = (scope: TurnScope) => ModelRequest["readBlob"];
  * memory.
  */
 export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs" | "log">): BlobReader {
-  return ({ turn: { tenantId, failures }, agent, signal }) =>
+  return ({ turn, agent, signal }) =>
     async (blobId) => {
-      const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
+      const { tenantId } = turn;
       const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
         if (error instanceof YokeError) return [];
         throw error;
@@ -29,7 +30,7 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
           if (!signal.aborted)
             log.warn({ blobId, ...loggable(error) }, "An attachment could not be read from storage.");
           // An outage is waited out, but one that outlasts the retries must not keep the agent from answering at all.
-          if (error instanceof YokeError || isLastAttempt) throw error;
+          if (error instanceof YokeError || isLastAttempt(turn, agent.definition)) throw error;
           throw new ModelError("transient", "An attachment could not be read from storage", { cause: error });
         }
       };

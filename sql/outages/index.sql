@@ -1,0 +1,25 @@
+-- Turns that wait for a model: its outages, its rate limits, and the limits that the config file sets.
+-- After: turns, workers
+
+--!include outages/tables.sql
+--!include outages/table_rules.sql
+--!include outages/changes.sql
+--!include outages/gate_is_troubled.sql
+--!include outages/gate_pace.sql
+--!include outages/gate_running.sql
+--!include outages/gate_room.sql
+--!include outages/gate_save.sql
+--!include outages/gate_lock.sql
+--!include outages/gate_after_answer.sql
+--!include outages/gate_after_failure.sql
+--!include outages/gate_after_rate_limit.sql
+--!include outages/gate_count.sql
+--!include outages/gate_next_wait.sql
+--!include outages/gate_summon.sql
+--!include outages/gate_sweep.sql
+--!include outages/gate_enter.sql
+--!include outages/gate_leave.sql
+--!include outages/gates_review.sql
+--!include outages/is_due_gates.sql
+--!include outages/apply_delay.sql
+--!include outages/model_outages.sql
