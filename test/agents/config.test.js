@@ -55,7 +55,7 @@ t.test("a definition has safe defaults", async (t) => {
     maxCostPerDay: null,
     maxChainTurns: 8,
     modelTimeoutMs: 300_000,
-    maxAttempts: 5,
+    retryForMs: 900_000,
   });
 });
 

@@ -110,10 +110,13 @@ t.test("a failure is sorted by what can cure it", async (t) => {
       { status: 429, headers: { "retry-after": new Date(0).toUTCString() } },
       { kind: "transient", retryAfterMs: 0 },
     ],
-    [{ status: 429, code: "insufficient_quota" }, { kind: "permanent" }],
+    [
+      { status: 429, code: "insufficient_quota" },
+      { kind: "transient", outage: { kind: "quota" } },
+    ],
     [
       { status: 401, message: "Bad key sk-abc123" },
-      { kind: "permanent", message: /HTTP 401: Bad key \[redacted\]$/ },
+      { kind: "transient", outage: { kind: "key" }, message: /HTTP 401: Bad key \[redacted\]$/ },
     ],
     [new Error("socket hang up"), { kind: "transient" }],
     [undefined, { kind: "transient" }],

@@ -53,9 +53,9 @@ for (const { model, path, usage } of protocols) {
     await t.test("a permanent error fails the turn at once, and the key is nowhere", async (t) => {
       const forum = await world.forum();
       mock.clearRequests();
-      answers.push(failure(401, `Wrong key ${apiKey}`, "authentication_error"));
+      answers.push(failure(404, `No model for ${apiKey}`, "not_found_error"));
       t.match(await forum.ask("Hello?"), /^Sorry, something went wrong/);
-      t.match(await forum.turnWith("failed"), { error: /HTTP 401: Wrong key \[redacted\]/ });
+      t.match(await forum.turnWith("failed"), { error: /HTTP 404: No model for \[redacted\]/ });
       t.equal(mock.getRequests().length, 1);
       t.notMatch(JSON.stringify(world.logs), new RegExp(`${apiKey}|Hello`));
     });

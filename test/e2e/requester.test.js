@@ -135,7 +135,7 @@ t.test("a retried turn keeps its requester", async (t) => {
 });
 
 t.test("a retried turn has none if someone else has asked since", async (t) => {
-  const forum = await newForum(() => Promise.reject({ status: 401 }));
+  const forum = await newForum(() => Promise.reject({ status: 404 }));
   for (const person of [forum.user, forum.bob]) {
     await person.say("close the account");
     await world.settled();

@@ -176,7 +176,7 @@ t.test("the step limit ends a turn that calls a failing tool for ever, across a 
 t.test("a transient error shows in jobs and waits as told; a permanent one fails at once, unseen", async (t) => {
   const script = (request) => {
     if (lastOf(request) === "busy") throw new ModelError("transient", "overloaded", { retryAfterMs: 600_000 });
-    throw Object.assign(new Error("secret detail"), { status: 401 });
+    throw Object.assign(new Error("secret detail"), { status: 404 });
   };
   const { world, db, forum, model } = await createScenario(t, script, { agent: { failureNotice: null } });
   await forum.say("denied");

@@ -95,8 +95,11 @@ for (const { model, path, usage } of protocols) {
         ],
         [refusal(500, "Oops", { type: "api_error" }), { kind: "transient", message: /HTTP 500/ }],
         [refusal(529, "Overloaded", { type: "overloaded_error" }), { kind: "transient" }],
-        [refusal(429, "No money", { type: "insufficient_quota" }), { kind: "permanent" }],
-        [refusal(401, `Wrong key ${apiKey}`), { kind: "permanent", message: /HTTP 401: Wrong key \[redacted\]$/ }],
+        [refusal(429, "No money", { type: "insufficient_quota" }), { outage: { kind: "quota" } }],
+        [
+          refusal(401, `Wrong key ${apiKey}`),
+          { outage: { kind: "key" }, message: /HTTP 401: Wrong key \[redacted\]$/ },
+        ],
         [refusal(404, "No such model"), { kind: "permanent" }],
         [refusal(400, "prompt is too long: 9 tokens > 8 maximum"), { kind: "overflow" }],
         [refusal(400, "Your input exceeds the context window of this model"), { kind: "overflow" }],

@@ -27,7 +27,7 @@ export async function createScene(t) {
   const calm = () =>
     until(async () => {
       const busy = await db.query(
-        `select from yoke.backlog where stage <> 'processor' union all
+        `select from yoke.backlog where stage in ('ingestion', 'egress') union all
          select from yoke.jobs where turn_id is not null and (status = 'running' or run_at <= yoke_private.clock())`,
       );
       return busy.length === 0;
