@@ -76,8 +76,10 @@ begin
   insert into yoke_private.gate_calls (gate_id, id, turn_id, fence, starts_at, tokens)
   values (p_gate_id, p_call_id, p_turn_id, p_fence, v_starts_at, p_tokens);
   perform yoke_private.gate_count(p_gate_id, v_starts_at, 1, p_tokens);
+  -- A fall-back's summons still holds, since this call may fail.
   delete from yoke_private.gate_waits gone where gone.turn_id = p_turn_id and gone.gate_id = any (array(
-    select w.gate_id from yoke_private.gate_waits w where w.turn_id = p_turn_id for update skip locked
+    select w.gate_id from yoke_private.gate_waits w
+    where w.turn_id = p_turn_id and (w.gate_id = p_gate_id or w.summoned_at is null) for update skip locked
   ));
   perform yoke_private.gate_save(v_gate);
 end $$;

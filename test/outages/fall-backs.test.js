@@ -52,6 +52,25 @@ t.test("with every model down a turn waits, and the first to come back answers i
   t.same(await unanswered(), []);
 });
 
+t.test("a turn that probes a model in vain keeps its place at the fall-back", async (t) => {
+  const { world, db, crowd, calm, pass, hurry } = await createScene(t);
+  const answered = latch();
+  let isDown = true;
+  const main = fickleModel(() => Promise.reject(httpError(503)), "main");
+  const spare = fickleModel((text) => (isDown ? Promise.reject(httpError(503)) : answered.resolve(text)), "spare");
+  await world.worker({ agents: { agent: { model: [main, spare] } } });
+  await crowd.ask(5);
+  await calm();
+  await pass("2 seconds");
+  // Holds the probes back until all turns are in both queues, and then has both gates summon the same one.
+  await db.query("update yoke_private.gates set next_call_at = yoke_private.clock() + '1 hour'");
+  await hurry(async () => (await db.query("select from yoke_private.gate_waits")).length === 10, "10 seconds");
+  isDown = false;
+  main.calls.length = 0;
+  await db.query("update yoke_private.gates set next_call_at = '-infinity'; select yoke_private.gates_review()");
+  t.equal(await answered, main.calls[0]);
+});
+
 t.test("a model at its limit gives way to the next, and one that refuses a request does not", async (t) => {
   const { world, crowd, hurry, turns } = await createScene(t);
   const released = latch();

@@ -20,34 +20,32 @@ const servedBy = new WeakMap<TurnState, string>();
  * that started over each time that it met a limit would never end.
  */
 export async function callPatiently(way: Way, call: ModelCall, next: ModelCaller): Promise<ModelResponse> {
-  const { turn, agent } = call.scope;
+  const { turn } = call.scope;
+  const { signal } = call.request;
   const isTool = call.purpose === "tool";
   const stays = isTool ? !call.model.fallBack : servedBy.get(turn) === way.gateId;
+  if (!isTool && (way.limits || way.gates.isTroubled(way.gateId))) servedBy.set(turn, way.gateId);
   const began = performance.now();
   for (let failures = 0; ; ) {
-    if (!isTool && (way.limits || way.gates.isTroubled(way.gateId))) servedBy.set(turn, way.gateId);
     const outcome = await passGate(way, call, next, stays);
     if (!outcome.obstacle) return outcome.response;
 
-    const { obstacle } = outcome;
-    const { maxAttempts = Number.POSITIVE_INFINITY, retryForMs } = agent.definition;
-    const pauseMs = obstacle.failure
-      ? pauseAfter(obstacle.failure, failures++)
-      : Math.max(askAgainMs, obstacle.refusal?.shutForMs ?? 0);
-    const patienceMs = Math.min(retryForMs, isTool ? toolPatienceMs : stepPatienceMs);
-    const isWorthWaiting =
-      !obstacle.isOutage ||
-      ((isTool || (isRateLimit(obstacle) && !call.model.fallBack)) &&
-        failures < maxAttempts &&
-        performance.now() + pauseMs - began < patienceMs);
-    if (!stays || !isWorthWaiting) {
+    const { failure, refusal } = outcome.obstacle;
+    const pauseMs = failure ? pauseAfter(failure, failures++) : Math.max(askAgainMs, refusal?.shutForMs ?? 0);
+    if (!stays || performance.now() + pauseMs - began >= patienceMs(call, outcome.obstacle, failures)) {
       servedBy.delete(turn);
-      throw new Delay([obstacle]);
+      throw new Delay([outcome.obstacle]);
     }
-    await sleep(pauseMs, undefined, { signal: call.request.signal }).catch(() => call.request.signal.throwIfAborted());
+    await sleep(pauseMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }
 }
 
-function isRateLimit({ failure, refusal }: Obstacle): boolean {
-  return (failure?.outage?.kind ?? refusal?.hindrance) === "rateLimit";
+/** How long, in all, a call may wait in place for this obstacle. */
+function patienceMs({ scope, purpose, model }: ModelCall, obstacle: Obstacle, failures: number): number {
+  const { maxAttempts = Number.POSITIVE_INFINITY, retryForMs } = scope.agent.definition;
+  if (!obstacle.isOutage) return Number.POSITIVE_INFINITY;
+  if (model.fallBack || failures >= maxAttempts) return 0;
+  if (purpose === "tool") return Math.min(retryForMs, toolPatienceMs);
+  const isRateLimit = (obstacle.failure?.outage?.kind ?? obstacle.refusal?.hindrance) === "rateLimit";
+  return isRateLimit ? Math.min(retryForMs, stepPatienceMs) : 0;
 }
