@@ -52,7 +52,8 @@ t.test("concurrency is shared by all workers, and tenants take turns", async (t)
   await crowd.ask(2, { tenantId: "small", text: "small" });
   await crowd.ask(2, { agent: "b" });
   await until(async () => (await turns()).filter(({ status, error }) => status === "queued" && error).length === 32);
-  t.match((await turns()).at(-1), { error: "Waiting for local: it is at its limit (modelLimits: concurrency)" });
+  const causes = (await turns()).flatMap(({ status, error }) => (status === "queued" ? error : []));
+  t.same([...new Set(causes)], ["Waiting for local: it is at its limit (modelLimits: concurrency)"]);
   released.resolve();
   await world.settled();
   await calm();
@@ -64,9 +65,8 @@ t.test("a worker that is killed gives its places back", async (t) => {
   const { world, db, crowd, hurry, unanswered } = await createScene(t);
   const modelLimits = { function: { concurrency: 1 } };
   const hanging = `() => new Promise(() => console.log("calling"))`;
-  const cwd = createFolder(t, {
-    "yoke.config.js": `module.exports = { agents: { agent: { model: ${hanging} } }, modelLimits: ${JSON.stringify(modelLimits)} }`,
-  });
+  const config = `{ agents: { agent: { model: ${hanging} } }, modelLimits: ${JSON.stringify(modelLimits)} }`;
+  const cwd = createFolder(t, { "yoke.config.js": `module.exports = ${config}` });
   const doomed = spawnYoke(t, ["worker", "--database-url", db.url], { cwd });
   await crowd.ask(1);
   await doomed.waitFor(/calling/);
