@@ -2,9 +2,12 @@ import { z } from "zod";
 import type { Bridge } from "../core/bridge.js";
 import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
-import type { ModelChoice } from "../core/model.js";
+import { isJsonObject } from "../core/json.js";
+import type { ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
-import { compileInput, type Tool, type ToolInput } from "./tool.js";
+import { compileInput } from "./schema/compile.js";
+import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
+import type { Tool, ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
 
@@ -12,12 +15,15 @@ export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_hi
 
 const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
 
-const model = z.custom<ModelChoice>(
+const isModel = (value: unknown): boolean =>
+  typeof value === "function" ||
+  (typeof value === "string" && value !== "") ||
+  (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function");
+
+const model = z.custom<ModelSetting>(
   (value) =>
-    typeof value === "function" ||
-    (typeof value === "string" && value !== "") ||
-    (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function"),
-  'must be "demo", "provider:model", an AI SDK model or a function',
+    Array.isArray(value) ? value.length > 0 && value.length <= 10 && [...value].every(isModel) : isModel(value),
+  'must be "demo", "provider:model", an AI SDK model or a function, or a list of 1 to 10 of these',
 );
 
 export const coreSettings = {
@@ -35,7 +41,7 @@ export const coreSettings = {
   forward: z.enum(["all", "final"]).default("all"),
   maxChainTurns: amount.or(z.literal(0)).default(8),
   modelTimeoutMs: amount.default(300_000),
-  maxAttempts: amount.default(5),
+  maxAttempts: amount.optional(),
   maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
 };
@@ -64,13 +70,15 @@ export interface Config<Context = never> extends FileSettings {
 }
 
 /** A configuration as its file writes it. */
-export type ConfigInput<Context = never> = Partial<Config<Context>>;
+export type ConfigInput<Context = never> = Partial<Omit<Config, "tools">> & {
+  tools?: Record<string, Tool<Context> | SdkTool>;
+};
 
 const toolSchema = z.strictObject({
   description: z.string(),
   input: z
     .custom<ToolInput>(
-      (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+      (value) => (value instanceof Function ? "~standard" in value : isJsonObject(value)),
       "must be a zod schema or a JSON Schema",
     )
     .superRefine((input, context) => {
@@ -81,7 +89,12 @@ const toolSchema = z.strictObject({
       }
     }),
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
-  approval: z.boolean().optional(),
+  approval: z
+    .custom<Tool["approval"]>(
+      (value) => ["boolean", "function"].includes(typeof value),
+      "must be true, false or a function",
+    )
+    .optional(),
   idempotent: z.boolean().optional(),
   timeoutMs: amount.optional(),
   approvalTimeoutMs: z
@@ -103,7 +116,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, toolSchema).default({}),
+    tools: z.record(toolName, z.preprocess(fromSdkTool, toolSchema)).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

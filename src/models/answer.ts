@@ -6,6 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { PartInput } from "../core/body.js";
 import { ModelError } from "../core/errors.js";
+import { parseJson } from "../core/json.js";
 import type { ModelResponse } from "../core/model.js";
 import type { Replay } from "./replay.js";
 
@@ -79,7 +80,10 @@ export async function readAnswer(
   });
   const usage = finish && usageOf(finish.usage);
   if (!finish || (finish.finishReason.unified === "other" && finish.finishReason.raw === undefined)) {
-    throw new ModelError("transient", "The model's answer broke off before its end", { usage });
+    throw new ModelError("transient", "The model's answer broke off before its end", {
+      usage,
+      outage: { kind: "down" },
+    });
   }
   if (finish.finishReason.raw === "model_context_window_exceeded") {
     throw new ModelError("overflow", "The model ran out of context window", { usage });
@@ -120,7 +124,7 @@ function toPart({ type, id, text, toolName = "", metadata }: StreamedPart, provi
 
 function parseObject(text: string): Record<string, never> | undefined {
   try {
-    return text.trimStart().startsWith("{") ? JSON.parse(text) : undefined;
+    return text.trimStart().startsWith("{") ? parseJson(text) : undefined;
   } catch {
     return undefined;
   }

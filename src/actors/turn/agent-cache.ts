@@ -3,6 +3,7 @@ import type { AgentTool, Config, Schemas } from "../../agents/config.js";
 import { type Agent, resolveAgent } from "../../agents/definition.js";
 import { SetupError } from "../../core/errors.js";
 import { heapBytes } from "../../core/heap-bytes.js";
+import { rounded } from "../../core/json.js";
 import type { ModelResolver } from "../../core/model.js";
 import { readAgent } from "../../db/agents.js";
 import { retryTransient } from "../../db/faults.js";
@@ -34,7 +35,14 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
     if (!stored) throw new SetupError("The agent has been deleted");
     const storedTools = Object.fromEntries(stored.tools.map(({ name, ...tool }) => [name, tool]));
     const extraTools = { ...builtInTools, ...storedTools };
-    const agent = resolveAgent({ name: stored.name, config, schemas, stored: stored.config, extraTools, resolveModel });
+    const agent = resolveAgent({
+      name: stored.name,
+      config,
+      schemas,
+      stored: rounded(stored.config),
+      extraTools,
+      resolveModel,
+    });
     cache.set(key, Promise.resolve(agent), { size: heapBytes(stored.config) });
     return agent;
   }

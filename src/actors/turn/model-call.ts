@@ -33,7 +33,8 @@ export function modelCaller(layers: readonly { order: number; middleware?: Model
 async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelResponse> {
   const { request } = call;
   const ms = call.scope.agent.definition.modelTimeoutMs;
-  const expired = () => new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`);
+  const expired = () =>
+    new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`, { outage: { kind: "down" } });
   const meter = new OutputMeter(call.scope.memory);
   try {
     return await withDeadline({ ms, signal: request.signal, expired }, (signal, stop) => {
@@ -52,7 +53,7 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
     });
   } catch (error) {
     request.signal.throwIfAborted();
-    throw toModelError(error);
+    throw toModelError(error, call.model);
   } finally {
     meter.close();
   }

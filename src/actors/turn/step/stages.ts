@@ -66,7 +66,7 @@ export const stages = {
   },
 
   async readAnswer(step) {
-    step.answer = await readAnswer(step.response, step.tools, step.signal);
+    step.answer = await readAnswer(step.response, step);
     // Until it is stored, it is also held as the text of a statement.
     if (!step.memory.holdOrRefuse("answer", 3 * heapBytes(step.answer.parts))) throw shortOfMemory();
   },
