@@ -29,7 +29,8 @@ begin
           select p.id from yoke.participants p
           where p.conversation_id = p_join.monologue_id and p.actor_id = yoke_private.actor_of(m.author_participant_id)
         ),
-        p_trace => jsonb_strip_nulls((m.trace - 'inputTokens' - 'outputTokens')
+        p_trace => jsonb_strip_nulls(jsonb_build_object('sentAt', m.created_at)
+          || (coalesce(m.trace, '{}') - 'inputTokens' - 'outputTokens')
           || jsonb_build_object('sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs)))
       )
       from unnest(v_kept) m order by m.seq

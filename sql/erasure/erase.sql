@@ -9,7 +9,7 @@ declare
 begin
   with erased as (
     update yoke.messages m set
-      body = '{"parts": []}', erased_at = yoke_private.clock(), trace = m.trace - 'author',
+      body = '{"parts": []}', erased_at = yoke_private.clock(), trace = m.trace - 'author' - 'timeZone',
       gate = case when m.gate = 'answer' and m.turn_id is null then 'erased' else m.gate end
     where m.id = any (v_ids) and m.erased_at is null
     returning m

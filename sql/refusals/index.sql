@@ -3,4 +3,4 @@
 
 --!include refusals/changes.sql
 --!include refusals/apply_refusal.sql
---!include refusals/monologue_unseen.sql
+--!include refusals/monologue_suspects.sql

@@ -11,10 +11,11 @@ begin
         'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
         'followUp', m.body #> '{meta,followUp}'
       ))),
-      -- An agent's own words arrive only as history from before its join, and are copied as its own.
+      -- What was posted in the agent's name is copied as its own. Having a source, it is not forwarded again.
       p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
       p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
       p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
+        'sentAt', m.created_at,
         'sourceType', nullif(m.type, 'message'),
         'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
         'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)

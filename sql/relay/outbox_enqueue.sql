@@ -1,4 +1,4 @@
--- Queues each forum message for the other agents on its timeline, and each agent's own text for its forum.
+-- Queues each forum message for the agents on its timeline, and each agent's own text for its forum.
 create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
 language plpgsql as $$
 declare
@@ -8,9 +8,15 @@ begin
     insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
     select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
     from unnest(p_messages) with ordinality m, lateral (
-      select 'ingestion', j.id, nullif(j.state, 'active') from yoke_private.joins j
+      select 'ingestion', j.id,
+        case when j.forum_participant_id = m.author_participant_id then 'context' else nullif(j.state, 'active') end
+      from yoke_private.joins j
       where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
-        and j.state <> 'left' and j.forum_participant_id is distinct from m.author_participant_id
+        and j.state <> 'left' and (
+          j.forum_participant_id is distinct from m.author_participant_id
+          -- Words that the app posts in the agent's name, unlike those that egress brings, are new to the agent.
+          or (m.source_message_id is null and m.type in ('message', 'reply', 'edit'))
+        )
       union all
       select 'egress', j.id, null from yoke_private.joins j
       where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id

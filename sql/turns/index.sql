@@ -13,6 +13,7 @@
 --!include turns/agent_participant.sql
 --!include turns/find_turn.sql
 --!include turns/message_copies.sql
+--!include turns/target_quote.sql
 --!include turns/monologue_entry.sql
 --!include turns/monologue_page.sql
 --!include turns/monologues_read.sql

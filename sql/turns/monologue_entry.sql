@@ -4,5 +4,7 @@ language sql stable
 return json_build_object(
   'seq', p_message.seq, 'type', p_message.type, 'body', p_message.body, 'turnId', p_message.turn_id,
   'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id,
-  'trace', coalesce(p_message.trace, '{}')
+  'trace', coalesce(p_message.trace, '{}'),
+  'sentAt', coalesce(p_message.trace -> 'sentAt', to_jsonb(p_message.created_at)),
+  'target', case when p_message.trace ? 'targetMessageId' then yoke_private.target_quote(p_message) end
 );

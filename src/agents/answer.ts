@@ -24,8 +24,10 @@ export async function readAnswer(
   if (callParts.length > 0) {
     return { parts, calls: await Promise.all(callParts.map((call) => planCall(tools, call, cutOff, signal))) };
   }
-  if (cutOff === "error") throw new ModelError("transient", "The model stopped with an error");
-  if (cutOff && !parts.some((part) => part.type === "text")) {
+  const hasText = parts.some((part) => part.type === "text");
+  if (cutOff === "error" || (cutOff === "unknown" && !hasText))
+    throw new ModelError("transient", "The model stopped with an error");
+  if (cutOff && !hasText) {
     const cause = cutOff === "length" ? "its output limit (maxOutputTokens)" : "its content filter";
     throw new ModelError("permanent", `The model was stopped by ${cause} before it answered`, {
       refusedContent: cutOff === "content-filter",

@@ -4,6 +4,7 @@ import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
 import type { ModelChoice } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
+import { readProviderTool, type SdkProviderTool } from "./provider-tool.js";
 import { compileInput, type Tool, type ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
@@ -64,7 +65,9 @@ export interface Config<Context = never> extends FileSettings {
 }
 
 /** A configuration as its file writes it. */
-export type ConfigInput<Context = never> = Partial<Config<Context>>;
+export type ConfigInput<Context = never> = Partial<Omit<Config<Context>, "tools">> & {
+  tools?: Record<string, Tool<Context> | SdkProviderTool>;
+};
 
 const toolSchema = z.strictObject({
   description: z.string(),
@@ -81,6 +84,7 @@ const toolSchema = z.strictObject({
       }
     }),
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
+  provider: z.object({ id: z.string(), args: z.record(z.string(), z.unknown()) }).optional(),
   approval: z.boolean().optional(),
   idempotent: z.boolean().optional(),
   timeoutMs: amount.optional(),
@@ -103,7 +107,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, toolSchema).default({}),
+    tools: z.record(toolName, z.preprocess(readProviderTool, toolSchema)).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

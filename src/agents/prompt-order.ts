@@ -1,9 +1,10 @@
 import type { MonologueEntry } from "../core/monologue.js";
-import { makePassage, type Passage, passageOf } from "./prompt-passage.js";
+import { isOwnPost, makePassage, type Passage, passageOf } from "./prompt-passage.js";
 
 /**
  * Puts entries in the order that the agent met them: an input before the first step that saw it, and after each step
- * one result for each of its calls. Input that `turnId` holds back is left out, and so is the summary.
+ * one result for each of its calls. Input that `turnId` holds back is left out, and so is the summary. A post in the
+ * agent's name waits for the input that follows it, so that a prompt ends with what the agent is to answer.
  */
 export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string | null): Passage[] {
   const ordered: Passage[] = [];
@@ -11,10 +12,12 @@ export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string
   const unseen: Passage[] = [];
 
   const placeInputs = (sawSeq: number, seenBy: string | null) => {
+    const isSeen = ({ seq, trace }: MonologueEntry) => seq <= sawSeq && trace.heldBy !== seenBy;
+    const lastInput = unseen.findLastIndex(({ message, entry }) => message.role === "user" && entry && isSeen(entry));
+    const end = seenBy === null ? unseen.length : lastInput + 1;
     let stillUnseen = 0;
-    for (const input of unseen) {
-      const { seq, trace } = input.entry as MonologueEntry;
-      if (seq <= sawSeq && trace.heldBy !== seenBy) ordered.push(input);
+    for (const [index, input] of unseen.entries()) {
+      if (index < end && isSeen(input.entry as MonologueEntry)) ordered.push(input);
       else unseen[stillUnseen++] = input;
     }
     while (unseen.length > stillUnseen) unseen.pop();
@@ -23,7 +26,7 @@ export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string
   for (const entry of entries) {
     const passage = passageOf(entry);
     if (passage === null || entry.trace.note === "summary") continue;
-    if (passage.message.role === "user") {
+    if (passage.message.role === "user" || isOwnPost(entry)) {
       unseen.push(passage);
     } else if (passage.message.role === "assistant") {
       placeInputs(entry.trace.sawSeq ?? entry.seq, entry.turnId);

@@ -21,6 +21,7 @@ export interface Passage {
 const mediaTokens = 500;
 /** What the role and the speaker's tag add to a message. */
 const framingTokens = { user: 16, assistant: 4, tool: 10 };
+const timeTokens = 12;
 
 /** Spells out the label in `author`, which is what proves it. */
 const prefaces: Record<string, string> = {
@@ -55,7 +56,8 @@ export function passageOf(entry: MonologueEntry): Passage | null {
 
 export function makePassage(entry: MonologueEntry | null, message: InferenceMessage, speaker?: Speaker): Passage {
   const { parts } = message.body;
-  const tokens = parts.reduce((sum, part) => sum + partTokens(part), framingTokens[message.role]);
+  const framing = framingTokens[message.role] + (message.sentAt ? timeTokens : 0);
+  const tokens = parts.reduce((sum, part) => sum + partTokens(part), framing);
   const callIds = parts.flatMap((part) => ("toolCallId" in part ? [part.toolCallId] : []));
   return { entry, message, tokens, callIds, speaker };
 }
@@ -87,9 +89,22 @@ function portableId(id: string): string {
   return /^[\w-]{1,40}$/.test(id) ? id : callIdFrom(id);
 }
 
+/** Words that were posted to the forum in the agent's name, and that no step of this monologue wrote. */
+export function isOwnPost({ byAgent, body }: MonologueEntry): boolean {
+  return byAgent && body.meta?.sourceActorId !== undefined;
+}
+
+/** A step's calls stay, without their input, since their results need them. */
+function withoutContent(parts: Part[]): Part[] {
+  const calls = parts.filter((part) => part.type === "tool_call");
+  const emptied = calls.map(({ type, toolCallId, name }) => ({ type, toolCallId, name, input: {} }));
+  return parts.length > 0 ? [textPart(refusedNote), ...emptied] : [];
+}
+
 function readStep(entry: MonologueEntry): Passage | null {
   const callIds = new Set<string>();
-  const parts = entry.body.parts.flatMap((part): Part[] => {
+  const parts = (entry.trace.refused ? withoutContent(entry.body.parts) : entry.body.parts).flatMap((part): Part[] => {
+    if ("blobId" in part && isOwnPost(entry)) return [textPart(`[Attached ${part.type}] ${part.caption ?? ""}`.trim())];
     const providerData = part.providerData === undefined ? undefined : { providerData: inKeyOrder(part.providerData) };
     if (part.type === "reasoning") return [{ type: "reasoning", text: part.text, ...providerData }];
     if (part.type === "text" && part.text.trim())
@@ -125,10 +140,11 @@ function readInput(entry: MonologueEntry): Passage | null {
     return [{ type: part.type, blobId: part.blobId, ...(part.caption !== undefined && { caption: part.caption }) }];
   });
   if (parts.length === 0) return null;
+  const time = entry.sentAt === undefined ? undefined : { sentAt: new Date(entry.sentAt).toISOString() };
   if (entry.trace.refused) {
     // The speaker's name may be what was refused.
     const author = "[system]";
-    return makePassage(entry, { role: "user", author, body: { parts: [textPart(refusedNote)] } }, { author });
+    return makePassage(entry, { role: "user", author, ...time, body: { parts: [textPart(refusedNote)] } }, { author });
   }
   const speaker = speakerOf(entry);
   const preface = prefaces[/\[(\w+)\]$/.exec(speaker.author)?.[1] ?? ""];
@@ -136,6 +152,8 @@ function readInput(entry: MonologueEntry): Passage | null {
     role: "user",
     author: speaker.author,
     ...(speaker.authorId !== undefined && { authorId: speaker.authorId }),
+    ...time,
+    ...(entry.trace.timeZone !== undefined && { timeZone: entry.trace.timeZone }),
     body: { parts: preface ? [textPart(preface), ...parts] : parts },
   };
   return makePassage(entry, message, speaker);

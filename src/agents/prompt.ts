@@ -5,6 +5,7 @@ import { clipPassage, TurnBudget } from "./prompt-clipping.js";
 import { inPromptOrder } from "./prompt-order.js";
 import { callIdFrom, makePassage, type Passage, passageOf, textPart } from "./prompt-passage.js";
 import { NameClaims } from "./prompt-speakers.js";
+import { withTarget } from "./prompt-targets.js";
 
 export interface PromptSource {
   agentName: string;
@@ -58,7 +59,13 @@ export function buildPrompt(source: PromptSource): Prompt {
   return { messages, passages, tokens, room: source.room };
 }
 
-export function summaryIn(entries: readonly MonologueEntry[]): MonologueEntry | undefined {
+/** The summary's text, unless there is none or the provider refuses it. */
+export function summaryTextIn(entries: readonly MonologueEntry[]): string | undefined {
+  const summary = summaryIn(entries);
+  return summary && !summary.trace.refused ? textOf(summary.body) : undefined;
+}
+
+function summaryIn(entries: readonly MonologueEntry[]): MonologueEntry | undefined {
   return entries.find(({ trace }) => trace.note === "summary");
 }
 
@@ -81,9 +88,8 @@ function fitPassages({ agentName, entries, turnId, room }: PromptSource): Passag
     const entry = passage.entry as MonologueEntry;
     if (passage.speaker) {
       const input = withAuthor(budget.fitOne(passage), names.authorFor(passage.speaker));
-      const { sourceType, targetMessageId } = entry.trace;
-      const needsTarget = targetMessageId !== undefined && (sourceType === "edit" || sourceType === "reaction");
-      fitted.push(needsTarget ? withTargetQuoted(input, copyOf(targetMessageId)) : input);
+      const { targetMessageId } = entry.trace;
+      fitted.push(targetMessageId === undefined ? input : withTarget(input, copyOf(targetMessageId)));
       continue;
     }
     const step = clipPassage(passage, room / 4);
@@ -106,14 +112,6 @@ function withAuthor(input: Passage, author: string): Passage {
   return input.message.author === author ? input : { ...input, message: { ...input.message, author } };
 }
 
-/** Says which message an edit or a reaction is about, when the monologue still holds it. */
-function withTargetQuoted(input: Passage, target: MonologueEntry | undefined): Passage {
-  const start = target && !target.trace.refused && textOf(target.body).slice(0, 80).toWellFormed();
-  if (!start) return input;
-  const parts = [...input.message.body.parts, textPart(`(The earlier message began: ${JSON.stringify(start)})`)];
-  return makePassage(input.entry, { ...input.message, body: { parts } }, input.speaker);
-}
-
 /** Some models number their calls from zero in every step, and providers refuse an id twice in one prompt. */
 function claimId(id: string, used: Set<string>): string {
   let unique = id;
@@ -132,6 +130,6 @@ function withCallIds(passage: Passage, callIds: string[]): Passage {
   return { ...passage, callIds, message: { ...passage.message, body: { parts } } };
 }
 
-function engineNote(text: string): Passage {
+export function engineNote(text: string): Passage {
   return makePassage(null, { role: "user", author: "[system]", body: { parts: [textPart(text)] } });
 }

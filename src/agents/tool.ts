@@ -22,6 +22,8 @@ export interface Tool<Context = never, Input extends ToolInput = ToolInput> {
   timeoutMs?: number;
   /** Default: 7 days. */
   approvalTimeoutMs?: number;
+  /** Set for a tool that the model's provider runs itself. */
+  provider?: ToolDescription["provider"];
 }
 
 /** A tool from any source. `sql` marks a function in the database. */
@@ -73,7 +75,8 @@ export function describeTools(tools: ReadonlyMap<string, AgentTool>): DescribedT
 
 function describeTool(name: string, tool: AgentTool): ToolDescription {
   try {
-    return { name, description: tool.description, inputSchema: compileInput(tool.input).jsonSchema };
+    const { description, provider } = tool;
+    return { name, description, inputSchema: compileInput(tool.input).jsonSchema, ...(provider && { provider }) };
   } catch (error) {
     throw new SetupError(`The input of tool "${name}" is invalid: ${messageOf(error)}`);
   }

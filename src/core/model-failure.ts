@@ -1,10 +1,6 @@
 import { clip } from "./clip.js";
 import { ModelError } from "./errors.js";
 
-const overflowWords = [
-  /(prompt|input) is too long|context[ _](length|window|size|limit)/i,
-  /input token count.*exceeds|maximum prompt length|request_too_large/i,
-];
 const spentQuotaWords = /insufficient_quota|(spend|spending|usage) limit|credit balance/i;
 const refusalTypes = /^(invalid_request|authentication|permission|not_found|billing)_error$/;
 const longestWaitMs = 3_600_000;
@@ -21,8 +17,7 @@ export function toModelError(error: unknown): ModelError {
   const message = `The model call failed${status ? ` with HTTP ${status}` : ""}: ${oneLine(said) || "no reason given"}`;
 
   if (spentQuotaWords.test(clues)) return new ModelError("permanent", message, { cause: error });
-  if (status === 413 || (status !== 429 && overflowWords.some((words) => words.test(clues))))
-    return new ModelError("overflow", message, { cause: error });
+  if (status === 413) return new ModelError("overflow", message, { cause: error });
   const isRefusal = status
     ? status >= 400 && status < 500 && ![408, 409, 429].includes(status)
     : fields.isRetryable === false || refusalTypes.test(String(fields.type));

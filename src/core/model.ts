@@ -10,13 +10,29 @@ export interface InferenceMessage {
   author?: string;
   /** A short code for the speaker that outlasts a change of name and a compaction. */
   authorId?: string;
+  /** When an input was sent, in ISO 8601 and UTC. */
+  sentAt?: string;
+  /** The sender's `metadata.timeZone` at that time, unchecked. */
+  timeZone?: string;
+  /** The message that an input replies to. */
+  replyTo?: Quote;
   body: { parts: Part[] };
+}
+
+export interface Quote {
+  /** At most 300 characters of it. */
+  text: string;
+  sentAt: string;
+  /** The agent said it. */
+  isOwn: boolean;
 }
 
 export interface ToolDescription {
   name: string;
   description: string;
   inputSchema: JsonObject;
+  /** Set for a tool that a provider runs itself: its id in the AI SDK, and its settings. */
+  provider?: { id: `${string}.${string}`; args: Record<string, unknown> };
 }
 
 export interface BlobContent {
@@ -54,7 +70,7 @@ export interface ModelRequest {
   messages: readonly InferenceMessage[];
   tools: readonly ToolDescription[];
   signal: AbortSignal;
-  /** Absent for a step of a turn. A `probe` only checks that the instructions fit, and its answer is discarded. */
+  /** Absent for a step of a turn. A `probe` only tests whether a request is too long, and its answer is discarded. */
   purpose?: "summary" | "probe";
   maxOutputTokens?: number;
   temperature?: number;
@@ -62,6 +78,8 @@ export interface ModelRequest {
   maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */
   onText?: (delta: string) => void;
+  /** Takes back all that `onText` was given. What it is given next starts a new draft. */
+  onRetract?: () => void;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }
@@ -70,7 +88,7 @@ export interface ModelResponse {
   parts: PartInput[];
   usage?: Partial<Usage>;
   /** Why the model stopped, when it did not simply finish. Tools do not run after such a stop. */
-  cutOff?: "length" | "content-filter" | "error";
+  cutOff?: "length" | "content-filter" | "error" | "unknown";
 }
 
 export interface ModelFunction {

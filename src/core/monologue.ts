@@ -1,9 +1,12 @@
 import type { Body } from "./body.js";
+import type { Quote } from "./model.js";
 
 /** What the engine records about a monologue message. Callers cannot write it. */
 export interface Trace {
   /** The speaker's display name when the message arrived. */
   author?: string;
+  /** The speaker's time zone when the message arrived. */
+  timeZone?: string;
   /** Set when the speaker is not a person. */
   authorKind?: "agent" | "system";
   /** The speaker of a message posted straight to the monologue. A copy has `meta.sourceActorId` instead. */
@@ -22,7 +25,7 @@ export interface Trace {
   forward?: string;
   /** The person for whom a timer was set, if still in the forum when it fired. */
   requesterId?: string;
-  /** The provider refuses this input or result, so prompts and summaries have a note in its place. */
+  /** The provider refuses this message, so prompts and summaries have a note in its place. */
   refused?: boolean;
   /** Why a step's text never reached the forum. */
   withheld?: string;
@@ -40,4 +43,8 @@ export interface MonologueEntry {
   body: Body;
   turnId: string | null;
   trace: Trace;
+  /** When it was first posted, if it is a copy. */
+  sentAt?: string;
+  /** What `trace.targetMessageId` says, unless it is erased or refused. */
+  target?: Quote | null;
 }

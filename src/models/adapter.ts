@@ -60,7 +60,7 @@ async function stream(
     // Otherwise OpenAI keeps the conversation, and history becomes references to its copy.
     providerOptions: { openai: { store: false } },
   };
-  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request.onText);
+  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request);
   if (filledWindow(request, answer))
     throw new ModelError("overflow", "The model ran out of context window", { usage: answer.usage });
   return answer;

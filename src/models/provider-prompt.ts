@@ -1,8 +1,10 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import type { Part } from "../core/body.js";
 import type { InferenceMessage, ModelRequest } from "../core/model.js";
+import { isProviderRun } from "../core/provider-run.js";
 import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
 import { type Media, mediaNote } from "./media.js";
+import { withWholeRuns } from "./provider-runs.js";
 import { replayOf } from "./replay.js";
 
 type Content<Role> = Extract<LanguageModelV3Message, { role: Role; content: unknown[] }>["content"];
@@ -13,15 +15,14 @@ const cacheMark = { anthropic: { cacheControl: { type: "ephemeral" } } };
 /** Converts messages to the AI SDK's form. Only `provider` gets its reasoning and signatures back. */
 export function toProviderPrompt(request: ModelRequest, media: Media, provider: string | null): LanguageModelV3Prompt {
   const toolNames = new Map<string, string>();
-  const messages = request.messages
-    .map((message): LanguageModelV3Message => {
-      const { parts } = message.body;
-      if (message.role === "user") return { role: "user", content: userContent(message, media) };
-      if (message.role === "tool") return { role: "tool", content: toolContent(parts, toolNames) };
-      for (const part of parts) if (part.type === "tool_call") toolNames.set(part.toolCallId, part.name);
-      return { role: "assistant", content: assistantContent(parts, provider) };
-    })
-    .filter(({ content }) => content.length > 0);
+  const converted = request.messages.map((message): LanguageModelV3Message => {
+    const { parts } = message.body;
+    if (message.role === "user") return { role: "user", content: userContent(message, media) };
+    if (message.role === "tool") return { role: "tool", content: toolContent(parts, toolNames) };
+    for (const part of parts) if (part.type === "tool_call") toolNames.set(part.toolCallId, part.name);
+    return { role: "assistant", content: assistantContent(parts, provider) };
+  });
+  const messages = withWholeRuns(converted).filter(({ content }) => content.length > 0);
 
   const hasSpeakers = request.messages.some(({ author }) => author !== undefined);
   const system = [request.instructions, hasSpeakers ? speechLegend : ""].filter((text) => text.trim()).join("\n\n");
@@ -48,11 +49,12 @@ function userContent(message: InferenceMessage, media: Media): Content<"user"> {
   return [{ type: "text", text: message.author === undefined ? text : renderSpeech(message, text) }, ...files];
 }
 
-function assistantContent(parts: Part[], provider: string | null): Content<"assistant"> {
+export function assistantContent(parts: Part[], provider: string | null): Content<"assistant"> {
   return parts.flatMap((part): Content<"assistant"> => {
     const replay = replayOf(part, provider);
     const providerOptions = replay?.metadata === undefined ? undefined : JSON.parse(replay.metadata);
     if (part.type === "text") return [{ type: "text", text: part.text, providerOptions }];
+    if (part.type === "reasoning" && isProviderRun(part)) return replay ? [JSON.parse(part.text)] : [];
     if (part.type === "reasoning") return replay ? [{ type: "reasoning", text: part.text, providerOptions }] : [];
     if (part.type !== "tool_call") return [];
     const input = replay?.input === undefined ? part.input : JSON.parse(replay.input);

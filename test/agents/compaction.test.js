@@ -62,7 +62,7 @@ t.test("one message over the real window is clipped until it fits", async (t) =>
   const transcript = new Transcript();
   transcript.post("語".repeat(5000));
   await transcript.advance(agent);
-  t.match(promptText(model.requests[0]), /語{1000}.*clipped/);
+  t.match(promptText(model.requests.find(({ purpose }) => !purpose)), /語{1000}.*clipped/);
   transcript.post("still there?");
   t.match(await transcript.advance(agent), { parts: [{ text: "ok" }] });
 });
@@ -90,7 +90,10 @@ t.test("instructions longer than the window fail by name, with no summary call",
       kind: "permanent",
       message: /instructions and tools .* leave no room/,
     });
-    t.strictSame(model.requests, []);
+    t.strictSame(
+      model.requests.filter(({ purpose }) => purpose !== "probe"),
+      [],
+    );
   }
 });
 

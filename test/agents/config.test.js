@@ -49,6 +49,7 @@ t.test("a definition has safe defaults", async (t) => {
     maxSteps: 20,
     contextTokens: 100_000,
     failureNotice: "Sorry, something went wrong and I could not answer.",
+    cutOffNotice: "[This answer was cut off.]",
     respond: "always",
     forward: "all",
     maxTokensPerDay: null,

@@ -3,7 +3,7 @@ import { contextOf } from "../../dist/actors/turn/scope.js";
 import { passWith, takeStep } from "../../dist/actors/turn/step/take-step.js";
 import { resolveAgent } from "../../dist/agents/definition.js";
 import { buildPrompt } from "../../dist/agents/prompt.js";
-import { compaction, usage } from "../../dist/capabilities/all.js";
+import { compaction, usage, window } from "../../dist/capabilities/all.js";
 import { createModelResolver } from "../../dist/models/index.js";
 import { readConfig, schemas } from "../../dist/tasks/configuration.js";
 
@@ -80,6 +80,7 @@ export class Transcript {
     const viewer = (call, next) => next(call.isPublic ? { ...call, request: { ...call.request, onText } } : call);
     const started = [
       { order: 0, middleware: viewer, ...compaction.start({}) },
+      { order: window.order, ...window.start({}) },
       { order: usage.order, ...usage.start({ config: { prices: {} } }) },
       ...hooks,
     ];

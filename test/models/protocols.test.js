@@ -98,8 +98,8 @@ for (const { model, path, usage } of protocols) {
         [refusal(429, "No money", { type: "insufficient_quota" }), { kind: "permanent" }],
         [refusal(401, `Wrong key ${apiKey}`), { kind: "permanent", message: /HTTP 401: Wrong key \[redacted\]$/ }],
         [refusal(404, "No such model"), { kind: "permanent" }],
-        [refusal(400, "prompt is too long: 9 tokens > 8 maximum"), { kind: "overflow" }],
-        [refusal(400, "Your input exceeds the context window of this model"), { kind: "overflow" }],
+        [refusal(413, "Too large"), { kind: "overflow" }],
+        [refusal(400, "Unknown parameter: search_context_size"), { kind: "permanent" }],
       ];
       for (const [answer, expected] of cases) {
         answers.push(answer);

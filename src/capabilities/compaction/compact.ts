@@ -1,7 +1,7 @@
 import type { Step } from "../../actors/turn/step/step.js";
-import { buildPrompt, summaryIn } from "../../agents/prompt.js";
+import { buildPrompt, summaryTextIn } from "../../agents/prompt.js";
+import { isOwnPost } from "../../agents/prompt-passage.js";
 import { roomForHistory } from "../../agents/room.js";
-import { textOf } from "../../core/body.js";
 import type { MonologueEntry } from "../../core/monologue.js";
 import { type Cut, chooseCut } from "./cut.js";
 import { foldIntoSummary } from "./summary.js";
@@ -26,9 +26,12 @@ export async function compact(
 }
 
 export async function compactAt(cut: Cut, step: Step, entries: readonly MonologueEntry[]): Promise<Compaction> {
-  const earlier = summaryIn(entries);
-  const summary = await foldIntoSummary(step, earlier ? textOf(earlier.body) : null, cut.summarised);
-  const held = entries.filter(({ trace }) => trace.heldBy === step.turn.turnId);
+  const summary = await foldIntoSummary(step, summaryTextIn(entries) ?? null, cut.summarised);
+  // Neither follow-ups nor the latest posts in the agent's name have been in a prompt yet.
+  const shown = new Set([...cut.summarised, ...cut.kept].map(({ entry }) => entry));
+  const held = entries.filter(
+    (entry) => entry.trace.heldBy === step.turn.turnId || (isOwnPost(entry) && !shown.has(entry)),
+  );
   const keepSeqs = [...cut.kept.flatMap(({ entry }) => entry ?? []), ...held]
     .map(({ seq }) => seq)
     .sort((a, b) => a - b);

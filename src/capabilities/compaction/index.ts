@@ -5,6 +5,7 @@ import type { Prompt } from "../../agents/prompt.js";
 import type { Passage } from "../../agents/prompt-passage.js";
 import { fixedTokens, smallestRoom } from "../../agents/room.js";
 import { ModelError } from "../../core/errors.js";
+import { isProviderRun } from "../../core/provider-run.js";
 import type { Queryable } from "../../db/query.js";
 import type { TurnChange } from "../../db/turns.js";
 import { type Compaction, compact, compactAt } from "./compact.js";
@@ -91,6 +92,8 @@ function reportedTokens({ passages }: Prompt): number {
   for (let index = passages.length - 1; index >= 0; index--) {
     const { entry, tokens } = passages[index] as Passage;
     since += tokens;
+    // A provider that ran tools has counted the prompt once for each of its own rounds.
+    if (entry?.body.parts.some(isProviderRun)) continue;
     if (entry?.byAgent && entry.trace.inputTokens) return entry.trace.inputTokens + since;
   }
   return 0;

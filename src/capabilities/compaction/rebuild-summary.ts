@@ -1,10 +1,11 @@
 import type { Step } from "../../actors/turn/step/step.js";
-import { summaryIn } from "../../agents/prompt.js";
-import { textOf } from "../../core/body.js";
+import { summaryTextIn } from "../../agents/prompt.js";
+import { ModelError } from "../../core/errors.js";
 import type { MonologueEntry } from "../../core/monologue.js";
 import { call } from "../../db/call.js";
 import { retryTransient } from "../../db/faults.js";
 import type { Queryable } from "../../db/query.js";
+import { findRefused, leaveOut } from "../refusals/search.js";
 import { summarise } from "./compact.js";
 
 export function summaryWasErased([first]: readonly MonologueEntry[]): boolean {
@@ -24,11 +25,28 @@ export async function rebuildSummary(db: Queryable, step: Step): Promise<string>
       const last = entries.at(-1);
       if (!last) break;
       afterSeq = last.seq;
-      const intact = summaryIn(entries);
-      if (intact) summary = textOf(intact.body);
-      if (intact && entries.length === 1) continue;
-      summary = await summarise(step, summary, entries);
+      summary = await summariseAccepted(step, summary, entries);
     }
   }
   return summary || "The earlier messages were erased.";
+}
+
+/** The provider may by now refuse something that it once took. That is left out, as it would be of a prompt. */
+async function summariseAccepted(step: Step, earlier: string | null, entries: MonologueEntry[]): Promise<string> {
+  const search = findRefused(entries.map(({ seq }) => seq));
+  let summary: string | undefined;
+  let refusal: unknown;
+  for (let trial = search.next(); !trial.done; ) {
+    const shown = leaveOut(entries, trial.value);
+    try {
+      summary = await summarise(step, summaryTextIn(shown) ?? earlier, shown);
+      trial = search.next(true);
+    } catch (error) {
+      if (!(error instanceof ModelError && error.refusedContent)) throw error;
+      refusal = error;
+      trial = search.next(false);
+    }
+  }
+  if (summary === undefined) throw refusal;
+  return summary;
 }

@@ -1,5 +1,5 @@
 import type { Step } from "../../actors/turn/step/step.js";
-import { type Passage, textPart } from "../../agents/prompt-passage.js";
+import type { Passage } from "../../agents/prompt-passage.js";
 import { storableParts } from "../../agents/step-parts.js";
 import { storableBytes, storedBytes } from "../../agents/storable.js";
 import { type Part, textOf } from "../../core/body.js";
@@ -7,7 +7,7 @@ import { clip, estimateTokens } from "../../core/clip.js";
 import { ModelError } from "../../core/errors.js";
 import { jsonText, renderSpeech } from "../../core/speech.js";
 import { countTokens } from "../../core/usage.js";
-import { unlessOverflow } from "./overflow.js";
+import { askForPiece } from "./summary-piece.js";
 
 /** A model that refuses a request of this size will refuse any. */
 const smallestWindow = 64;
@@ -24,15 +24,7 @@ export async function foldIntoSummary(step: Step, earlier: string | null, passag
     const chunk = nextChunk(passages, done, window * 0.4);
     const transcript = [...lines, ...chunk].join("\n");
     const maxOutputTokens: number | undefined = runsOn ? 2 * wordsFor(window) : undefined;
-    const answer = await unlessOverflow(
-      step.ask("summary", {
-        purpose: "summary",
-        instructions: summaryInstructions(window),
-        messages: [{ role: "user", body: { parts: [textPart(transcript)] } }],
-        tools: [],
-        maxOutputTokens,
-      }),
-    );
+    const answer = await askForPiece(step, summaryInstructions(window), transcript, maxOutputTokens);
     if (answer === null) {
       window = Math.min(window * 0.75, estimateTokens(transcript));
       if (window >= smallestWindow) continue;

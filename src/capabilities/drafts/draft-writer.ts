@@ -44,7 +44,7 @@ class Draft {
 
 export interface DraftSink {
   append(delta: string): void;
-  /** Closes the draft and takes it from its viewers, since the model may be asked again within the same step. */
+  /** Takes the draft from its viewers. Text that is appended afterwards starts another. */
   withdraw(): void;
   close(): void;
 }
@@ -69,7 +69,8 @@ export class DraftWriter {
     let isClosed = false;
     const close = (): void => {
       isClosed = true;
-      if (draft) this.#close(draft);
+      // An empty one still has the draft before it to replace.
+      if (draft?.text) this.#close(draft);
     };
     return {
       append: (delta) => {
@@ -80,8 +81,10 @@ export class DraftWriter {
         this.#queue(draft);
       },
       withdraw: () => {
-        close();
-        if (draft) this.#queue(new Draft(turn));
+        if (isClosed || !draft) return;
+        this.#close(draft);
+        draft = new Draft(turn);
+        this.#queue(draft);
       },
       close,
     };

@@ -12,15 +12,18 @@ export default {
       async middleware(call, next) {
         if (!call.isPublic) return next(call);
         const draft = writer.open(call.scope.turn);
+        const request = { ...call.request, onText: draft.append, onRetract: draft.withdraw };
         try {
-          const response = await next({ ...call, request: { ...call.request, onText: draft.append } });
-          draft.close();
+          const response = await next({ ...call, request });
+          // The model may be asked again within the same step.
+          if (response.cutOff === "error" || response.cutOff === "unknown") draft.withdraw();
           return response;
         } catch (error) {
           // After an abort the turn changes hands, which withdraws the draft by itself.
-          if (call.request.signal.aborted) draft.close();
-          else draft.withdraw();
+          if (!call.request.signal.aborted) draft.withdraw();
           throw error;
+        } finally {
+          draft.close();
         }
       },
       maintain: () => pruneDrafts(db),

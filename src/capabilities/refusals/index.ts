@@ -4,7 +4,7 @@ import { ModelError } from "../../core/errors.js";
 import type { MonologueEntry } from "../../core/monologue.js";
 import { call } from "../../db/call.js";
 import { retryTransient } from "../../db/faults.js";
-import { findRefused, type Search } from "./search.js";
+import { findRefused, leaveOut, type Search } from "./search.js";
 
 type Entries = readonly MonologueEntry[];
 
@@ -21,10 +21,10 @@ export default {
       const search = searches.get(step)?.search;
       if (search) return advance(step, search, false).value !== null;
       const { monologueId, turnId, lastSeq } = step.turn;
-      const readUnseen = () => call(db, "yoke_private.monologue_unseen", { monologueId, turnId, lastSeq });
-      const suspects = (await retryTransient(readUnseen, step.signal)) ?? [];
-      if (suspects.length > 0) advance(step, findRefused(suspects), false);
-      return suspects.length > 0;
+      const readSuspects = () => call(db, "yoke_private.monologue_suspects", { monologueId, turnId, lastSeq });
+      const { unseen, history } = await retryTransient(readSuspects, step.signal);
+      if (history) advance(step, findRefused(history, unseen ?? []), false);
+      return history !== null;
     },
 
     loadHistory(step) {
@@ -55,11 +55,6 @@ function advance(step: Step, search: Progress["search"], wasAccepted: boolean): 
   const progress = { ...search.next(wasAccepted), search };
   searches.set(step, progress);
   return progress;
-}
-
-/** Prompts and summaries have a note in place of an entry that is marked as refused. */
-function leaveOut(entries: Entries, seqs: ReadonlySet<number>): Entries {
-  return entries.map((entry) => (seqs.has(entry.seq) ? { ...entry, trace: { ...entry.trace, refused: true } } : entry));
 }
 
 async function* pagesWithout(pages: AsyncIterable<Entries>, seqs: ReadonlySet<number>): AsyncIterable<Entries> {

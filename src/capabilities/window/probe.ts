@@ -1,0 +1,47 @@
+import type { ModelCall, ModelCaller } from "../../actors/turn/model-call.js";
+import { partTokens, textPart } from "../../agents/prompt-passage.js";
+import type { Part } from "../../core/body.js";
+import { estimateTokens } from "../../core/clip.js";
+import { ModelError } from "../../core/errors.js";
+import type { InferenceMessage, ModelRequest, ModelResponse } from "../../core/model.js";
+
+/** No window is smaller than this. */
+export const smallestWindow = 250;
+
+/** Sends a variant of a call, only to see how the provider takes it. */
+export function probe(call: ModelCall, next: ModelCaller, changes: Partial<ModelRequest>): Promise<ModelResponse> {
+  const unseen = { purpose: "probe", maxOutputTokens: 16, onText: undefined, onRetract: undefined } as const;
+  return next({ ...call, purpose: "probe", isPublic: false, request: { ...call.request, ...unseen, ...changes } });
+}
+
+export function saying(role: InferenceMessage["role"], ...parts: (Part | string)[]): InferenceMessage {
+  return { role, body: { parts: parts.map((part) => (typeof part === "string" ? textPart(part) : part)) } };
+}
+
+const sizes = new WeakMap<InferenceMessage, number>();
+
+/** An estimate that leaves out what a server may not read: tools and reasoning. */
+export function tokensOf({ instructions, messages }: ModelRequest): number {
+  return messages.reduce((sum, message) => sum + sizeOf(message), estimateTokens(instructions));
+}
+
+function sizeOf(message: InferenceMessage): number {
+  let size = sizes.get(message);
+  if (size === undefined) {
+    const framing = message.author === undefined ? 4 : 24;
+    size = message.body.parts.reduce((sum, part) => sum + (part.type === "reasoning" ? 0 : partTokens(part)), framing);
+    sizes.set(message, size);
+  }
+  return size;
+}
+
+export function statusOf({ message }: ModelError): number | undefined {
+  return Number(/^The model call failed with HTTP (\d+)/.exec(message)?.[1]) || undefined;
+}
+
+/** Whether a provider may have said this of a prompt that is too long. Local servers also say it with a 500. */
+export function mayMeanTooLong(error: unknown): error is ModelError {
+  if (!(error instanceof ModelError)) return false;
+  if (error.kind !== "transient") return error.kind === "overflow" || error.refusedContent;
+  return error.message.startsWith("The model call failed") && [429, 500, undefined].includes(statusOf(error));
+}

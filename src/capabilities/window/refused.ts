@@ -1,0 +1,93 @@
+import { LRUCache } from "lru-cache";
+import type { ModelCall, ModelCaller, ModelMiddleware } from "../../actors/turn/model-call.js";
+import { ModelError } from "../../core/errors.js";
+import type { ModelRequest, ModelResponse } from "../../core/model.js";
+import { fitsInPieces } from "./pieces.js";
+import { mayMeanTooLong, probe, saying, smallestWindow, statusOf, tokensOf } from "./probe.js";
+import { allowanceSays } from "./rate-limit.js";
+
+/** Any allowance that is counted by the minute has been renewed after this. */
+const patienceMs = 120_000;
+
+/** What a turn has found out about a model. */
+interface Findings {
+  /** When it last met an error that may simply pass. */
+  doubtedAt?: number;
+  /** It has proved a prompt too long, and that this many tokens fit. */
+  fits?: number;
+}
+
+/** Tells a request that is refused for its size from one that is refused for anything else, whatever the words. */
+export function refusedForSize(): ModelMiddleware {
+  const findingsByTurn = new LRUCache<string, Findings>({ max: 10_000, ttl: 3_600_000 });
+  /** Steps whose refusal has another cause. The search for that is refused many times more. */
+  const cleared = new WeakSet<object>();
+
+  return async (call, next) => {
+    try {
+      return await next(call);
+    } catch (error) {
+      if (!mayMeanTooLong(error) || error.kind === "overflow" || cleared.has(call.scope)) throw error;
+      const size = tokensOf(call.request);
+      if (size < smallestWindow) throw error;
+      const key = `${call.scope.turn.turnId} ${call.model.identity}`;
+      const findings = findingsByTurn.get(key) ?? {};
+      findingsByTurn.set(key, findings);
+
+      const outcome = await examine(error, size, findings, call, next);
+      if (outcome === "tooLong") throw new ModelError("overflow", error.message, { cause: error.cause });
+      if (outcome) return outcome;
+      if (error.refusedContent) cleared.add(call.scope);
+      throw error;
+    }
+  };
+}
+
+/** Gives the answer if the call goes through after all, and nothing if its size is not shown to be the cause. */
+async function examine(
+  error: ModelError,
+  size: number,
+  findings: Findings,
+  call: ModelCall,
+  next: ModelCaller,
+): Promise<ModelResponse | "tooLong" | undefined> {
+  const isLimit = statusOf(error) === 429;
+  const said = isLimit ? allowanceSays(error.message, size) : undefined;
+  if (said === "fits") return undefined;
+  if (size > (findings.fits ?? size)) return "tooLong";
+
+  // An error that may pass is looked into seldom, and one that says when it will pass is first believed.
+  const isOverdue = Date.now() - (findings.doubtedAt ?? Date.now()) >= patienceMs;
+  if (error.kind === "transient" && said !== "exceeds" && !isOverdue) {
+    if (findings.doubtedAt !== undefined) return undefined;
+    findings.doubtedAt = Date.now();
+    if (error.retryAfterMs !== undefined || said === "near") return undefined;
+  }
+  if (isOverdue) findings.doubtedAt = Date.now();
+
+  const unlessRefused = (response: Promise<ModelResponse>) =>
+    response.catch((again: unknown) => {
+      if (!mayMeanTooLong(again)) throw again;
+      const isAlike = again.kind !== "transient" || statusOf(again) === statusOf(error);
+      if (isAlike || allowanceSays(again.message, size) === "exceeds") return undefined;
+      throw again;
+    });
+  const tryOut = (changes: Partial<ModelRequest>) => unlessRefused(probe(call, next, { instructions: "", ...changes }));
+
+  // A short request with the same settings must pass, and this one fail again. A limit on requests can do that once.
+  const { maxOutputTokens } = call.request;
+  for (let round = 0; round < (isLimit && said !== "exceeds" ? 3 : 1); round++) {
+    const messages = [saying("user", "Reply with OK.")];
+    if (!(await tryOut(maxOutputTokens ? { messages, maxOutputTokens } : { messages }))) return undefined;
+    call.request.onRetract?.();
+    const response = await unlessRefused(next(call));
+    if (response) return response;
+  }
+  if (said === "exceeds" || (isLimit && isOverdue)) return "tooLong";
+
+  // A limit that is nearly used up takes one piece, but not that and its other half.
+  findings.fits = await fitsInPieces(call.request, async (parts) => {
+    return (await tryOut({ messages: [saying("user", ...parts)] })) !== undefined;
+  });
+  return findings.fits === undefined ? undefined : "tooLong";
+}
