@@ -14,6 +14,9 @@ export type ScriptedModel = ModelFunction & {
 export function scriptedModel(script: readonly ScriptStep[]): ScriptedModel {
   const requests: ModelRequest[] = [];
   const model: ModelFunction = async (request) => {
+    // A probe follows an error, to see if the prompt's length caused it. It takes no step, and meets the same error.
+    const previous = script[requests.length - 1];
+    if (request.purpose === "probe" && previous instanceof Error && !(previous instanceof ModelError)) throw previous;
     const step = script[requests.length];
     const number = requests.push(request);
     if (step === undefined) throw new ModelError("permanent", `The scripted model has no step ${number}.`);

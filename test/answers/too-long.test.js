@@ -1,4 +1,5 @@
 import t from "tap";
+import { scriptedModel } from "../../dist/testing/index.js";
 import { text } from "../support/messages.js";
 import { createScenario } from "../support/scenario.js";
 import { until } from "../support/until.js";
@@ -155,4 +156,11 @@ t.test("a server's own output limit is not taken for a full window", async (t) =
   const forum = await longForum(() => ({ text: "Your refund of", finish: "length" }));
   t.match(await forum.ask(), /^Your refund of.*cut off/s);
   t.equal(await forum.swaps(), 0);
+});
+
+t.test("a scripted model's error costs one step of its script, however long the instructions", async (t) => {
+  const model = scriptedModel([Object.assign(new Error("Slow down"), { status: 429 }), "Hello"]);
+  const { forum } = await createScenario(t, undefined, { agent: { model, instructions: "rule ".repeat(500) } });
+  t.equal(await forum.ask("Hi"), "Hello");
+  t.equal(model.requests.length, 2);
 });

@@ -171,7 +171,10 @@ t.test("instructions longer than the window fail each turn by name, with no summ
     const forum = await forumWith(t, model, { instructions: "rule ".repeat(4000), contextTokens });
     for (const post of ["one", "two", "three"]) await forum.ask(post);
     t.match(await forum.turns(), Array(3).fill({ status: "failed", error: /instructions and tools .* leave no room/ }));
-    t.strictSame(model.requests, []);
+    t.strictSame(
+      model.requests.filter(({ purpose }) => purpose !== "probe"),
+      [],
+    );
   }
 });
 
@@ -227,7 +230,7 @@ t.test("the model knows who said what, before and after a swap", async (t) => {
   await forum.requestCompaction();
   await forum.swapped();
   await forum.ask("well?");
-  t.match(promptText(summaryCalls(model)[0]), /<message from="Ada" id="\w{8}">\nI want tea/);
+  t.match(promptText(summaryCalls(model)[0]), /<message from="Ada" id="\w{8}" at="[^"]+">\nI want tea/);
   t.match(model.requests.slice(-2).map(promptText).join(), /Bob[^\n]*\s+I want juice/);
 });
 

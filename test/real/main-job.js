@@ -22,9 +22,11 @@ const total = (exchanges, field) => exchanges.reduce((sum, { usage }) => sum + (
 const usageOf = (exchanges) => [total(exchanges, "prompt_tokens"), total(exchanges, "completion_tokens")];
 const recordedUsage = (turn) => [Number(turn.input_tokens), Number(turn.output_tokens)];
 
+const posted = ({ text, finishReason }) => (finishReason === "length" ? `${text}\n\n[This answer was cut off.]` : text);
+
 function isAnswered(t, { turn, exchanges, replies }) {
   t.strictSame([turn.status, turn.error], ["done", null], "the turn is done");
-  t.strictSame(replies, [exchanges.at(-1).text], "the forum has the model's last answer, once");
+  t.strictSame(replies, [posted(exchanges.at(-1))], "the forum has the model's last answer, once");
 }
 
 t.test("a post in plain SQL is answered, and a viewer sees the reply as it is written", async (t) => {
@@ -46,7 +48,7 @@ t.test("a post in plain SQL is answered, and a viewer sees the reply as it is wr
   const message = await events.first("message", ({ id }) => id === messageId);
   const draft = events.all("draft").reduce((text, more) => text + more.text, "");
   t.ok(draft !== "" && exchange.text.startsWith(draft), "the drafts are the answer's beginning", { draft });
-  t.equal(message.body.parts[0].text, exchange.text, "and the message replaces them");
+  t.equal(message.body.parts[0].text, posted(exchange), "and the message replaces them");
 });
 
 t.test("a second turn sees the first", async (t) => {
@@ -59,7 +61,7 @@ t.test("a second turn sees the first", async (t) => {
   isAnswered(t, second);
   t.strictSame(after.sent.messages.slice(0, -1), [
     ...before.sent.messages,
-    { role: "assistant", content: before.text },
+    { role: "assistant", content: posted(before) },
   ]);
   t.match(said("user", after), [/Biscuit/, /What is my dog called\?/]);
   t.ok(after.usage.prompt_tokens_details.cached_tokens >= before.usage.prompt_tokens, "the server reuses its cache");
@@ -126,7 +128,8 @@ t.test("a conversation that outgrows the server's window is compacted, and goes 
 t.test("an answer that the window has no room for is written again, not delivered in part", async (t) => {
   const forum = await openForum("filling");
   const opening = stories[0].repeat(22);
-  const [{ sent, text }] = (await forum.ask(opening)).exchanges;
+  const [first] = (await forum.ask(opening)).exchanges;
+  const [sent, text] = [first.sent, posted(first)];
   // " la" is one token, so the post can be padded until its prompt leaves the answer two.
   const padded = (count) => `Sing${" la".repeat(count)}. Tell me about the sea.`;
   const post = { role: "user", content: sent.messages.at(-1).content.replace(opening, padded(0)) };

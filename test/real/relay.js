@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
+import { text as read } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 
 /**
@@ -10,7 +10,9 @@ import { createParser } from "eventsource-parser";
  */
 export async function startRelay(t, upstreamUrl) {
   async function pass(request, response) {
-    const exchange = { sent: await json(request), text: "", calls: [] };
+    // With a fixed time in its prompts, the model says the same on every run.
+    const asked = (await read(request)).replace(/ at=\\"\w+ [\d: -]+ UTC/g, ' at=\\"Monday 2027-01-04 09:00 UTC');
+    const exchange = { sent: JSON.parse(asked), text: "", calls: [] };
     relay.exchanges.push(exchange);
     const body = JSON.stringify({ ...exchange.sent, ...relay.addOnce });
     relay.addOnce = undefined;

@@ -27,7 +27,7 @@ export async function fitsInPieces(
 
 /** All that a request says, cut between words, and its attachments. */
 function piecesOf({ instructions, messages }: ModelRequest): Part[] {
-  const cut = (text: string) => (text.match(/[^]{1,400}(?:\s|$)|[^]{1,400}/gu) ?? []).filter((piece) => piece.trim());
+  const cut = (text: string) => (text.match(/.{1,400}(?:\s|$)|.{1,400}/gsu) ?? []).filter((piece) => piece.trim());
   const pieces = messages.flatMap((message) => {
     const { parts } = message.body;
     const said = parts.map(wordsOf).join("\n");

@@ -20,7 +20,7 @@ export function saying(role: InferenceMessage["role"], ...parts: (Part | string)
 
 const sizes = new WeakMap<InferenceMessage, number>();
 
-/** An estimate that leaves out what a server may not read: tools and reasoning. */
+/** An estimate that leaves out what a server may not read: tools, reasoning and pictures. */
 export function tokensOf({ instructions, messages }: ModelRequest): number {
   return messages.reduce((sum, message) => sum + sizeOf(message), estimateTokens(instructions));
 }
@@ -29,10 +29,14 @@ function sizeOf(message: InferenceMessage): number {
   let size = sizes.get(message);
   if (size === undefined) {
     const framing = message.author === undefined ? 4 : 24;
-    size = message.body.parts.reduce((sum, part) => sum + (part.type === "reasoning" ? 0 : partTokens(part)), framing);
+    size = message.body.parts.filter(isSurelyRead).reduce((sum, part) => sum + partTokens(part), framing);
     sizes.set(message, size);
   }
   return size;
+}
+
+function isSurelyRead(part: Part): boolean {
+  return "blobId" in part ? "textTokens" in part : part.type !== "reasoning";
 }
 
 export function statusOf({ message }: ModelError): number | undefined {

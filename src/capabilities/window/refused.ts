@@ -28,6 +28,8 @@ export function refusedForSize(): ModelMiddleware {
       return await next(call);
     } catch (error) {
       if (!mayMeanTooLong(error) || error.kind === "overflow" || cleared.has(call.scope)) throw error;
+      // Anything else that a model function throws is more likely a fault of its own.
+      if (!(call.model.isProvider || error.refusedContent || statusOf(error) === 429)) throw error;
       const size = tokensOf(call.request);
       if (size < smallestWindow) throw error;
       const key = `${call.scope.turn.turnId} ${call.model.identity}`;
