@@ -67,6 +67,17 @@ t.test("a second turn sees the first", async (t) => {
   t.ok(after.usage.prompt_tokens_details.cached_tokens >= before.usage.prompt_tokens, "the server reuses its cache");
 });
 
+t.test("the tag that the model copies from its input is not posted", async (t) => {
+  const forum = await openForum("echoing", { maxOutputTokens: 80 });
+  relay.addOnce = { logit_bias: [] };
+  const { exchanges, replies } = await forum.ask("My dog is called Biscuit. What do dogs eat?");
+  const [firstLine] = replies[0].trim().split("\n");
+
+  t.match(exchanges, { length: 1, 0: { text: /^<message from=/ } });
+  t.notMatch(replies[0], /<\/?message/);
+  t.match(exchanges[0].text, firstLine, "its words are");
+});
+
 t.test("a forced tool call runs once, and the model gets its result", async (t) => {
   await db.query(`
     create table lookups (order_id text);

@@ -3,6 +3,9 @@ import { createServer } from "node:http";
 import { text as read } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 
+/** Left to itself, the model starts most answers with a copy of the tag around its input. */
+const noTags = { logit_bias: [["<", false]] };
+
 /**
  * Stands between Yoke and a Chat Completions server, and passes each answer on as it comes. `exchanges` has what Yoke
  * sent and what the server said, as `{ sent, status, error, text, calls, finishReason, usage }`.
@@ -14,7 +17,7 @@ export async function startRelay(t, upstreamUrl) {
     const asked = (await read(request)).replace(/ at=\\"\w+ [\d: -]+ UTC/g, ' at=\\"Monday 2027-01-04 09:00 UTC');
     const exchange = { sent: JSON.parse(asked), text: "", calls: [] };
     relay.exchanges.push(exchange);
-    const body = JSON.stringify({ ...exchange.sent, ...relay.addOnce });
+    const body = JSON.stringify({ ...exchange.sent, ...noTags, ...relay.addOnce });
     relay.addOnce = undefined;
     const answer = await fetch(upstreamUrl + request.url, { method: "POST", body });
     exchange.status = answer.status;
