@@ -3,5 +3,6 @@ export { default as allowances } from "./allowances/index.js";
 export { default as compaction } from "./compaction/index.js";
 export { default as deploys } from "./deploys/index.js";
 export { default as drafts } from "./drafts/index.js";
+export { default as files } from "./files/index.js";
 export { default as refusals } from "./refusals/index.js";
 export { default as usage } from "./usage/index.js";

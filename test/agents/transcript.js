@@ -6,6 +6,7 @@ import { buildPrompt } from "../../dist/agents/prompt.js";
 import { compaction, usage, window } from "../../dist/capabilities/all.js";
 import { createModelResolver } from "../../dist/models/index.js";
 import { readConfig, schemas } from "../../dist/tasks/configuration.js";
+import { converting } from "../files/converting.js";
 
 export const neverAborts = new AbortController().signal;
 
@@ -82,6 +83,7 @@ export class Transcript {
       { order: 0, middleware: viewer, ...compaction.start({}) },
       { order: window.order, ...window.start({}) },
       { order: usage.order, ...usage.start({ config: { prices: {} } }) },
+      { order: 0, loadHistory: (step) => void Object.assign(step, { readBlob: readBlob && converting(readBlob) }) },
       ...hooks,
     ];
     const [change] = await takeStep(
@@ -91,7 +93,6 @@ export class Transcript {
         pass: passWith(started),
         histories: { of: async () => entries },
         callModel: modelCaller(started),
-        blobReader: () => readBlob,
       },
     );
     if (change.kind !== "step") return change;
