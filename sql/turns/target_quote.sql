@@ -21,7 +21,7 @@ begin
   into v_text
   from jsonb_array_elements(yoke_private.portable_parts(v_target.body, true)) with ordinality p (part, position);
   return json_build_object(
-    'text', case when length(v_text) > 300 then left(v_text, 200) || ' … ' || right(v_text, 97) else v_text end,
+    'text', case when length(v_text) > 300 then left(v_text, 200) || ' ... ' || right(v_text, 95) else v_text end,
     'sentAt', v_target.created_at,
     'isOwn', yoke_private.actor_of(v_target.author_participant_id)
       is not distinct from (select j.actor_id from yoke_private.join_by_id(v_join_id) j)

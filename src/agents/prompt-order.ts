@@ -12,12 +12,11 @@ export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string
   const unseen: Passage[] = [];
 
   const placeInputs = (sawSeq: number, seenBy: string | null) => {
-    const isSeen = ({ seq, trace }: MonologueEntry) => seq <= sawSeq && trace.heldBy !== seenBy;
-    const lastInput = unseen.findLastIndex(({ message, entry }) => message.role === "user" && entry && isSeen(entry));
-    const end = seenBy === null ? unseen.length : lastInput + 1;
+    let end = unseen.length;
+    while (seenBy !== null && end > 0 && !isInputSeen(unseen[end - 1] as Passage, sawSeq, seenBy)) end--;
     let stillUnseen = 0;
-    for (const [index, input] of unseen.entries()) {
-      if (index < end && isSeen(input.entry as MonologueEntry)) ordered.push(input);
+    for (const input of unseen) {
+      if (end-- > 0 && isSeen(input, sawSeq, seenBy)) ordered.push(input);
       else unseen[stillUnseen++] = input;
     }
     while (unseen.length > stillUnseen) unseen.pop();
@@ -42,6 +41,14 @@ export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string
   }
   placeInputs(Number.POSITIVE_INFINITY, turnId);
   return ordered;
+}
+
+function isSeen({ entry }: Passage, sawSeq: number, seenBy: string | null): boolean {
+  return entry !== null && entry.seq <= sawSeq && entry.trace.heldBy !== seenBy;
+}
+
+function isInputSeen(passage: Passage, sawSeq: number, seenBy: string | null): boolean {
+  return passage.message.role === "user" && isSeen(passage, sawSeq, seenBy);
 }
 
 /** Holds a result's place, and stays when none was stored. It gets its call's id when the prompt is built. */
