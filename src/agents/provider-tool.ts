@@ -1,14 +1,6 @@
 import type { z } from "zod";
 
-/** A tool that the AI SDK has for a provider, such as `anthropic.tools.webSearch_20250305()`. */
-export interface SdkProviderTool {
-  type?: string;
-  id?: `${string}.${string}`;
-  args?: Record<string, unknown>;
-  inputSchema: unknown;
-}
-
-/** Gives a provider's tool the shape of Yoke's own, and leaves anything else as it is. */
+/** Gives a tool such as `anthropic.tools.webSearch_20250305()` the shape of Yoke's own, and leaves others alone. */
 export function readProviderTool(tool: unknown, context: z.RefinementCtx): unknown {
   const { type, id, args = {}, execute, needsApproval } = (tool ?? {}) as Record<string, unknown>;
   if (type !== "provider") return tool;

@@ -1,4 +1,5 @@
 import type { Json } from "./body.js";
+import { stringifyJson } from "./json.js";
 import { localTime } from "./local-time.js";
 import type { InferenceMessage } from "./model.js";
 
@@ -38,7 +39,7 @@ function openingTag({ author = "user", authorId, sentAt, timeZone, replyTo }: En
 
 /** A tool's input or output as a model reads it. */
 export function jsonText(value: Json): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? value : stringifyJson(value);
 }
 
 function attribute(value: string): string {

@@ -1,5 +1,6 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import type { Part } from "../core/body.js";
+import { parseJson } from "../core/json.js";
 import type { ModelRequest } from "../core/model.js";
 import { runOf } from "./provider-runs.js";
 import type { Replay } from "./replay.js";
@@ -113,7 +114,7 @@ function toPart({ type, id, text, toolName = "", metadata }: StreamedPart, provi
 
 function parseObject(text: string): Record<string, never> | undefined {
   try {
-    return text.trimStart().startsWith("{") ? JSON.parse(text) : undefined;
+    return text.trimStart().startsWith("{") ? parseJson(text) : undefined;
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import type { Part } from "../core/body.js";
+import { parseJson } from "../core/json.js";
 import type { InferenceMessage, ModelRequest } from "../core/model.js";
 import { isProviderRun } from "../core/provider-run.js";
 import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
@@ -57,7 +58,7 @@ export function assistantContent(parts: Part[], provider: string | null): Conten
     if (part.type === "reasoning" && isProviderRun(part)) return replay ? [JSON.parse(part.text)] : [];
     if (part.type === "reasoning") return replay ? [{ type: "reasoning", text: part.text, providerOptions }] : [];
     if (part.type !== "tool_call") return [];
-    const input = replay?.input === undefined ? part.input : JSON.parse(replay.input);
+    const input = replay?.input === undefined ? part.input : parseJson(replay.input);
     return [{ type: "tool-call", toolCallId: part.toolCallId, toolName: part.name, input, providerOptions }];
   });
 }

@@ -1,7 +1,7 @@
 import type { ModelMiddleware } from "../../actors/turn/model-call.js";
 import { ModelError } from "../../core/errors.js";
 import { countTokens } from "../../core/usage.js";
-import { mayMeanTooLong, probe, saying, smallestWindow, statusOf } from "./probe.js";
+import { isRateLimit, mayMeanTooLong, probe, saying, smallestWindow } from "./probe.js";
 
 /** An answer that got this much of the window was not squeezed out by the history. */
 const answerShare = 0.15;
@@ -23,7 +23,7 @@ export const filledWindow: ModelMiddleware = async (call, next) => {
     () => true,
     (error: unknown) => {
       call.request.signal.throwIfAborted();
-      return !mayMeanTooLong(error) || statusOf(error) === 429;
+      return !mayMeanTooLong(error) || isRateLimit(error);
     },
   );
   if (hasRoom) return response;

@@ -39,13 +39,15 @@ function isSurelyRead(part: Part): boolean {
   return "blobId" in part ? "textTokens" in part : part.type !== "reasoning";
 }
 
-export function statusOf({ message }: ModelError): number | undefined {
-  return Number(/^The model call failed with HTTP (\d+)/.exec(message)?.[1]) || undefined;
+export function isRateLimit({ outage }: ModelError): boolean {
+  return outage?.kind === "rateLimit";
 }
 
 /** Whether a provider may have said this of a prompt that is too long. Local servers also say it with a 500. */
 export function mayMeanTooLong(error: unknown): error is ModelError {
   if (!(error instanceof ModelError)) return false;
   if (error.kind !== "transient") return error.kind === "overflow" || error.refusedContent;
-  return error.message.startsWith("The model call failed") && [429, 500, undefined].includes(statusOf(error));
+  const { kind, status = 500 } = error.outage ?? {};
+  // A timeout or a broken stream is Yoke's own finding, and has no status either.
+  return kind === "rateLimit" || (kind === "down" && status === 500 && error.message.startsWith("The model call failed"));
 }

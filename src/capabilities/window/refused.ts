@@ -3,7 +3,7 @@ import type { ModelCall, ModelCaller, ModelMiddleware } from "../../actors/turn/
 import { ModelError } from "../../core/errors.js";
 import type { ModelRequest, ModelResponse } from "../../core/model.js";
 import { fitsInPieces } from "./pieces.js";
-import { mayMeanTooLong, probe, saying, smallestWindow, statusOf, tokensOf } from "./probe.js";
+import { isRateLimit, mayMeanTooLong, probe, saying, smallestWindow, tokensOf } from "./probe.js";
 import { allowanceSays } from "./rate-limit.js";
 
 /** Any allowance that is counted by the minute has been renewed after this. */
@@ -29,7 +29,7 @@ export function refusedForSize(): ModelMiddleware {
     } catch (error) {
       if (!mayMeanTooLong(error) || error.kind === "overflow" || cleared.has(call.scope)) throw error;
       // Anything else that a model function throws is more likely a fault of its own.
-      if (!(call.model.isProvider || error.refusedContent || statusOf(error) === 429)) throw error;
+      if (!(call.model.isProvider || error.refusedContent || isRateLimit(error))) throw error;
       const size = tokensOf(call.request);
       if (size < smallestWindow) throw error;
       const key = `${call.scope.turn.turnId} ${call.model.identity}`;
@@ -53,7 +53,7 @@ async function examine(
   call: ModelCall,
   next: ModelCaller,
 ): Promise<ModelResponse | "tooLong" | undefined> {
-  const isLimit = statusOf(error) === 429;
+  const isLimit = isRateLimit(error);
   const said = isLimit ? allowanceSays(error.message, size) : undefined;
   if (said === "fits") return undefined;
   if (size > (findings.fits ?? size)) return "tooLong";
@@ -70,7 +70,7 @@ async function examine(
   const unlessRefused = (response: Promise<ModelResponse>) =>
     response.catch((again: unknown) => {
       if (!mayMeanTooLong(again)) throw again;
-      const isAlike = again.kind !== "transient" || statusOf(again) === statusOf(error);
+      const isAlike = again.kind !== "transient" || again.outage?.kind === error.outage?.kind;
       if (isAlike || allowanceSays(again.message, size) === "exceeds") return undefined;
       throw again;
     });
