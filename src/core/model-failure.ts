@@ -1,10 +1,6 @@
 import { clip } from "./clip.js";
 import { ModelError, type Outage } from "./errors.js";
 
-const overflowWords = [
-  /(prompt|input) is too long|context[ _](length|window|size|limit)/i,
-  /input token count.{0,100}exceeds|maximum prompt length|request_too_large/i,
-];
 const spentQuotaWords = /insufficient_quota|(spend|spending|usage) limit|credit balance/i;
 const badKeyWords = /api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key/i;
 const flaggedWords = /moderat|flagged|guardrail|content[ _](filter|policy)/i;
@@ -37,8 +33,7 @@ export function toModelError(error: unknown, { isProvider = true } = {}): ModelE
 
   if (status === 402 || fields.type === "billing_error" || spentQuotaWords.test(clues)) return transient("quota");
   if (isRefusedKey(status, fields.type, clues)) return transient("key");
-  if (status === 413 || (status !== 429 && overflowWords.some((words) => words.test(clues))))
-    return new ModelError("overflow", message, { cause: error });
+  if (status === 413) return new ModelError("overflow", message, { cause: error });
   const isRefusal = status
     ? status >= 400 && status < 500 && ![408, 409, 429].includes(status)
     : fields.isRetryable === false || refusalTypes.test(String(fields.type));

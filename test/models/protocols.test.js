@@ -103,8 +103,8 @@ for (const { model, path, usage } of protocols) {
           { outage: { kind: "key" }, message: /HTTP 401: Wrong key \[redacted\]$/ },
         ],
         [refusal(404, "No such model"), { kind: "permanent" }],
-        [refusal(400, "prompt is too long: 9 tokens > 8 maximum"), { kind: "overflow" }],
-        [refusal(400, "Your input exceeds the context window of this model"), { kind: "overflow" }],
+        [refusal(413, "Too large"), { kind: "overflow" }],
+        [refusal(400, "Unknown parameter: search_context_size"), { kind: "permanent" }],
       ];
       for (const [answer, expected] of cases) {
         answers.push(answer);

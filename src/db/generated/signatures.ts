@@ -201,7 +201,7 @@ export const signatures: Record<FunctionName, Signature> = {
   "yoke_private.messages_mark": { gives: "nothing", json: ["mark"] },
   "yoke_private.monologue_page": { gives: "value" },
   "yoke_private.monologue_summarised": { gives: "value" },
-  "yoke_private.monologue_unseen": { gives: "value" },
+  "yoke_private.monologue_suspects": { gives: "row" },
   "yoke_private.monologues_behind_summary": { gives: "values" },
   "yoke_private.monologues_read": { gives: "rows", json: ["reads"] },
   "yoke_private.name_field": { gives: "value", json: ["object"] },
