@@ -2,4 +2,4 @@
 -- hears the copy gets a row in the outbox.
 create or replace function yoke_private.copy_cost(p_body jsonb, p_listeners bigint default 0) returns integer
 language sql stable
-return 1 + pg_column_size(p_body) / 1024 + p_listeners / 10;
+return 1 + pg_column_size(p_body) / 1024 + p_listeners / 2;

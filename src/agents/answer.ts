@@ -16,8 +16,10 @@ export interface Answer {
 export async function readAnswer({ parts: returned, cutOff }: ModelResponse, step: CallSetting): Promise<Answer> {
   const parts = storableParts(returned);
   if (parts.some((part) => part.type === "tool_call")) return { parts, calls: await planCalls(parts, cutOff, step) };
-  if (cutOff === "error") throw new ModelError("transient", "The model stopped with an error");
-  if (cutOff && !parts.some((part) => part.type === "text")) {
+  const hasText = parts.some((part) => part.type === "text");
+  if (cutOff === "error" || (cutOff === "unknown" && !hasText))
+    throw new ModelError("transient", "The model stopped with an error");
+  if (cutOff && !hasText) {
     const cause = cutOff === "length" ? "its output limit (maxOutputTokens)" : "its content filter";
     throw new ModelError("permanent", `The model was stopped by ${cause} before it answered`, {
       refusedContent: cutOff === "content-filter",

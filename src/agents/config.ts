@@ -5,6 +5,7 @@ import { messageOf } from "../core/errors.js";
 import { isJsonObject } from "../core/json.js";
 import type { ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
+import { readProviderTool } from "./provider-tool.js";
 import { compileInput } from "./schema/compile.js";
 import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
 import type { Tool, ToolInput } from "./tool.js";
@@ -89,6 +90,7 @@ const toolSchema = z.strictObject({
       }
     }),
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
+  provider: z.object({ id: z.string(), args: z.record(z.string(), z.unknown()) }).optional(),
   approval: z
     .custom<Tool["approval"]>(
       (value) => ["boolean", "function"].includes(typeof value),
@@ -116,7 +118,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, z.preprocess(fromSdkTool, toolSchema)).default({}),
+    tools: z.record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, toolSchema))).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });
