@@ -5,7 +5,12 @@ declare
   v_rows yoke_private.outbox[];
 begin
   with taken as (
-    delete from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) returning o
+    -- One lookup for each id. Planned while the table is empty, `id = any` would read the whole stage.
+    delete from yoke_private.outbox o where o.ctid = any (array(
+      select (select r.ctid from yoke_private.outbox r where r.stage = p_stage and r.id = given.id)
+      from unnest(p_ids) given (id)
+    ))
+    returning o
   )
   select array_agg(t.o order by (t.o).id) into v_rows from taken t;
   if p_stage = 'ingestion' then

@@ -8,15 +8,17 @@ language plpgsql as $$
 declare
   v_most constant integer := 100;
   v_locked uuid[];
-  v_last_id bigint;
+  v_owners text[];
+  v_seen bigint[];
 begin
-  select array_agg(head.destination_id), max(head.id) into v_locked, v_last_id
+  select array_agg(head.destination_id), array_agg(tenant.id), array_agg(head.id) into v_locked, v_owners, v_seen
   from unnest(p_tenants) tenant (id), lateral (
     select o.id, o.destination_id
     from (
-      -- The limit also puts the order before the locks, so that only the rows which are taken get locked.
+      -- The limit bounds the search past locked destinations, for which other tenants wait. It also puts the order
+      -- before the locks, so that only the rows which are taken get locked.
       select * from yoke_private.outbox_ready(p_stage) o where o.tenant_id = tenant.id
-      order by o.id limit case when p_only is not null then 5000 end
+      order by o.id limit 2000
     ) o, lateral (select from yoke.conversations c where c.id = o.destination_id for no key update skip locked) c
     where p_only is null or o.destination_id = p_only
     limit p_share
@@ -29,11 +31,13 @@ begin
   select array_agg(head.id) filter (where head.largest <= v_most or p_only is not null),
     array_agg(head.destination_id) filter (where head.cost > v_most and p_only is null)
   into ids, large
-  from unnest(p_tenants) tenant (id), lateral (
+  from (
+    select s.tenant_id as id, max(s.id) as last_id from unnest(v_owners, v_seen) s (tenant_id, id) group by s.tenant_id
+  ) tenant, lateral (
     select o.*, max(o.cost) over up_to_here as largest, sum(o.cost) over up_to_here - o.cost as spent
     from (
       select * from yoke_private.outbox_ready(p_stage) o
-      where o.tenant_id = tenant.id and o.id <= v_last_id and o.destination_id = any (v_locked)
+      where o.tenant_id = tenant.id and o.id <= tenant.last_id and o.destination_id = any (v_locked)
       order by o.id limit p_share
     ) o
     window up_to_here as (order by o.id)

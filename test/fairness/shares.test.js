@@ -148,6 +148,32 @@ t.test("a batch is measured in bytes too, and a large post is copied on the side
   t.same(copiedSizes, sizes);
 });
 
+t.test("a batch reads no more of the outbox for a long backlog, even behind a lock", async (t) => {
+  const world = await createWorld(t);
+  const [hog, other] = [await world.forum({ tenantId: "hog" }), await world.forum()];
+  const [connection, holder] = [await world.db.connect(), await world.db.connect()];
+  const draining = "select copied from yoke_private.outbox_drain('ingestion', 200, '{}', false, null)";
+  // Its plans are made while the table is all but empty.
+  await hog.say("hello");
+  await connection.query(draining);
+  await holder.query(
+    `insert into yoke_private.outbox (stage, tenant_id, join_id)
+     select 'ingestion', 'hog', id from yoke_private.joins, generate_series(1, 30000) where tenant_id = 'hog'`,
+  );
+  await other.say("hello");
+  await holder.query("begin; select from yoke.conversations where tenant_id = 'hog' for update");
+
+  const counting = `select sum(pg_stat_get_xact_tuples_returned(indexrelid))::int as count
+    from pg_index where indrelid = 'yoke_private.outbox'::regclass`;
+  const rowsRead = async () => (await connection.query(counting)).rows[0].count;
+  await connection.query("begin");
+  const before = await rowsRead();
+  t.same((await connection.query(draining)).rows, [{ copied: 1 }]);
+  const read = (await rowsRead()) - before;
+  t.ok(read > 0 && read < 3000, `${read} rows`);
+  await Promise.all([connection.end(), holder.end()]);
+});
+
 t.test("with more tenants than a batch has rows, each has its turn", async (t) => {
   const world = await createWorld(t);
   for (const tenantId of ["a", "b", "c"]) {
