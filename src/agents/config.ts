@@ -4,6 +4,7 @@ import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
 import type { ModelChoice } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
+import { providerOptions } from "./provider-options.js";
 import { compileInput, type Tool, type ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
@@ -38,6 +39,7 @@ export const coreSettings = {
   maxAttempts: amount.default(5),
   maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
+  providerOptions: providerOptions.optional(),
 };
 
 /** The settings that a capability adds: to an agent's definition, and at the top of the file. */

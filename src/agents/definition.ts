@@ -2,6 +2,7 @@ import { SetupError } from "../core/errors.js";
 import type { Model, ModelResolver } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
 import { type AgentConfig, type AgentDefinition, type Config, coreSettings, type Schemas } from "./config.js";
+import { checkStoredOptions } from "./provider-options.js";
 import { type AgentTool, describeTools } from "./tool.js";
 
 export interface Agent<Context = never> {
@@ -70,6 +71,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
       : "a config file entry of exactly that name";
     throw new UnknownHereError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
+  checkStoredOptions(stored, subject);
   const definition = parseSettings(schemas.definition, settings, subject);
 
   if (definition.forward === "final")

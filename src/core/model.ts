@@ -1,4 +1,4 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { JsonObject, Part, PartInput } from "./body.js";
 import type { Usage } from "./usage.js";
 
@@ -58,6 +58,7 @@ export interface ModelRequest {
   purpose?: "summary" | "probe";
   maxOutputTokens?: number;
   temperature?: number;
+  providerOptions?: SharedV3ProviderOptions;
   /** How much of one attached text file the window has room for. */
   maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */

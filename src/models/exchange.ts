@@ -13,8 +13,10 @@ export interface ProviderCall {
 /** Settles when the answer has ended. */
 export type Exchange = (call: ProviderCall) => Promise<void>;
 
+export type ModelName = Pick<LanguageModelV3, "provider" | "modelId">;
+
 /** Mends a request or an answer. It is applied once for each model and key, so it can remember what it learns. */
-export type Quirk = (next: Exchange, model: Pick<LanguageModelV3, "provider" | "modelId">) => Exchange;
+export type Quirk = (next: Exchange, model: ModelName) => Exchange;
 
 export function sdkExchange(model: LanguageModelV3): Exchange {
   return async ({ options, emit }) => {

@@ -44,6 +44,12 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
   return media;
 }
 
+/** What to send in place of a file of `loadMedia` that the provider refuses. */
+export function standInFor({ filename }: LanguageModelV3FilePart): LanguageModelV3TextPart {
+  const name = filename ? `file ${JSON.stringify(filename)}` : "image";
+  return { type: "text", text: `[The attached ${name} is not shown: this model cannot read it]` };
+}
+
 export function mediaNote(part: MediaPart, reason: string, blob?: BlobContent): LanguageModelV3TextPart {
   return { type: "text", text: `[${title(part, blob)} is not shown: ${reason}]` };
 }

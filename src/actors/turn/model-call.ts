@@ -48,8 +48,10 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
   }
 }
 
-async function invoke({ model, request }: ModelCall): Promise<ModelResponse> {
-  const response = await model.call(request);
+async function invoke({ scope, model, request }: ModelCall): Promise<ModelResponse> {
+  // They may say where data is processed, so a summary or a tool's call has them too.
+  const { providerOptions } = scope.agent.definition;
+  const response = await model.call(providerOptions ? { providerOptions, ...request } : request);
   if (!Array.isArray(response?.parts)) {
     throw new ModelError("permanent", "The model function must return { parts: [...] }");
   }
