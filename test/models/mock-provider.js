@@ -20,6 +20,8 @@ export function providerEnv(url) {
     ANTHROPIC_BASE_URL: url,
     OPENAI_API_KEY: apiKey,
     OPENAI_BASE_URL: `${url}/v1`,
+    GOOGLE_GENERATIVE_AI_API_KEY: apiKey,
+    GOOGLE_GENERATIVE_AI_BASE_URL: url,
     YOKE_OPENAI_COMPATIBLE_API_KEY: apiKey,
     YOKE_OPENAI_COMPATIBLE_URL: `${url}/v1/`,
   };

@@ -1,13 +1,18 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { crc32, deflateSync } from "node:zlib";
 import { createOpenAI } from "@ai-sdk/openai";
 import t from "tap";
+import { Agent, setGlobalDispatcher } from "undici";
 import { z } from "zod";
 import { textOf } from "../../dist/core/body.js";
 import { makeAgent, neverAborts, Transcript, text } from "../agents/transcript.js";
 import { call } from "../support/messages.js";
 import { apiKey, protocols, providerEnv, startMockProvider } from "./mock-provider.js";
+
+// The client in Node.js 20 does not report the bodies that it sends.
+setGlobalDispatcher(new Agent());
 
 const tools = { weather: { description: "The weather", input: z.object({ city: z.string() }), execute: () => "" } };
 const [anthropic, openai, compatible] = protocols;
@@ -16,10 +21,15 @@ const refusal = (status, message, more) => ({ status, error: { message, type: "i
 /** An agent on the mock server, with the bodies that it sends. The server's own journal has them in one common form. */
 async function setUp(t, model) {
   const { mock, answers, env } = await startMockProvider(t);
-  const fetches = t.capture(globalThis, "fetch", globalThis.fetch);
+  let body;
+  const record = ({ chunk }) => {
+    body = Buffer.from(chunk).toString();
+  };
+  subscribe("undici:request:bodyChunkSent", record);
+  t.teardown(() => unsubscribe("undici:request:bodyChunkSent", record));
   const transcript = new Transcript();
   const agent = makeAgent({ model, instructions: "Be brief." }, tools, env);
-  const sent = () => fetches.calls.at(-1).args[1].body;
+  const sent = () => body;
   return { mock, answers, env, transcript, agent, sent };
 }
 

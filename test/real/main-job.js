@@ -92,6 +92,18 @@ t.test("a forced tool call runs once, and the model gets its result", async (t) 
   t.strictSame(recordedUsage(asked.turn), usageOf(asked.exchanges));
 });
 
+t.test("the server's template demands alternating roles, and two posts in a row are answered", async (t) => {
+  const user = { role: "user", content: "Hello" };
+  t.match(await llama.promptOf({ messages: [user] }), "Hello");
+  t.equal(await llama.promptOf({ messages: [user, user] }), undefined, "the template refuses two inputs in a row");
+
+  const forum = await openForum("alternating");
+  const asked = await forum.ask("I have a cat.", "What do cats eat?");
+  isAnswered(t, asked);
+  t.match(asked.exchanges, { length: 1, 0: { status: 200 } });
+  t.match(said("user", asked.exchanges[0]), [/I have a cat.*What do cats eat/s]);
+});
+
 t.test("a conversation that outgrows the server's window is compacted, and goes on", async (t) => {
   // contextTokens keeps its default, far above the window, so only the server can tell Yoke.
   const forum = await openForum("outgrowing");
@@ -106,7 +118,7 @@ t.test("a conversation that outgrows the server's window is compacted, and goes 
   isAnswered(t, asked);
   const summarised = summaries.flatMap((summary) => said("user", summary)).join("\n");
   for (const place of ["Leeds", "York", "Dublin"]) t.match(summarised, place, "the old posts were summarised");
-  const [summary, ...posts] = said("user", step);
+  const [summary, ...posts] = said("user", step).flatMap((text) => text.split(/(?=<message from)/));
   const undefused = (text) => text.trim().replaceAll("&lt;", "<");
   t.match(summary, 'from="[summary]"');
   t.match(undefused(summary), undefused(summaries.at(-1).text), "the prompt starts with the model's summary");

@@ -25,9 +25,11 @@ export async function startRelay(t, upstreamUrl) {
     const parser = createParser({ onEvent: ({ data }) => data === "[DONE]" || record(exchange, JSON.parse(data)) });
     for await (const text of answer.body.pipeThrough(new TextDecoderStream())) {
       parser.feed(text);
-      response.write(text);
+      const [, open, done] = /^(.*?)(data: \[DONE\]\s*)?$/s.exec(text);
+      response.write(open);
+      if (done) await relay.beforeEnd;
+      if (done) response.write(done);
     }
-    await relay.beforeEnd;
     response.end();
   }
 

@@ -36,14 +36,15 @@ export async function startScene(t, llama) {
     const texts = async () => (await db.query(listed, [id, ada])).map(({ text }) => text);
 
     /** Posts, waits until nothing is left to do, and gives the turn, its model calls and the forum's new replies. */
-    async function ask(text) {
+    async function ask(...posts) {
       const [calls, messages] = [relay.exchanges.length, (await texts()).length];
-      const body = { parts: [{ type: "text", text }] };
-      await create("conversation_post_message('acme', $1, $2, $3)", id, author, body);
+      const bodies = posts.map((text) => ({ parts: [{ type: "text", text }] }));
+      const post = "select yoke.conversation_post_message('acme', $1, $2, body) from unnest($3::jsonb[]) body";
+      await db.query(post, [id, author, bodies]);
       const isSettled = async () => (await db.query("select from yoke.backlog")).length === 0;
       await until(isSettled, { timeoutMs: 240_000, intervalMs: 100 });
       const exchanges = relay.exchanges.slice(calls);
-      return { turn: (await turns()).at(-1), exchanges, replies: (await texts()).slice(messages + 1) };
+      return { turn: (await turns()).at(-1), exchanges, replies: (await texts()).slice(messages + posts.length) };
     }
     return { id, viewer: apiFor(token), ask, texts };
   }

@@ -1,3 +1,4 @@
+import { STATUS_CODES } from "node:http";
 import type { Readable } from "node:stream";
 import { APICallError } from "@ai-sdk/provider";
 import { ModelError, messageOf } from "../../core/errors.js";
@@ -36,7 +37,13 @@ export async function post(env: Environment, { url, headers, body, signal }: Pos
     const place = responseHeaders.location?.split("?")[0]?.slice(0, 200);
     throw new ModelError("permanent", `The model's base URL redirects to ${place}: give the final address`);
   }
-  throw new APICallError({ ...failure, message: response.statusText ?? "", statusCode, responseHeaders, responseBody });
+  throw new APICallError({
+    ...failure,
+    message: STATUS_CODES[statusCode] ?? "",
+    statusCode,
+    responseHeaders,
+    responseBody,
+  });
 }
 
 async function startOf(body: Readable): Promise<string> {

@@ -15,7 +15,7 @@ interface Run {
   block: string;
   first: string;
   /** What came before the SDK had read the first. */
-  early: string;
+  early: string[];
   /** What the SDK made of the first. */
   part?: DeltaPart;
 }
@@ -42,10 +42,10 @@ export function skimmingExchange(
       if (typeof delta?.text !== "string") run = undefined;
       else if (run?.block === delta.block) {
         if (run.part) call.emit({ ...run.part, delta: delta.text });
-        else run.early += delta.text;
+        else run.early.push(delta.text);
         return true;
       } else if (delta.text !== "") {
-        run = { block: delta.block, first: delta.text, early: "" };
+        run = { block: delta.block, first: delta.text, early: [] };
         awaited.push(run);
       }
       return false;
@@ -56,8 +56,8 @@ export function skimmingExchange(
       if (next && (part.type === "text-delta" || part.type === "reasoning-delta") && part.delta === next.first) {
         awaited.shift();
         next.part = part;
-        call.emit({ ...part, delta: next.first + next.early });
-      } else if (part.type === "finish" && awaited.some(({ early }) => early !== "")) {
+        for (const delta of [next.first, ...next.early.splice(0)]) call.emit({ ...part, delta });
+      } else if (part.type === "finish" && awaited.some(({ early }) => early.length > 0)) {
         throw new InvalidResponseDataError({ data: undefined, message: "A part of the answer had no place in it" });
       } else call.emit(part);
     }

@@ -1,5 +1,6 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import { LRUCache } from "lru-cache";
+import type { ModelRequest } from "../../../core/model.js";
 import type { ModelName, Quirk } from "../../exchange.js";
 import { isRefusal } from "./failed-request.js";
 
@@ -23,19 +24,27 @@ export function whenRefused({ suits, clue, mend, caseOf }: Remedy): Quirk {
   return (next, model) => {
     if (suits && !suits(model)) return next;
     let needed: LRUCache<string, true> | undefined;
+    /** Requests on which it moved a refusal on to another cause. The quirk that mends that one sends them again. */
+    const promising = new WeakSet<ModelRequest>();
     return async (call) => {
       const key = caseOf?.(call.options) ?? "";
-      const known = needed?.get(key) && mend(call.options, model);
+      let mended = (needed?.get(key) || promising.has(call.request)) && mend(call.options, model);
       try {
-        await next(known ? { ...call, options: known } : call);
+        await next(mended ? { ...call, options: mended } : call);
       } catch (error) {
-        const other = isRefusal(error, clue) && (known ? call.options : mend(call.options, model));
+        if (!isRefusal(error, clue)) throw error;
+        const other = mended ? call.options : mend(call.options, model);
         if (!other) throw error;
-        await next({ ...call, options: other });
-        needed ??= new LRUCache({ max: 100 });
-        if (known) needed.delete(key);
-        else needed.set(key, true);
+        mended = !mended && other;
+        await next({ ...call, options: other }).catch((error: unknown) => {
+          if (mended && isRefusal(error, /./) && !isRefusal(error, clue)) promising.add(call.request);
+          throw error;
+        });
+        if (!mended) needed?.delete(key);
       }
+      if (!mended) return;
+      needed ??= new LRUCache({ max: 100 });
+      needed.set(key, true);
     };
   };
 }
