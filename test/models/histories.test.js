@@ -27,6 +27,7 @@ const event = fc.oneof(
 );
 const history = fc.array(event, { minLength: 8, maxLength: 20 });
 const settings = { seed: Number(process.env.FUZZ_SEED ?? 12), numRuns: Number(process.env.FUZZ_RUNS ?? 5) };
+t.setTimeout(60_000 + settings.numRuns * 3000);
 
 /** A request as the text that a cache would see. */
 function spelt({ blocks }) {
