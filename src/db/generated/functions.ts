@@ -225,7 +225,10 @@ export interface Functions {
     args: { tenantId: string | null; deliveryId: string | null };
     result: Row<"yoke.deliveries">[];
   };
-  "yoke.key_authenticate": { args: { hashes: readonly string[] | null }; result: Row<"yoke.key_authenticate">[] };
+  "yoke.key_authenticate": {
+    args: { hashes: readonly (Uint8Array | string)[] | null };
+    result: Row<"yoke.key_authenticate">[];
+  };
   "yoke.key_create": { args: { tenantId: string | null; name?: string | null }; result: Row<"yoke.key_create">[] };
   "yoke.key_list": { args: { tenantId: string | null }; result: Row<"yoke.keys">[] };
   "yoke.key_mint_token": {
@@ -419,6 +422,23 @@ export interface Functions {
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
   "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
+  "yoke_private.conversion_get": {
+    args: { tenantId: string | null; blobId: string | null };
+    result: Row<"yoke_private.conversion_get">[];
+  };
+  "yoke_private.conversion_put": {
+    args: {
+      tenantId: string | null;
+      blobId: string | null;
+      isFinal: boolean | null;
+      mediaType?: string | null;
+      data?: Uint8Array | string | null;
+      text?: string | null;
+      note?: string | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.conversions_prune": { args: Record<never, never>; result: undefined };
   "yoke_private.crashes_after_progress": {
     args: { turnId: string | null; crashes: number | null };
     result: number | null;
