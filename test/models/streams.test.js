@@ -83,6 +83,14 @@ t.test("arguments that come as an object keep their digits", async (t) => {
   t.equal(parts[0].providerData.input, input);
 });
 
+t.test("a call goes back to the server with its digits", async (t) => {
+  const { answers, ask, sent } = await setUp(t, "compatible");
+  const input = '{"id":9007199254740993}';
+  answers.push({ calls: [{ id: "a", name: "weather", input }] });
+  await ask("Close it");
+  t.equal(sent().messages[2].tool_calls[0].function.arguments, input);
+});
+
 t.test("text is read from almost compatible streams", async (t) => {
   const [he, llo, stop] = [chunk({ content: "Hé" }), chunk({ content: "llo" }), chunk({}, "stop")];
   const plain = [he, llo, stop].map(sse).join("");

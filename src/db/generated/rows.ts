@@ -513,6 +513,7 @@ export interface Rows {
     branchId: string | null;
     seq: number | null;
   };
+  "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };

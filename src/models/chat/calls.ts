@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { JSONParseError } from "@ai-sdk/provider";
-import { parse, stringify } from "lossless-json";
+import { parseJson, stringifyJson } from "../../core/json.js";
 import type { ProviderCall } from "../exchange.js";
 import { maxEventCharacters, tooLarge } from "../wire/events.js";
 import { type Fields, fieldsOf, listOf, stringOf } from "../wire/fields.js";
@@ -28,14 +28,14 @@ export class ChatCalls {
   }
 
   take(delta: Fields, source: string): void {
-    let exact: Fields[] | undefined;
+    let exact: string[] | undefined;
     for (const [at, piece] of piecesOf(delta).entries()) {
       const { name, arguments: given } = fieldsOf(piece.function);
       let input = stringOf(given);
       if (typeof given === "object" && given !== null) {
         // JSON.parse has rounded its numbers.
-        exact ??= exactPieces(source);
-        input = stringify(fieldsOf(exact[at]?.function).arguments) ?? "";
+        exact ??= exactArguments(source);
+        input = exact[at] ?? "";
       }
       const { google, vertex } = fieldsOf(piece.extra_content);
       const signature = stringOf(fieldsOf(google ?? vertex).thought_signature);
@@ -93,10 +93,11 @@ function piecesOf({ tool_calls: calls, function_call: call }: Fields): Fields[] 
   return pieces.length === 0 && call ? [{ index: 0, function: call }] : pieces;
 }
 
-function exactPieces(source: string): Fields[] {
+function exactArguments(source: string): string[] {
   try {
-    const chunk = parse(source, null, { onDuplicateKey: ({ newValue }) => newValue });
-    return piecesOf(deltaOf(fieldsOf(Array.isArray(chunk) ? chunk[0] : chunk)));
+    const chunk = parseJson<unknown>(source);
+    const pieces = piecesOf(deltaOf(fieldsOf(Array.isArray(chunk) ? chunk[0] : chunk)));
+    return pieces.map((piece) => stringifyJson(fieldsOf(piece.function).arguments));
   } catch (cause) {
     throw new JSONParseError({ text: "", cause });
   }

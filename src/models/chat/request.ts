@@ -6,6 +6,7 @@ import {
   type LanguageModelV3ToolCallPart,
   UnsupportedFunctionalityError,
 } from "@ai-sdk/provider";
+import { stringifyJson } from "../../core/json.js";
 
 type Assistant = Extract<LanguageModelV3Message, { role: "assistant" }>;
 
@@ -92,5 +93,5 @@ function toolCall({ toolCallId, toolName, input, providerOptions }: LanguageMode
 }
 
 function asText(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? value : stringifyJson(value);
 }

@@ -1,4 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3TextPart } from "@ai-sdk/provider";
+import { stringifyJson } from "../../../core/json.js";
 import { defuseTags } from "../../../core/speech.js";
 import type { Quirk } from "../../exchange.js";
 
@@ -26,5 +27,5 @@ function told(message: LanguageModelV3Message): LanguageModelV3Message {
 }
 
 function note(words: string, value: unknown): LanguageModelV3TextPart {
-  return { type: "text", text: `[${words} ${defuseTags(JSON.stringify(value))}]` };
+  return { type: "text", text: `[${words} ${defuseTags(stringifyJson(value))}]` };
 }

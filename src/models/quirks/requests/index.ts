@@ -12,9 +12,11 @@ import { responsesDefaults } from "./responses-defaults.js";
 import { completionTokens, fixedTemperature, noStreamOptions } from "./settings.js";
 import { noSystemRole } from "./system-role.js";
 import { demandedSignatures, thoughtSignatures } from "./thought-signatures.js";
+import { toolSchemas } from "./tool-schemas.js";
 
 /** Outermost first. A refusal meets them from the last up, so those that lose the least are tried first. */
 export const requestQuirks: Quirk[] = [
+  toolSchemas,
   refusedFiles,
   refusedSignatures,
   responsesDefaults,
