@@ -344,6 +344,7 @@ export interface Functions {
   "yoke_private.app_level": { args: Record<never, never>; result: boolean | null };
   "yoke_private.apply": { args: { kind: string | null; items: JsonArgument }; result: undefined };
   "yoke_private.apply_decline": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_delay": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_failure": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_refusal": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_regate": { args: { changes: JsonArgument }; result: undefined };
@@ -527,6 +528,44 @@ export interface Functions {
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
   "yoke_private.forums_drop": { args: { forumIds: readonly string[] | null }; result: undefined };
   "yoke_private.forums_watch": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.gate_count": {
+    args: { gateId: string | null; at: Date | string | null; requests: number | null; tokens: number | null };
+    result: undefined;
+  };
+  "yoke_private.gate_enter": {
+    args: {
+      gateId: string | null;
+      model: string | null;
+      limits: JsonArgument;
+      callId: string | null;
+      turnId: string | null;
+      fence: number | null;
+      tokens: number | null;
+      stays: boolean | null;
+    };
+    result: Row<"yoke_private.gate_enter">;
+  };
+  "yoke_private.gate_leave": {
+    args: {
+      gateId: string | null;
+      model: string | null;
+      callId: string | null;
+      ms: number | null;
+      outcome: string | null;
+      tokens?: number | null;
+      cause?: string | null;
+      retryAfterMs?: number | null;
+      forumId?: string | null;
+      isRepeat?: boolean | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.gate_lock": {
+    args: { gateId: string | null; model?: string | null };
+    result: Row<"yoke_private.gates">;
+  };
+  "yoke_private.gate_running": { args: { gateId: string | null }; result: number | null };
+  "yoke_private.gates_review": { args: Record<never, never>; result: Row<"yoke_private.gates_review">[] };
   "yoke_private.has_declined": {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
@@ -540,6 +579,7 @@ export interface Functions {
   "yoke_private.is_due_declined": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_gates": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_timers": { args: { workerId: string | null }; result: boolean | null };

@@ -158,6 +158,14 @@ export interface Rows {
     trace: unknown;
   };
   "yoke.migrations": { name: string; hash: string; appliedAt: Date };
+  "yoke.model_outages": {
+    model: string | null;
+    state: string | null;
+    cause: string | null;
+    downSince: Date | null;
+    nextCallAt: Date | null;
+    waitingTurns: number | null;
+  };
   "yoke.monologues": {
     id: string | null;
     tenantId: string | null;
@@ -315,6 +323,27 @@ export interface Rows {
     turnId: string | null;
     messageId: string | null;
   };
+  "yoke_private.gates": {
+    id: string;
+    model: string;
+    usedAt: Date;
+    requestsPerMinute: number | null;
+    tokensPerMinute: number | null;
+    concurrency: number | null;
+    cause: string | null;
+    failingSince: Date | null;
+    failedForumIds: string[];
+    evidence: number;
+    downSince: Date | null;
+    closedUntil: Date;
+    nextCallAt: Date;
+    firstPace: number | null;
+    pacedSince: Date | null;
+    doublingSeconds: number | null;
+    isRateLimited: boolean;
+    lastTenantId: string;
+    sweptAt: Date;
+  };
   "yoke_private.joins": {
     id: string;
     tenantId: string;
@@ -348,6 +377,9 @@ export interface Rows {
     requesterActorId: string | null;
     chores: string[];
     onlyChores: boolean;
+    outages: number;
+    delayedAt: Date | null;
+    wasDelayed: boolean;
   };
   "yoke_private.new_message": {
     tenantId: string | null;
@@ -503,6 +535,18 @@ export interface Rows {
   };
   "yoke_private.definition_version": { version: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
+  "yoke_private.gate_enter": {
+    hindrance: string | null;
+    cause: string | null;
+    waitMs: number | null;
+    isNeeded: boolean | null;
+  };
+  "yoke_private.gates_review": {
+    gateId: string | null;
+    model: string | null;
+    state: string | null;
+    cause: string | null;
+  };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
   "yoke_private.monologues_read": { entries: string | null };
   "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
@@ -535,6 +579,7 @@ export type TableName =
   | "yoke.migrations"
   | "yoke.participants"
   | "yoke.stream"
+  | "yoke_private.gates"
   | "yoke_private.joins"
   | "yoke_private.live_turns"
   | "yoke_private.outbox"
