@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:33d3b4b3a15950331ad26f88cfc3a6d9c69f0f04
+--! Hash: sha1:0c58594f866032bf73bab1e8289a22e98e3d0567
 --! Message: Outages and limits
 
 -- yoke-step: change Add converted files
@@ -33,6 +33,18 @@ alter table yoke_private.live_turns
 
 -- yoke-step: change Replace functions and views
 
+drop function if exists yoke_private.monologue_unseen;
+
+--! Included agents/speaker.sql
+-- Who spoke, as a monologue records it. Name and zone are fixed on arrival, so that prompts never change afterwards.
+create or replace function yoke_private.speaker(p_actor yoke.actors) returns jsonb
+language sql stable
+return jsonb_build_object(
+  'author', left(p_actor.metadata ->> 'name', 100),
+  'timeZone', left(p_actor.metadata ->> 'timeZone', 64),
+  'authorKind', case when p_actor.id is null then 'system' when p_actor.is_agent then 'agent' end
+);
+--! EndIncluded agents/speaker.sql
 --! Included checks/normalise_part.sql
 create or replace function yoke_private.normalise_part(p_path text, p_part jsonb) returns jsonb
 language plpgsql immutable as $$
@@ -89,6 +101,49 @@ begin
   return v_part;
 end $$;
 --! EndIncluded checks/normalise_part.sql
+--! Included turns/target_quote.sql
+-- The words of the forum message that an input points at. They are looked up, not stored, so that erasure needs no
+-- further rule. Null unless the agent has had that message itself, since only then does erasing it reach the agent's
+-- summaries and its worker's cache. Null too once the message is erased, or its provider has refused it.
+create or replace function yoke_private.target_quote(p_input yoke.messages) returns json
+language plpgsql stable as $$
+declare
+  v_target yoke.messages := (select m from yoke_private.message_by_id((p_input.trace ->> 'targetMessageId')::uuid) m);
+  v_join_id uuid := (select c.join_id from yoke_private.conversation_by_id(p_input.conversation_id) c);
+  v_is_refused boolean;
+  v_text text;
+begin
+  select bool_or(coalesce(m.trace ? 'refused', false)) into v_is_refused
+  from unnest(yoke_private.message_copies(coalesce(v_target.source_message_id, v_target.id))) copy (id),
+    yoke_private.message_by_id(copy.id) m, yoke_private.conversation_by_id(m.conversation_id) c
+  where c.join_id = v_join_id;
+  if v_is_refused is not false or v_target.erased_at is not null then
+    return null;
+  end if;
+
+  select coalesce(string_agg(coalesce(p.part ->> 'text', p.part ->> 'caption'), ' ' order by p.position), '')
+  into v_text
+  from jsonb_array_elements(yoke_private.portable_parts(v_target.body, true)) with ordinality p (part, position);
+  return json_build_object(
+    'text', case when length(v_text) > 300 then left(v_text, 200) || ' ... ' || right(v_text, 95) else v_text end,
+    'sentAt', v_target.created_at,
+    'isOwn', yoke_private.actor_of(v_target.author_participant_id)
+      is not distinct from (select j.actor_id from yoke_private.join_by_id(v_join_id) j)
+  );
+end $$;
+--! EndIncluded turns/target_quote.sql
+--! Included turns/monologue_entry.sql
+create or replace function yoke_private.monologue_entry(p_message yoke.messages, p_agent_participant_id uuid)
+returns json
+language sql stable
+return json_build_object(
+  'seq', p_message.seq, 'type', p_message.type, 'body', p_message.body, 'turnId', p_message.turn_id,
+  'byAgent', p_message.author_participant_id is not distinct from p_agent_participant_id,
+  'trace', coalesce(p_message.trace, '{}'),
+  'sentAt', coalesce(p_message.trace -> 'sentAt', to_jsonb(p_message.created_at)),
+  'target', case when p_message.trace ? 'targetMessageId' then yoke_private.target_quote(p_message) end
+);
+--! EndIncluded turns/monologue_entry.sql
 --! Included turns/apply_step.sql
 -- Stores model steps. One without calls ends its turn. One that is sent again, because the answer to its commit was
 -- lost, is known by its number and stored once.
@@ -186,6 +241,47 @@ begin
   ));
 end $$;
 --! EndIncluded turns/turns_advance.sql
+--! Included compaction/monologue_carry.sql
+-- Fills a new monologue: the summary, then copies of the kept messages. Copies are never forwarded, and start no turn.
+-- Reasoning and providerData stay behind, because providers bind them to the history that came before.
+create or replace function yoke_private.monologue_carry(
+  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]
+) returns void
+language plpgsql as $$
+declare
+  v_kept yoke.messages[] := array(
+    select m from yoke.messages m
+    where m.conversation_id = p_old_id and m.seq = any (p_kept) and m.body @? '$.parts[*] ? (@.type != "reasoning")'
+    order by m.seq
+  );
+  v_seqs integer[] := array(select m.seq from unnest(v_kept) m order by m.seq);
+begin
+  perform yoke_private.append(
+    yoke_private.new_message(
+      p_join.tenant_id, p_join.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_summary, 'markdown')),
+      p_in_monologue => true, p_trace => '{"note": "summary"}'
+    ) || array(
+      select yoke_private.new_message(
+        m.tenant_id, p_join.monologue_id,
+        jsonb_set(m.body, '{parts}', (
+          select jsonb_agg(p.part - 'providerData' order by p.position)
+          from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+          where p.part ->> 'type' <> 'reasoning'
+        )),
+        p_in_monologue => true, p_type => m.type, p_source_id => m.id, p_turn_id => m.turn_id, p_gate => m.gate,
+        p_author => (
+          select p.id from yoke.participants p
+          where p.conversation_id = p_join.monologue_id and p.actor_id = yoke_private.actor_of(m.author_participant_id)
+        ),
+        p_trace => jsonb_strip_nulls(jsonb_build_object('sentAt', m.created_at)
+          || (coalesce(m.trace, '{}') - 'inputTokens' - 'outputTokens')
+          || jsonb_build_object('sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs)))
+      )
+      from unnest(v_kept) m order by m.seq
+    )
+  );
+end $$;
+--! EndIncluded compaction/monologue_carry.sql
 --! Included conversions/table_rules.sql
 -- A row goes with its blob, from which it can be made again. A tenant's rows go last, since blobs are locked first.
 call yoke_private.declare_table(
@@ -499,6 +595,86 @@ comment on function yoke.tool_define is
   'function of (input jsonb, context jsonb), it is a SQL tool; without, an external one.';
 call yoke_private.allow('owner', 'yoke.tool_define');
 --! EndIncluded tools/tool_define.sql
+--! Included relay/ingest.sql
+-- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
+-- The recorded settings win over the worker's own, which count only while it is not on record itself.
+create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
+language plpgsql as $$
+begin
+  p_definitions := p_definitions || yoke_private.recorded_settings();
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_strip_nulls(jsonb_build_object(
+        'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
+        'followUp', m.body #> '{meta,followUp}'
+      ))),
+      -- What was posted in the agent's name is copied as its own. Having a source, it is not forwarded again.
+      p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
+      p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
+      p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
+        'sentAt', m.created_at,
+        'sourceType', nullif(m.type, 'message'),
+        'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
+        'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
+      ))
+    )
+    -- 1. Each row's join and message.
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
+      yoke_private.message_by_id(o.message_id) m,
+      -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
+      lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
+      -- 3. Who wrote the message, and who reads it.
+      lateral (
+        select
+          (
+            select a from yoke.actors a
+            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
+          ) as author,
+          (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+          (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+        offset 0
+      ) who
+    where portable.parts is not null
+    order by o.ordinality
+  ));
+end $$;
+--! EndIncluded relay/ingest.sql
+--! Included relay/outbox_enqueue.sql
+-- Queues each forum message for the agents on its timeline, and each agent's own text for its forum.
+create or replace function yoke_private.outbox_enqueue(p_messages yoke.messages[]) returns void
+language plpgsql as $$
+declare
+  v_queued integer;
+begin
+  with queued as (
+    insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, turn_id, gate)
+    select route.stage, m.tenant_id, route.join_id, m.id, m.turn_id, route.gate
+    from unnest(p_messages) with ordinality m, lateral (
+      select 'ingestion', j.id,
+        case when j.forum_participant_id = m.author_participant_id then 'context' else nullif(j.state, 'active') end
+      from yoke_private.joins j
+      where not m.in_monologue and coalesce(j.branch_id, j.forum_id) = coalesce(m.branch_id, m.conversation_id)
+        and j.state <> 'left' and (
+          j.forum_participant_id is distinct from m.author_participant_id
+          -- Words that the app posts in the agent's name, unlike those that egress brings, are new to the agent.
+          or (m.source_message_id is null and m.type in ('message', 'reply', 'edit'))
+        )
+      union all
+      select 'egress', j.id, null from yoke_private.joins j
+      where m.in_monologue and m.source_message_id is null and j.monologue_id = m.conversation_id
+        and j.state = 'active' and j.monologue_participant_id = m.author_participant_id
+        and m.body #> '{meta,guardianInject}' is distinct from 'true'
+      -- `offset 0` finds the routes first, so that the parts are worked out only for a message that has one.
+      offset 0
+    ) route (stage, join_id, gate)
+    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    order by m.ordinality
+    returning yoke_private.wake(stage)
+  )
+  select count(*) into v_queued from queued;
+end $$;
+--! EndIncluded relay/outbox_enqueue.sql
 --! Included workers/jobs.sql
 create or replace view yoke.jobs as
 select j.task_identifier as task, null::uuid as turn_id, null::text as tenant_id,
@@ -520,6 +696,42 @@ comment on view yoke.jobs is
 comment on column yoke.jobs.turn_id is 'Null for the task''s own job, which lasts while there is traffic.';
 call yoke_private.allow('app', 'yoke.jobs');
 --! EndIncluded workers/jobs.sql
+--! Included erasure/erase.sql
+-- Turns messages, and all that repeat them, into tombstones. Then each table does what it has declared.
+create or replace function yoke_private.erase(p_tenant_id text, p_message_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_ids uuid[] := yoke_private.erasure_lock(p_tenant_id, p_message_ids);
+  v_erased yoke.messages[];
+  v_turn_ids uuid[];
+  v_scope yoke_private.removal_scope;
+begin
+  with erased as (
+    update yoke.messages m set
+      body = '{"parts": []}', erased_at = yoke_private.clock(), trace = m.trace - 'author' - 'timeZone',
+      gate = case when m.gate = 'answer' and m.turn_id is null then 'erased' else m.gate end
+    where m.id = any (v_ids) and m.erased_at is null
+    returning m
+  )
+  select array_agg(e.m order by (e.m).conversation_id, (e.m).seq), array_agg((e.m).turn_id)
+  into v_erased, v_turn_ids from erased e;
+
+  -- The current monologues too: a summary that is being written from an older one must be refused.
+  update yoke.conversations c set erasures = c.erasures + 1 where c.id = any (array(
+    select unnest(array[e.id, (select j.monologue_id from yoke_private.joins j where j.id = e.join_id)])
+    from yoke.conversations e where e.id = any (array(select m.conversation_id from unnest(v_erased) m))
+  ));
+  perform yoke_private.emit(
+    m.tenant_id, m.conversation_id, 'conversation.message.erased', jsonb_build_object('messageId', m.id, 'seq', m.seq)
+  )
+  from unnest(v_erased) m;
+
+  v_scope.tenant_id := p_tenant_id;
+  v_scope.message_ids := v_ids;
+  v_scope.turn_ids := v_turn_ids;
+  perform yoke_private.rules_apply('on_erase', v_scope);
+end $$;
+--! EndIncluded erasure/erase.sql
 --! Included explain/explain_turn.sql
 -- A turn from start to end, through every monologue that it has written to.
 create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
@@ -1288,3 +1500,25 @@ comment on view yoke.model_outages is
 comment on column yoke.model_outages.state is 'down, rate_limited (after HTTP 429) or recovering (after being down).';
 call yoke_private.allow('app', 'yoke.model_outages');
 --! EndIncluded outages/model_outages.sql
+--! Included refusals/monologue_suspects.sql
+-- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
+-- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.
+create or replace function yoke_private.monologue_suspects(
+  p_monologue_id uuid, p_turn_id uuid, p_last_seq integer, out unseen integer[], out history integer[]
+)
+language sql stable as $$
+  select
+    array_agg(m.seq order by m.seq) filter (
+      where (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
+        and m.trace -> 'sawSeq' is null and m.trace ->> 'note' is distinct from 'summary'
+    ),
+    array_agg(m.seq order by m.seq)
+  from yoke.messages m left join (
+    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
+    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
+  ) step on true
+  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
+    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
+    and m.trace -> 'refused' is null and m.trace ->> 'note' is distinct from 'failure'
+$$;
+--! EndIncluded refusals/monologue_suspects.sql

@@ -6,6 +6,7 @@ import { isJsonObject } from "../core/json.js";
 import type { ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
 import { providerOptions } from "./provider-options.js";
+import { readProviderTool } from "./provider-tool.js";
 import { compileInput } from "./schema/compile.js";
 import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
 import type { Tool, ToolInput } from "./tool.js";
@@ -91,6 +92,7 @@ const toolSchema = z.strictObject({
       }
     }),
   execute: z.custom<Tool["execute"]>((value) => typeof value === "function", "must be a function").optional(),
+  provider: z.object({ id: z.string(), args: z.record(z.string(), z.unknown()) }).optional(),
   approval: z
     .custom<Tool["approval"]>(
       (value) => ["boolean", "function"].includes(typeof value),
@@ -118,7 +120,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, z.preprocess(fromSdkTool, toolSchema)).default({}),
+    tools: z.record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, toolSchema))).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

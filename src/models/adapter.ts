@@ -39,7 +39,7 @@ async function stream(model: ModelName, exchange: Exchange, request: ModelReques
     abortSignal: request.signal,
     providerOptions: request.providerOptions,
   };
-  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request.onText);
+  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request);
   if (filledWindow(request, answer))
     throw new ModelError("overflow", "The model ran out of context window", { usage: answer.usage });
   return answer;

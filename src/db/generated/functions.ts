@@ -639,9 +639,9 @@ export interface Functions {
     args: { monologueId: string | null; actorId: string | null; afterSeq: number | null };
     result: unknown;
   };
-  "yoke_private.monologue_unseen": {
+  "yoke_private.monologue_suspects": {
     args: { monologueId: string | null; turnId: string | null; lastSeq: number | null };
-    result: number[] | null;
+    result: Row<"yoke_private.monologue_suspects">;
   };
   "yoke_private.monologues_behind_summary": { args: { monologueId: string | null }; result: (string | null)[] };
   "yoke_private.monologues_read": { args: { reads: JsonArgument }; result: Row<"yoke_private.monologues_read">[] };
