@@ -5,6 +5,7 @@ import { messageOf } from "../core/errors.js";
 import { isJsonObject } from "../core/json.js";
 import type { ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
+import { providerOptions } from "./provider-options.js";
 import { readProviderTool } from "./provider-tool.js";
 import { compileInput } from "./schema/compile.js";
 import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
@@ -45,6 +46,7 @@ export const coreSettings = {
   maxAttempts: amount.optional(),
   maxOutputTokens: amount.optional(),
   temperature: z.number().min(0).max(2).optional(),
+  providerOptions: providerOptions.optional(),
 };
 
 /** The settings that a capability adds: to an agent's definition, and at the top of the file. */
