@@ -23,7 +23,7 @@ export function useTranscript(id: string, branchId?: string, reachSeq = Infinity
 
   const resource = useResource<Loaded>(async (previous) => {
     const { lastSeq, erasures } = await get<Conversation>(`/conversations/${id}`);
-    let messages = previous?.erasures === erasures ? previous.messages : [];
+    let messages = previous?.erasures === erasures && previous.lastSeq <= lastSeq ? previous.messages : [];
     const last = messages.at(-1);
     if (!last) messages = await read({}, 1);
     else if (lastSeq !== previous?.lastSeq) messages = [...messages, ...(await read({ afterSeq: last.seq }, Infinity))];

@@ -10,3 +10,6 @@
 --!include blobs/blob_trash_follow.sql
 --!include blobs/blobs_release.sql
 --!include blobs/is_due_trash.sql
+--!include blobs/blob_announce_storage.sql
+--!include blobs/blob_storage_id.sql
+--!include blobs/unremoved_files.sql

@@ -35,3 +35,8 @@ call yoke_private.declare_table(
   'yoke_private.blob_trash',
   p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
 );
+
+call yoke_private.declare_table(
+  'yoke_private.blob_storage',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
+);

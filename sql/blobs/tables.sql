@@ -33,6 +33,14 @@ create index blob_uses_blob on yoke_private.blob_uses (blob_id, conversation_id)
 create table yoke_private.blob_trash (
   path text primary key,
   trashed_at timestamptz not null default yoke_private.now(),
-  due_at timestamptz not null default yoke_private.now()
+  due_at timestamptz not null default yoke_private.now(),
+  outcome text, -- of the latest try: absent, elsewhere or failed
+  passed_by text[] not null default '{}' -- the profiles of workers that lack it, and whose storage is not the server's
 );
 create index blob_trash_due on yoke_private.blob_trash (due_at);
+
+-- The id in the storage that a server has most recently said that it uses.
+create table yoke_private.blob_storage (
+  singleton boolean primary key default true check (singleton),
+  id text
+);

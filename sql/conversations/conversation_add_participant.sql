@@ -10,7 +10,7 @@ declare
   v_join yoke_private.joins;
 begin
   metadata := yoke_private.check_object('metadata', coalesce(metadata, '{}'));
-  select a.is_agent into v_is_agent from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id;
+  select a.is_agent into v_is_agent from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id for key share;
   if not found then
     raise exception 'actor % was not found', actor_id using errcode = 'YK404';
   end if;

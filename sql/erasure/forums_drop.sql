@@ -6,8 +6,7 @@ declare
 begin
   v_scope.forum_ids := p_forum_ids;
   v_scope.join_ids := array(select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids));
-  v_scope.conversation_ids := p_forum_ids
-    || array(select c.id from yoke.conversations c where c.join_id = any (v_scope.join_ids));
+  v_scope.conversation_ids := yoke_private.with_monologues(p_forum_ids);
   perform yoke_private.rules_apply('on_forum_delete', v_scope);
   perform yoke_private.wake('heartbeat');
 end $$;

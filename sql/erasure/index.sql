@@ -4,7 +4,15 @@
 --!include erasure/conversation_delete.sql
 --!include erasure/conversation_erase_message.sql
 --!include erasure/erase.sql
---!include erasure/erase_mirrors.sql
+--!include erasure/removal_run.sql
+--!include erasure/erase_attempt.sql
+--!include erasure/forums_delete_attempt.sql
+--!include erasure/tenant_delete_attempt.sql
+--!include erasure/forums_lock.sql
+--!include erasure/forums_of.sql
+--!include erasure/mirrors_of.sql
+--!include erasure/with_monologues.sql
+--!include erasure/undeclared_rows_delete.sql
 --!include erasure/erasure_lock.sql
 --!include erasure/erasure_reach.sql
 --!include erasure/forums_drop.sql

@@ -5,19 +5,22 @@ language plpgsql as $$
 declare
   v_row yoke_private.outbox;
   v_held uuid[] := '{}';
+  v_began timestamptz;
 begin
   for v_row in select * from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) order by o.id loop
     continue when v_row.join_id = any (v_held);
+    v_began := clock_timestamp();
     begin
       perform yoke_private.outbox_copy(p_stage, array[v_row.id], p_definitions);
       set constraints all immediate;
-    exception when others then
+    exception when query_canceled or others then
       v_held := v_held || v_row.join_id;
       update yoke_private.outbox o set
-        attempts = o.attempts + 1, error = sqlerrm,
-        retry_at = yoke_private.clock()
-          + least(2 ^ least(o.attempts, 10) * interval '0.5 seconds', interval '5 minutes')
-      where o.stage = p_stage and o.id = v_row.id;
+        attempts = o.attempts + 1, error = sqlerrm, retry_at = yoke_private.clock() + delay
+      from yoke_private.set_aside_delay(sqlstate, sqlerrm, v_began, v_row.attempts) delay
+      where o.stage = p_stage and o.id = v_row.id and delay is not null;
+      -- statement_timeout has come, and what was copied before it is kept.
+      exit when sqlstate = '57014';
     end;
   end loop;
 end $$;

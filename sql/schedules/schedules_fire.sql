@@ -1,5 +1,6 @@
 -- Fires a batch of due timers, at most one in each monologue. True if it fired any, since there may then be more.
-create or replace function yoke_private.schedules_fire() returns boolean
+create or replace function yoke_private.schedules_fire(p_max integer default 100, p_skip integer default 0)
+returns boolean
 language plpgsql set lock_timeout = '1s' as $$
 declare
   v_due record;
@@ -8,9 +9,9 @@ declare
 begin
   for v_due in
     select distinct on (d.monologue_id) d.id, d.monologue_id from (
-      select d.* from (select * from yoke_private.due_schedules d order by d.next_run_at offset 0) d,
+      select d.* from (select * from yoke_private.due_schedules d order by d.next_run_at offset p_skip) d,
         lateral (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked) c
-      limit 100
+      limit p_max
     ) d
     order by d.monologue_id, d.next_run_at, d.id
   loop

@@ -8,6 +8,7 @@
 --!include support/pin_plans.sql
 --!include support/to_uuid.sql
 --!include support/wake.sql
+--!include support/set_aside_delay.sql
 --!include support/rule_function.sql
 --!include support/rule_compile.sql
 --!include support/declare_table.sql

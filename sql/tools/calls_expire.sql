@@ -1,5 +1,6 @@
 -- Ends approvals and external calls that are past their deadline. True if there may be more.
-create or replace function yoke_private.calls_expire() returns boolean
+create or replace function yoke_private.calls_expire(p_max integer default 200, p_skip integer default 0)
+returns boolean
 language plpgsql set lock_timeout = '1s' as $$
 declare
   v_due record;
@@ -7,12 +8,15 @@ declare
   v_expired integer := 0;
 begin
   for v_due in
-    select c.id, c.turn_id, monologue.id as monologue_id from yoke_private.tool_calls c, lateral (
+    select c.id, c.turn_id, monologue.id as monologue_id from (
+      select c.id, c.turn_id from yoke_private.tool_calls c where c.due_at <= yoke_private.now()
+      order by c.due_at offset p_skip
+    ) c, lateral (
       select m.id from yoke.conversations m
       where m.id = (select t.monologue_id from yoke_private.live_turns t where t.id = c.turn_id)
       for no key update skip locked
     ) monologue
-    where c.due_at <= yoke_private.now() limit 200
+    limit p_max
   loop
     -- An app that holds the call may be about to complete it.
     select * into v_call from yoke_private.tool_calls c
@@ -29,7 +33,7 @@ begin
     )));
     v_expired := v_expired + 1;
   end loop;
-  return v_expired = 200;
+  return v_expired = p_max;
 end $$;
 
 call yoke_private.pin_plans('yoke_private.calls_expire');

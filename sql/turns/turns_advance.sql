@@ -27,6 +27,7 @@ begin
     select state from unnest(p_turn_ids) with ordinality given (id, position), lateral (
       select t.id as "turnId", t.fence, t.tenant_id as "tenantId", j.branch_id as "branchId", j.actor_id as "actorId",
         t.monologue_id as "monologueId", c.last_seq as "lastSeq", c.erasures as "historyVersion",
+        c.last_message_at as "lastMessageAt", (select yoke_private.epoch()) as epoch,
         t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes,
         t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion",
         (

@@ -15,6 +15,13 @@
 --!include workers/jobs_recover.sql
 --!include workers/turns_recover.sql
 --!include workers/up_since.sql
+--!include workers/epoch.sql
+--!include workers/check_epoch.sql
+--!include workers/holds_verify.sql
+--!include workers/clock_follow.sql
+--!include workers/turns_set_aside.sql
+--!include workers/work_surrender.sql
+--!include workers/worker_disconnect.sql
 --!include workers/worker_heartbeat.sql
 --!include workers/worker_remove.sql
 --!include workers/workers_reap.sql

@@ -9,8 +9,9 @@ create table yoke_private.workers (
   started_at timestamptz not null default yoke_private.now(),
   seen_at timestamptz not null default yoke_private.now(),
   steady_since timestamptz not null default '-infinity', -- the end of its latest gap in heartbeats
-  profile text not null default '', -- the same for workers whose files have the same agents and tools
-  agents jsonb not null default '{}' -- by name, the settings in its file that ingestion and egress act on
+  profile text not null default '', -- the same for workers whose files have the same agents and tools, and storage
+  agents jsonb not null default '{}', -- by name, the settings in its file that ingestion and egress act on
+  is_stalled boolean not null default false -- its heartbeats get through, and its work does not
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

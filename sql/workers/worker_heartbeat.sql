@@ -1,7 +1,7 @@
 -- Says that a worker lives, recovers from those that do not, and polls. p_worker describes the worker, with the
 -- `tasks` it runs and the `turns` it holds. `lost` lists those turns that were cancelled or taken from it.
 create or replace function yoke_private.worker_heartbeat(
-  p_worker jsonb, out due text[], out lost jsonb, out migration text
+  p_worker jsonb, out due text[], out lost jsonb, out migration text, out epoch text
 )
 language plpgsql set lock_timeout = '1s' as $$
 declare
@@ -9,25 +9,33 @@ declare
 begin
   -- Nothing here is missed if a crash loses it.
   perform set_config('synchronous_commit', 'off', true);
+  perform yoke_private.clock_follow((p_worker ->> 'id')::uuid);
   insert into yoke_private.workers as w (
-    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents
+    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents, is_stalled
   )
   select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
     case when p."afterGap" then yoke_private.now() else '-infinity' end,
-    coalesce(p.profile, ''), coalesce(p.agents, '{}')
+    coalesce(p.profile, ''), coalesce(p.agents, '{}'), p."isStalled" is true
   from jsonb_to_record(p_worker) p (
     id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
-    profile text, agents jsonb
+    profile text, agents jsonb, "isStalled" boolean
   )
   on conflict (id) do update set
     seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,
-    has_listened = w.has_listened or excluded.listening,
+    has_listened = w.has_listened or excluded.listening, is_stalled = excluded.is_stalled,
     -- A heartbeat that was held up on its way does not know that it comes after a gap.
     steady_since = case
       when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now()
       else greatest(w.steady_since, excluded.steady_since)
     end
   returning w.* into v_worker;
+
+  -- With nobody to take over, it may as well keep what it has done.
+  if v_worker.is_stalled then
+    perform yoke_private.work_surrender(v_worker.id) where exists (
+      select from yoke_private.workers w where not w.is_stalled and w.seen_at > yoke_private.now() - interval '3 seconds'
+    );
+  end if;
 
   select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
   where (held -> 'fence')::integer
@@ -40,6 +48,7 @@ begin
   perform yoke_private.jobs_recover(v_worker.job_pool, p_worker -> 'tasks');
   due := yoke_private.due_tasks(v_worker.id);
   migration := (select max(m.name) from yoke.migrations m);
+  epoch := yoke_private.epoch();
 end $$;
 
 call yoke_private.pin_plans('yoke_private.worker_heartbeat');

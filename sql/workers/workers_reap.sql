@@ -13,16 +13,14 @@ begin
       else w.has_listened
         and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
     end
-    for update skip locked
   loop
-    perform yoke_private.worker_remove(v_worker.id);
-    -- Until the kernel gave them up, a statement left half sent would hold its locks, and a listener that reads
-    -- nothing would fill the server's queue of notifications.
-    perform pg_terminate_backend(a.pid) from pg_stat_activity a
-    -- A restored copy of the database still lists the workers of the original.
-    where a.datname = current_database() and a.usename = current_user and (
-      (a.application_name = 'yoke worker ' || v_worker.id and a.xact_start is not null)
-      or (a.application_name = 'yoke listener ' || v_worker.id and v_worker.has_listened)
-    );
+    perform from yoke_private.workers w where w.id = v_worker.id and w.seen_at = v_worker.seen_at for update skip locked;
+    if found then
+      perform yoke_private.worker_remove(v_worker.id);
+      perform yoke_private.worker_disconnect(v_worker, interval '0');
+    else
+      -- Its own heartbeat may hold the row, cut off just before the commit. One that has just begun is left alone.
+      perform yoke_private.worker_disconnect(v_worker, interval '5 seconds');
+    end if;
   end loop;
 end $$;

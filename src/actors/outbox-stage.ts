@@ -1,5 +1,5 @@
 import { type Log, loggable } from "../core/log.js";
-import { isConnectionFault } from "../db/faults.js";
+import { isBatchFault } from "../db/faults.js";
 import { type Drained, type DrainOptions, type OutboxStage, outboxDrainer, type RelaySettings } from "../db/outbox.js";
 import type { Queryable } from "../db/query.js";
 import type { Stage } from "./stage.js";
@@ -18,7 +18,7 @@ export function outboxStage(stage: OutboxStage, { db, log, settings, onCopied }:
 
   async function drain(options?: DrainOptions): Promise<Drained> {
     const drained = await drainBatch(options).catch((error: unknown) => {
-      if (isConnectionFault(error)) throw error;
+      if (!isBatchFault(error)) throw error;
       log.warn({ stage, ...loggable(error) }, "A batch failed. Rows that fail alone are shown in yoke.set_aside.");
       return drainBatch({ ...options, singly: true });
     });

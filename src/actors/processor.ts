@@ -34,6 +34,11 @@ export class Processor implements Stage {
     return [...this.#runs].map(({ hold }) => hold);
   }
 
+  /** Its turns, as the database last described them. */
+  get turns(): TurnState[] {
+    return [...this.#runs].map(({ turn }) => turn);
+  }
+
   isBusy(): boolean {
     return this.#runs.size > 0 || this.#isClaiming;
   }

@@ -1,8 +1,9 @@
 import type { Queryable } from "../db/query.js";
-import { fireSchedules } from "../db/schedules.js";
+import { scheduleFirer } from "../db/schedules.js";
 import type { Stage } from "./stage.js";
 
 /** Gives agents the prompts of their due timers. */
 export function createTimers(db: Queryable): Stage {
-  return { round: async () => ((await fireSchedules(db)) ? "more" : "idle") };
+  const fire = scheduleFirer(db);
+  return { round: async () => ((await fire()) ? "more" : "idle") };
 }

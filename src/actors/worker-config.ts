@@ -14,9 +14,9 @@ export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig
   return { respond, forward, maxChainTurns };
 }
 
-/** The same for workers whose files have the same agents and tools, so that they can run the same turns. */
-export function profileOf({ agents, tools }: WorkerConfig): string {
+/** The same for workers whose files have the same agents and tools, and the same storage, so can run the same turns. */
+export function profileOf({ agents, tools }: WorkerConfig, storage: string): string {
   const known = Object.entries(agents).map(([name, agent]) => JSON.stringify([name, !agent.model, agent.tools]));
-  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort()]);
+  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort(), storage]);
   return createHash("sha256").update(listed).digest("hex").slice(0, 16);
 }

@@ -1,8 +1,11 @@
+import { hostname } from "node:os";
 import type { BlobStorage } from "../core/blobs.js";
 import { YokeError } from "../core/errors.js";
 import type { Environment } from "../core/settings.js";
+import { rethrowFromStore } from "./failure.js";
 import { folderStore } from "./folder-store.js";
 import { blobPath } from "./path.js";
+import { ensureStorageId, readStorageId } from "./storage-id.js";
 import { readStorageSettings } from "./storage-settings.js";
 import { storeUpload } from "./upload.js";
 
@@ -13,9 +16,12 @@ export async function openBlobStorage(env: Environment = process.env): Promise<B
   return {
     store,
     maxUploadBytes,
+    location: bucket ? `${endpoint ?? "s3:/"}/${bucket}` : `${hostname()}:${folder}`,
+    readId: () => readStorageId(store),
+    ensureId: () => ensureStorageId(store),
     upload: (upload, register) => storeUpload(store, maxUploadBytes, upload, register),
     async read({ tenantId, storageKey, sizeBytes }, options) {
-      const object = await store.get(blobPath(tenantId, storageKey), options);
+      const object = await store.get(blobPath(tenantId, storageKey), options).catch(rethrowFromStore);
       if (!object) throw new YokeError("YK404", "the blob is registered, but its bytes are not in storage");
       // A stream that fails before anyone reads it, or that nobody reads, must not end the process.
       object.body.on("error", () => {});

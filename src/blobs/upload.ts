@@ -3,6 +3,7 @@ import { fileTypeFromBuffer } from "file-type";
 import { imageMeta } from "image-meta";
 import type { BlobStore, Upload, Uploaded } from "../core/blobs.js";
 import { YokeError } from "../core/errors.js";
+import { rethrowFromStore } from "./failure.js";
 import { blobPath } from "./path.js";
 
 /** A JPEG states its size only after its thumbnails and colour profile. */
@@ -23,19 +24,27 @@ export async function storeUpload<Result>(
   const hash = createHash("sha256");
   const head: Uint8Array[] = [];
   let sizeBytes = 0;
+  let bodyError: unknown;
   async function* measured(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of body) {
-      if (sizeBytes < headBytes) head.push(chunk.subarray(0, headBytes - sizeBytes));
-      sizeBytes += chunk.length;
-      checkSize(sizeBytes);
-      hash.update(chunk);
-      yield chunk;
+    try {
+      for await (const chunk of body) {
+        if (sizeBytes < headBytes) head.push(chunk.subarray(0, headBytes - sizeBytes));
+        sizeBytes += chunk.length;
+        checkSize(sizeBytes);
+        hash.update(chunk);
+        yield chunk;
+      }
+    } catch (error) {
+      bodyError = error;
+      throw error;
     }
   }
 
   const storageKey = randomUUID();
   const path = blobPath(tenantId, storageKey);
-  await store.put(path, measured());
+  await store
+    .put(path, measured())
+    .catch((error) => (error === bodyError ? Promise.reject(error) : rethrowFromStore(error)));
   try {
     const size = await dimensions(Buffer.concat(head)).catch(() => null);
     const { width = null, height = null } = size ?? {};

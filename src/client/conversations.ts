@@ -170,8 +170,8 @@ export class Conversations {
   /** Follows a timeline until you leave the loop. It throws YK403 once the viewer has left the conversation. */
   watch(conversationId: string, options: WatchOptions): AsyncGenerator<Message, void> {
     const { viewerActorId, branchId } = options;
-    return watchMessages(this.#hub, conversationId, options, async (afterSeq) => {
-      const page = await this.#merged?.read({ conversationId, viewerActorId, branchId, afterSeq });
+    return watchMessages(this.#hub, conversationId, options, async (afterSeq, afterId) => {
+      const page = await this.#merged?.read({ conversationId, viewerActorId, branchId, afterSeq, afterId });
       // A refused read is repeated alone, which names the cause.
       return page ?? this.listMessages(conversationId, { viewerActorId, branchId, afterSeq, maxRows: readPageRows });
     });

@@ -19,22 +19,24 @@ export async function* watchMessages(
   hub: WatchHub,
   conversationId: string,
   { afterSeq = 0, signal }: WatchOptions,
-  readAfter: (seq: number) => Promise<Message[]>,
+  readAfter: (seq: number, id: string | undefined) => Promise<Message[]>,
 ): AsyncGenerator<Message, void> {
   const watcher = hub.add(conversationId, afterSeq);
   const wake = (): void => watcher.wakeup.set();
   signal?.addEventListener("abort", wake);
   let hasRead = false;
+  let lastId: string | undefined;
   try {
     while (!hub.isClosed && !signal?.aborted) {
       watcher.wakeup.clear();
-      const page = await readAfter(watcher.cursor).catch((error: unknown) => {
+      const page = await readAfter(watcher.cursor, lastId).catch((error: unknown) => {
         // A watch that has worked outlasts an outage. One that never has reports what is wrong.
         if (hub.isClosed || (hasRead && isTransient(error))) return [];
         throw error;
       });
       hasRead = true;
       watcher.cursor = page.at(-1)?.seq ?? watcher.cursor;
+      lastId = page.at(-1)?.id ?? lastId;
       for (const message of page) {
         if (signal?.aborted) return;
         yield message;

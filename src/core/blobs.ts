@@ -13,6 +13,17 @@ export interface StoredObject {
   body: Readable;
 }
 
+/** The store could not be read or written just now. */
+export class StorageError extends Error {
+  override readonly name = "StorageError";
+  readonly code: unknown;
+
+  constructor(cause: Error & { code?: unknown }) {
+    super(cause.message, { cause });
+    this.code = cause.code ?? cause.name;
+  }
+}
+
 /** Where bytes are kept. It knows nothing of tenants. */
 export interface BlobStore {
   /** Stores all of `body` or, if that fails, nothing. */
@@ -47,6 +58,12 @@ export type Uploaded = Pick<
 export interface BlobStorage {
   readonly store: BlobStore;
   readonly maxUploadBytes: number;
+  /** The folder and its host, or the bucket and its endpoint. */
+  readonly location: string;
+  /** The id that a server has left in the storage, if any. */
+  readId(): Promise<string | null>;
+  /** The same, after leaving one if there is none. */
+  ensureId(): Promise<string | null>;
   /** Streams the bytes to the store, then calls `register`. If either fails, no bytes stay. Too many are YK413. */
   upload<Result>(upload: Upload, register: (uploaded: Uploaded) => Promise<Result>): Promise<Result>;
   /** Fails with YK404 if the bytes were never uploaded, and with YK409 if they are not of the registered size. */

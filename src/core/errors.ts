@@ -58,6 +58,11 @@ export class ModelError extends Error {
   }
 }
 
+/** One of the errors by which JavaScript reports a mistake in a program. Trying again will not help. */
+export function isBug(error: unknown): boolean {
+  return [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

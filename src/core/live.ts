@@ -18,6 +18,8 @@ export interface LiveEventData {
   /** Every turn that is under way. */
   turns: { turns: LiveTurn[] };
   erased: { seqs: number[] };
+  /** The database has lost the messages after this seq, and their numbers will be used again. */
+  lost: { afterSeq: number };
 }
 
 export type LiveEvent = {

@@ -14,12 +14,17 @@ export interface Timeline {
 export interface ActivityRequest extends Timeline {
   viewerActorIds: string[];
   erasures: number;
+  lastSeq: number;
+  lastMessageAt: string | null;
   /** By turn. */
   drafts: Record<string, { id: string; chunks: number }>;
 }
 
 export interface Activity {
   lastSeq: number;
+  lastMessageAt: string | null;
+  /** Null, unless the database has lost messages that the reader knows of: those after this one. */
+  keptSeq: number | null;
   erasures: number;
   /** Null while `erasures` is as the reader knows it. */
   erasedSeqs: number[] | null;

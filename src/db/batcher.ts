@@ -1,4 +1,4 @@
-import { isConnectionFault } from "./faults.js";
+import { isBatchFault } from "./faults.js";
 import { EncodedJson } from "./json-argument.js";
 
 export interface Pending<Item, Result> {
@@ -32,7 +32,7 @@ export async function sendIsolating<Entry extends Pending<unknown, never>>(
   try {
     await send(batch);
   } catch (error) {
-    if (batch.length === 1 || isConnectionFault(error)) {
+    if (batch.length === 1 || !isBatchFault(error)) {
       for (const { reject } of batch) reject(error);
       return;
     }

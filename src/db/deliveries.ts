@@ -1,5 +1,6 @@
 import type { Bridge, Delivery } from "../core/bridge.js";
 import type { DeliveryRecord } from "../core/records.js";
+import { shrinking } from "./batch-size.js";
 import { call } from "./call.js";
 import type { Narrowed } from "./narrowed.js";
 import type { Queryable } from "./query.js";
@@ -41,7 +42,10 @@ export function claimDeliveries(
   room: Record<string, number>,
   held: string[],
 ): Promise<Claimed> {
-  return call(db, "yoke_private.deliveries_claim", { workerId, room, held }) as Promise<Claimed>;
+  return shrinking(Math.max(...Object.values(room)), (max) => {
+    const capped = Object.fromEntries(Object.entries(room).map(([name, count]) => [name, Math.min(count, max)]));
+    return call(db, "yoke_private.deliveries_claim", { workerId, room: capped, held }) as Promise<Claimed>;
+  });
 }
 
 /** Records that a piece is about to be sent. False if it must not be. */

@@ -1,10 +1,13 @@
-import { type Queryable, query, queryOne } from "./query.js";
+import { inBatches } from "./batch-size.js";
+import { call } from "./call.js";
+import { type Queryable, query } from "./query.js";
 
-/** True if there may be more to prune. */
-export async function pruneStream(db: Queryable): Promise<boolean> {
-  const text = `select true in (stream, queues) as more
-    from yoke_private.stream_prune() stream, yoke_private.subscriptions_prune() queues`;
-  return (await queryOne<{ more: boolean }>(db, text)).more;
+/** Each deletes a batch of rows that are past retention, and says whether there may be more. */
+export function pruners(db: Queryable): (() => Promise<boolean>)[] {
+  return [
+    inBatches(2000, async (window) => (await call(db, "yoke_private.stream_prune", window)) === true),
+    inBatches(2000, async ({ max }) => (await call(db, "yoke_private.subscriptions_prune", { max })) === true),
+  ];
 }
 
 /** Autovacuum comes once a minute at best, and by then every batch would be stepping over a minute of dead rows. */

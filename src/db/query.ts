@@ -1,5 +1,6 @@
 import pg from "pg";
 import { isErrorCode, YokeError } from "../core/errors.js";
+import { fromDriver } from "./faults.js";
 
 /** A pg pool, or a client that may be inside the caller's transaction. */
 export interface Queryable {
@@ -59,19 +60,20 @@ function camelRow(row: Record<string, unknown>): Record<string, unknown> {
 function translate(error: unknown): unknown {
   const { code, message } = error as Partial<pg.DatabaseError>;
   // Class 22 is PostgreSQL refusing an argument, such as a malformed uuid, before Yoke's function could.
-  const own = code === "54001" ? "YK413" : code?.startsWith("22") ? "YK400" : code;
+  const own = code === "54001" ? "YK413" : String(code).startsWith("22") ? "YK400" : code;
   return isErrorCode(own) ? new YokeError(own, String(message), { cause: error }) : error;
 }
 
 /** Runs one statement, and gives its rows camelCase keys. Never prepared by name, so it passes through any pooler. */
 export async function query<Row>(db: Queryable, text: string, values: unknown[] = []): Promise<Row[]> {
   const storable = values.map((value) => (typeof value === "string" ? value.replaceAll("\0", "\uFFFD") : value));
+  let rows: unknown[];
   try {
-    const { rows } = await db.query({ text, values: storable, types });
-    return (rows as Record<string, unknown>[]).map(camelRow) as Row[];
+    ({ rows } = await db.query({ text, values: storable, types }));
   } catch (error) {
-    throw translate(error);
+    throw translate(fromDriver(error));
   }
+  return (rows as Record<string, unknown>[]).map(camelRow) as Row[];
 }
 
 export async function queryOne<Row>(db: Queryable, text: string, values?: unknown[]): Promise<Row> {

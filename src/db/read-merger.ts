@@ -10,6 +10,8 @@ export interface Read {
   viewerActorId: string;
   branchId?: string | null;
   afterSeq: number;
+  /** The message at `afterSeq`. If the database has lost it, the page begins after the last one that was kept. */
+  afterId?: string;
 }
 
 type Polled = Message & Narrowed<"yoke.conversation_poll_messages", { item: number }>;

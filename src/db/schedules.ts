@@ -1,9 +1,10 @@
+import { inBatches } from "./batch-size.js";
 import { call } from "./call.js";
 import type { Queryable } from "./query.js";
 
-/** Fires the timers that are due. True if there may be more. */
-export async function fireSchedules(db: Queryable): Promise<boolean> {
-  return (await call(db, "yoke_private.schedules_fire")) === true;
+/** Each call fires a batch of the timers that are due, and says whether there may be more. */
+export function scheduleFirer(db: Queryable): () => Promise<boolean> {
+  return inBatches(100, async (window) => (await call(db, "yoke_private.schedules_fire", window)) === true);
 }
 
 export interface FollowUp {

@@ -7,6 +7,8 @@ export interface Status {
   delays: { turns: number; since: Date; cause: string }[];
   /** The latest ten turns that failed. */
   failures: { id: string; tenantId: string; conversationId: string; finishedAt: Date; error: string }[];
+  /** Erased files whose bytes a worker has tried and failed to remove. */
+  unremovedFiles: { files: number; since: Date; cause: string }[];
   workers: {
     id: string;
     hostname: string;
@@ -48,6 +50,7 @@ export async function readStatus(db: Queryable): Promise<Status> {
       `select id, tenant_id, conversation_id, finished_at, error
       from yoke.turns where status = 'failed' order by finished_at desc limit 10`,
     ),
+    unremovedFiles: await query(db, "select files, since, cause from yoke.unremoved_files order by since"),
     workers: await query(
       db,
       `select id, hostname, pid, concurrency, running_turns, listening, started_at

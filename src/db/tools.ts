@@ -1,4 +1,5 @@
 import pg from "pg";
+import { inBatches } from "./batch-size.js";
 import { call } from "./call.js";
 import type { Queryable } from "./query.js";
 
@@ -16,7 +17,7 @@ export async function runSqlTool(db: Queryable, callId: string, fence: number, t
   await db.query(statement);
 }
 
-/** Ends overdue approvals and external calls. True if there may be more. */
-export async function expireCalls(db: Queryable): Promise<boolean> {
-  return (await call(db, "yoke_private.calls_expire")) === true;
+/** Each call ends a batch of overdue approvals and external calls, and says whether there may be more. */
+export function callExpirer(db: Queryable): () => Promise<boolean> {
+  return inBatches(200, async (window) => (await call(db, "yoke_private.calls_expire", window)) === true);
 }

@@ -1,8 +1,10 @@
 import type { Json } from "../core/body.js";
 import type { Identity } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
+import { shrinking } from "./batch-size.js";
 import { Batcher } from "./batcher.js";
 import { type Args, call } from "./call.js";
+import { isBatchFault } from "./faults.js";
 import type { Composites } from "./generated/composites.js";
 import { EncodedJson } from "./json-argument.js";
 import type { Narrowed } from "./narrowed.js";
@@ -29,6 +31,10 @@ export interface TurnState extends TurnHold {
   actorId: string;
   monologueId: string;
   lastSeq: number;
+  /** Tells the message at `lastSeq` from one that took its place after a failover. */
+  lastMessageAt: string | null;
+  /** Changes when commits may have been lost, and versions reused. Whatever is kept between turns is keyed by it. */
+  epoch: string;
   /** Rises when an entry changes, such as by erasure. */
   historyVersion: number;
   steps: number;
@@ -64,8 +70,16 @@ export type TurnChange = {
 
 type Claimed = Narrowed<"yoke_private.turns_claim", { states: TurnState[]; more: boolean }>;
 
-export function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim">): Promise<Claimed> {
-  return call(db, "yoke_private.turns_claim", claim) as Promise<Claimed>;
+export async function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim">): Promise<Claimed> {
+  try {
+    return await shrinking(
+      claim.max ?? 1,
+      (max) => call(db, "yoke_private.turns_claim", { ...claim, max }) as Promise<Claimed>,
+    );
+  } catch (error) {
+    if (isBatchFault(error)) await call(db, "yoke_private.turns_set_aside", { workerId: claim.workerId });
+    throw error;
+  }
 }
 
 export interface Commit {

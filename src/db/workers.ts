@@ -14,6 +14,8 @@ export interface WorkerReport {
   listening: boolean;
   /** It was out of touch itself just now, so others' silence proves nothing yet. */
   afterGap: boolean;
+  /** Its heartbeats get through, and its work does not. */
+  isStalled: boolean;
   tasks: string[];
   turns: TurnHold[];
   profile: string;
@@ -24,7 +26,7 @@ export interface WorkerReport {
 /** `migration` is the latest that has been applied. */
 export type HeartbeatAnswer = Narrowed<
   "yoke_private.worker_heartbeat",
-  { due: string[]; lost: TurnHold[]; migration: string }
+  { due: string[]; lost: TurnHold[]; migration: string; epoch: string }
 >;
 
 export interface Load {

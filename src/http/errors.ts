@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
+import { StorageError } from "../core/blobs.js";
 import { errorCodes, YokeError } from "../core/errors.js";
 import { type Log, loggable } from "../core/log.js";
 import { isTransient } from "../db/faults.js";
@@ -37,8 +38,7 @@ export class HttpError extends Error {
 
 /** The database, or a store, cannot answer just now. */
 export function isOutage(error: unknown): boolean {
-  const ownKinds = [HttpError, TypeError, RangeError, ReferenceError, SyntaxError];
-  return !ownKinds.some((kind) => error instanceof kind) && isTransient(error);
+  return error instanceof StorageError || isTransient(error);
 }
 
 /** What a caller is told. The cause of anything but a refusal goes to the log alone. */

@@ -15,6 +15,7 @@ import { createPool } from "../db/connections/pool.js";
 import { withConnection } from "../db/connections/with-connection.js";
 import { mergeCallerLookups } from "../db/credentials.js";
 import { assertSchema } from "../db/schema/migrate.js";
+import { announcingStorage } from "./announce-storage.js";
 import { createApp } from "./app.js";
 import { mountBridges } from "./bridges.js";
 import { Feeds } from "./live/feeds.js";
@@ -79,7 +80,7 @@ export async function startServer(
   const services: Services = {
     pool,
     yoke,
-    blobs,
+    blobs: announcingStorage(blobs, pool, log),
     log,
     feeds,
     stalledReaderMs,

@@ -17,6 +17,10 @@ export type { Capability };
 export interface TaskResources extends Omit<ProcessorOptions, "wake" | "profile" | "schemas" | "hooks"> {
   /** Capabilities that are not folders of their own, since the worker decides on them. */
   extraCapabilities: readonly Capability[];
+  /** For the stages that remember nothing from one statement to the next, and so need no guard against lost commits. */
+  unguardedDb: TaskResources["db"];
+  /** A worker that the others may give up at any moment would only add deaths to the turns that it claimed. */
+  mayClaim(): boolean;
   wake(task: string): void;
 }
 
@@ -32,7 +36,7 @@ export interface Tasks {
 const rowsBetweenVacuums = 10_000;
 
 export function createTasks(resources: TaskResources): Tasks {
-  const { db, log, config, wake } = resources;
+  const { unguardedDb: db, log, config, blobs, mayClaim, wake } = resources;
   let deadRows = 0;
   const onCopied = (rows: number): void => {
     deadRows += rows;
@@ -40,7 +44,7 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const file = { profile: profileOf(config), agents: relaySettings(config) };
+  const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config) };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const relay = { db, log, settings: file.agents, onCopied };
   const processor = new Processor({
@@ -52,16 +56,22 @@ export function createTasks(resources: TaskResources): Tasks {
   });
   const egress = createEgress(relay);
   const { bridges } = config;
-  const courier = new Courier({ ...resources, bridges, inboundDb: resources.toolPool, wake: () => wake("delivery") });
+  const courier = new Courier({
+    ...resources,
+    db,
+    bridges,
+    inboundDb: resources.toolPool,
+    wake: () => wake("delivery"),
+  });
   const stages: Record<string, Stage> = {
     ingestion: createIngestion(relay),
-    processor,
+    processor: { round: async () => (mayClaim() ? processor.round() : "idle"), isBusy: () => processor.isBusy() },
     egress,
     ...(Object.keys(bridges).length > 0 && { delivery: courier }),
     deadlines: createDeadlines(db),
-    trash: createTrash(resources.toolPool, resources.blobs.store, log),
+    trash: createTrash({ ...resources, db, profile: file.profile }),
     timers: createTimers(db),
-    maintenance: createMaintenance(db, hooks),
+    maintenance: createMaintenance(db, hooks, log),
     ...Object.fromEntries(hooks.flatMap(({ tasks = {} }) => Object.entries(tasks))),
   };
   const byName = new Map(Object.entries(stages).map(([name, stage]) => [name, new LingeringTask(name, stage, log)]));

@@ -5,7 +5,7 @@ import { type HeartbeatAnswer, sendHeartbeat, type WorkerReport } from "../db/wo
 export interface HeartbeatOptions {
   db: Queryable;
   report(): Omit<WorkerReport, "afterGap">;
-  onAnswer(answer: HeartbeatAnswer): void;
+  onAnswer(answer: HeartbeatAnswer): Promise<void>;
   onFailure(error: unknown): void;
 }
 
@@ -18,6 +18,7 @@ export class Heartbeat {
   readonly #options: HeartbeatOptions;
   readonly #early = new Wakeup();
   #answeredAt: number | undefined;
+  #steadySince = 0;
   #running: Promise<void> | undefined;
   #isStopped = false;
 
@@ -27,6 +28,11 @@ export class Heartbeat {
 
   get isHealthy(): boolean {
     return this.#answeredAt !== undefined && performance.now() - this.#answeredAt < gapMs;
+  }
+
+  /** For how long it has been answered without a gap. */
+  get steadyMs(): number {
+    return this.isHealthy ? performance.now() - this.#steadySince : 0;
   }
 
   /** Resolves once the worker is registered, which must come before it claims a turn. */
@@ -51,8 +57,9 @@ export class Heartbeat {
       ...report(),
       afterGap: this.#answeredAt !== undefined && !this.isHealthy,
     });
+    if (!this.isHealthy) this.#steadySince = performance.now();
     this.#answeredAt = performance.now();
-    onAnswer(answer);
+    await onAnswer(answer);
   }
 
   async #repeat(): Promise<void> {

@@ -1,9 +1,12 @@
 import { Logger, runTaskList, type WorkerPool } from "graphile-worker";
 import type pg from "pg";
 import type { Log } from "../core/log.js";
-import { retryTransient } from "../db/faults.js";
+import { isTransient, retryTransient, sqlState } from "../db/faults.js";
 import type { Queryable } from "../db/query.js";
 import type { LingeringTask } from "../tasks/task-list.js";
+
+/** Graphile Worker reads its tasks' ids once, so a timeout that passed for an empty result would leave it with none. */
+const mayPass = (error: unknown): boolean => isTransient(error) || sqlState(error) === "57014";
 
 /**
  * The pool that Graphile Worker sees. Its statements wait out an outage and never reject, since a rejection would
@@ -13,7 +16,8 @@ import type { LingeringTask } from "../tasks/task-list.js";
  */
 function shelteredPool(db: Queryable, stopping: AbortSignal): pg.Pool {
   const client = {
-    query: (config: pg.QueryConfig) => retryTransient(() => db.query(config), stopping).catch(() => ({ rows: [] })),
+    query: (config: pg.QueryConfig) =>
+      retryTransient(() => db.query(config), stopping, mayPass).catch(() => ({ rows: [] })),
     release: () => {},
   };
   return { connect: async () => client } as unknown as pg.Pool;
@@ -47,6 +51,15 @@ export class JobRunner {
     if (!this.#pool._shuttingDown) this.#pool.nudge(jobs);
   }
 
+  /** Graphile Worker remembers the ids of its tasks, which a database that has lost them gives out afresh. */
+  restart(): void {
+    if (this.#stopping.signal.aborted) return;
+    const former = this.#pool;
+    this.#pool = this.#start();
+    // Its tasks go on, and it ends with the last of them.
+    Promise.resolve(former.gracefulShutdown()).catch(() => {});
+  }
+
   async stop(): Promise<void> {
     this.#stopping.abort();
     for (const task of this.#tasks.values()) task.stop();
@@ -77,7 +90,7 @@ export class JobRunner {
       shelteredPool(this.#db, this.#stopping.signal),
     );
     const restart = (): void => {
-      if (!this.#stopping.signal.aborted) this.#pool = this.#start();
+      if (!this.#stopping.signal.aborted && this.#pool === pool) this.#pool = this.#start();
     };
     pool.promise.then(restart, restart);
     return pool;

@@ -4,16 +4,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SetupError } from "../core/errors.js";
 import { type Log, loggable } from "../core/log.js";
 import { Wakeup } from "../core/wakeup.js";
-import { Listener } from "../db/connections/listener.js";
-import { isConnectionFault, isTransient } from "../db/faults.js";
+import type { Listener } from "../db/connections/listener.js";
+import { EpochGuard } from "../db/epoch.js";
+import { isConnectionFault, isTransient, sqlState } from "../db/faults.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { yokeMigrations } from "../db/schema/migration-files.js";
 import { type HeartbeatAnswer, type Load, readLoad, removeWorker } from "../db/workers.js";
 import { createTasks, type TaskResources, type Tasks } from "../tasks/task-list.js";
-import { Connections, named } from "./connections.js";
+import { Connections } from "./connections.js";
 import { Dispatcher } from "./dispatcher.js";
+import { followEpochs } from "./epochs.js";
 import { Heartbeat } from "./heartbeat.js";
 import { JobRunner } from "./job-runner.js";
+import { listenForWakeUps } from "./listen.js";
 
 export interface WorkerSettings
   extends Pick<
@@ -25,8 +28,8 @@ export interface WorkerSettings
 }
 
 const listenerWaitMs = 1000;
-const pollingNotice =
-  "Notifications do not arrive, so the worker is polling. Set YOKE_LISTEN_URL to a direct connection.";
+/** Long enough to find a silent connection and to open another. */
+const stalledAfterMs = 9000;
 
 export class Worker {
   readonly id = randomUUID();
@@ -37,6 +40,7 @@ export class Worker {
   readonly #gone = new AbortController();
   readonly #migration = yokeMigrations().at(-1)?.name;
   readonly #connections: Connections;
+  readonly #followEpoch: (epoch: string) => Promise<void>;
   readonly #tasks: Tasks;
   readonly #runner: JobRunner;
   readonly #dispatcher: Dispatcher;
@@ -45,22 +49,31 @@ export class Worker {
   #listener: Listener | undefined;
   #maintenanceTimer: NodeJS.Timeout | undefined;
   #isCutOff = false;
+  #isStalled = false;
 
   constructor(settings: WorkerSettings) {
     this.#settings = settings;
     this.#log = settings.log;
     this.#connections = new Connections(settings.databaseUrl, this.id);
     const { engine, tools, heartbeat } = this.#connections;
+    const guard = new EpochGuard(engine);
     this.#tasks = createTasks({
       ...settings,
       workerId: this.id,
-      db: engine,
+      db: guard,
+      unguardedDb: engine,
+      mayClaim: () => this.isHealthy,
       toolPool: tools,
       workerGone: this.#gone.signal,
       wake: (task) => this.#dispatcher.wake(task),
     });
     this.#runner = new JobRunner(engine, this.#tasks.byName, this.#log);
     this.#dispatcher = new Dispatcher(engine, this.id, this.#tasks.byName, this.#runner);
+    this.#followEpoch = followEpochs({
+      ...{ workerId: this.id, db: heartbeat, guard, runner: this.#runner, log: this.#log },
+      bridges: settings.config.bridges,
+      turns: () => this.#tasks.processor.turns,
+    });
     this.#heartbeat = new Heartbeat({
       db: heartbeat,
       report: () => ({
@@ -70,6 +83,7 @@ export class Worker {
         pid: process.pid,
         concurrency: settings.concurrency,
         listening: this.#listener?.isListening ?? false,
+        isStalled: this.#isStalled,
         tasks: this.#runner.runningTasks,
         turns: this.#tasks.processor.holds,
         ...this.#tasks.file,
@@ -84,9 +98,9 @@ export class Worker {
     this.#requestStop = requestStop;
   }
 
-  /** True while the database answers its heartbeats. */
+  /** True while the database answers its heartbeats, and its other statements too. */
   get isHealthy(): boolean {
-    return this.#heartbeat.isHealthy;
+    return this.#heartbeat.isHealthy && !this.#isStalled;
   }
 
   readLoad(): Promise<Load> {
@@ -97,7 +111,13 @@ export class Worker {
     await this.#tasks.courier.start();
     // Listening comes before any turn, so that even a death in the first one is noticed quickly.
     const listenerReported = new Wakeup();
-    this.#listener = this.#listen(listenerReported);
+    this.#listener = listenForWakeUps({
+      ...this.#settings,
+      workerId: this.id,
+      db: this.#connections.engine,
+      onWake: (task) => (task === "heartbeat" ? this.#heartbeat.beatNow() : this.#dispatcher.wake(task)),
+      onReport: () => listenerReported.set(),
+    });
     await listenerReported.wait(listenerWaitMs);
     await this.#heartbeat.start();
     this.#dispatcher.start();
@@ -112,32 +132,11 @@ export class Worker {
     await this.stopped;
   }
 
-  #listen(reported: Wakeup): Listener {
-    const { listenUrl, databaseUrl } = this.#settings;
-    let isExplained = false;
-    return new Listener({
-      // Other workers look for this name, to learn of this one's death at once.
-      connection: { connectionString: named(listenUrl ?? databaseUrl, `yoke listener ${this.id}`) },
-      db: this.#connections.engine,
-      channels: {
-        yoke_wake: (task) => (task === "heartbeat" ? this.#heartbeat.beatNow() : this.#dispatcher.wake(task)),
-      },
-      onState: (state) => {
-        reported.set();
-        if (state === "listening") this.#heartbeat.beatNow();
-        // A lost connection is only news if it is to a URL of its own, and that has never worked.
-        else if (!isExplained && (state === "deaf" || listenUrl)) this.#log.warn({ listener: state }, pollingNotice);
-        else return;
-        isExplained = true;
-      },
-    });
-  }
-
-  #follow({ due, lost, migration }: HeartbeatAnswer): void {
+  async #follow({ due, lost, migration, epoch }: HeartbeatAnswer): Promise<void> {
     if (this.#isCutOff) this.#log.info({}, "The database answers again.");
     this.#isCutOff = false;
     this.#tasks.processor.abandon(lost);
-    for (const task of due) this.#dispatcher.wake(task);
+    this.#checkForStall();
     if (migration !== this.#migration) {
       this.#requestStop(
         new SetupError(
@@ -145,13 +144,25 @@ export class Worker {
         ),
       );
     }
+    await this.#followEpoch(epoch);
+    for (const task of due) this.#dispatcher.wake(task);
+  }
+
+  #checkForStall(): void {
+    this.#connections.probe();
+    // While heartbeats failed too, it was the database that was away.
+    const isStalled = Math.min(this.#connections.unansweredMs, this.#heartbeat.steadyMs) > stalledAfterMs;
+    if (isStalled && !this.#isStalled) {
+      this.#log.warn({}, "Only heartbeats reach the database, so the worker leaves its turns to others.");
+    }
+    this.#isStalled = isStalled;
   }
 
   #reportOutage(error: unknown): void {
     if (!this.#isCutOff) this.#log.warn(loggable(error), "A heartbeat failed. The worker keeps trying.");
     this.#isCutOff = true;
-    // After a timeout the other connections are just as silent, and would each take a minute to say so.
-    if (isConnectionFault(error) && /timeout/i.test(String(error))) this.#connections.cut();
+    // The other connections are likely to be just as silent, or on the same former primary.
+    if (isConnectionFault(error) || sqlState(error) === "25006") this.#connections.renew();
     if (isTransient(error)) return;
     // A later schema may have no heartbeat of this shape with which to announce itself.
     assertSchema(this.#connections.engine).catch((refusal: unknown) => {

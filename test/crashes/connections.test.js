@@ -73,11 +73,13 @@ t.test("when the listener's socket goes silent, polling delivers and the listene
   const { workerId } = await scene.spawn("w", { url: proxy.url }).started();
   await until(() => scene.listening(workerId));
   const listeners = () =>
-    scene.db.query("select from pg_stat_activity where application_name = $1", [`yoke listener ${workerId}`]);
+    scene.db.query("select pid from pg_stat_activity where application_name = $1", [`yoke listener ${workerId}`]);
+  const [silent] = await listeners();
 
   proxy.silence("yoke listener");
   t.equal(await scene.forum.ask("hello"), "w: hello");
-  await until(async () => (await listeners()).length > 1 && scene.listening(workerId), { intervalMs: 200 });
+  const isReplaced = async () => (await listeners()).some(({ pid }) => pid !== silent.pid);
+  await until(async () => (await isReplaced()) && scene.listening(workerId), { intervalMs: 200 });
   t.equal(await scene.forum.ask("again"), "w: again");
 });
 

@@ -21,9 +21,11 @@ export async function freePort() {
 /**
  * Starts a PostgreSQL server on a loopback port, trusting every role. It is stopped and deleted at the
  * teardown of `t`; with a null `t`, call `stop()`. `restart` keeps the port and data, and awaits `whileDown` between.
+ * `fill(dataDir)` supplies the data in place of initdb.
  */
-export async function startCluster(t, { bin = postgresBin(), settings = {} } = {}) {
+export async function startCluster(t, { bin = postgresBin(), settings = {}, fill } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "yoke-cluster-"));
+  await fill?.(join(folder, "data"));
   const port = await freePort();
   const open = () => openCluster({ folder, bin, settings: { listen_addresses: "127.0.0.1", port, ...settings } });
   let server = await open();

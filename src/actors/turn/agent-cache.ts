@@ -34,8 +34,8 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
     return resolveAgent({ name: stored.name, config, schemas, stored: stored.config, extraTools, resolveModel });
   }
 
-  return ({ actorId, definitionVersion }) => {
-    const key = `${actorId} ${definitionVersion}`;
+  return ({ epoch, actorId, definitionVersion }) => {
+    const key = `${epoch} ${actorId} ${definitionVersion}`;
     let agent = cache.get(key);
     if (!agent) {
       agent = load(actorId);

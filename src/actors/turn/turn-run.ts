@@ -33,6 +33,10 @@ export class TurnRun {
     this.#turn = turn;
   }
 
+  get turn(): TurnState {
+    return this.#turn;
+  }
+
   /** Lets the step under way finish, then hands the turn back. */
   windDown(): void {
     this.#isWindingDown = true;

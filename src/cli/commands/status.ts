@@ -4,12 +4,13 @@ import { addSettingFlags } from "../settings.js";
 import { table } from "../table.js";
 import { withDatabase } from "../with-database.js";
 
-function format({ backlog, turns, delays, failures, workers }: Status): string {
+function format({ backlog, turns, delays, failures, unremovedFiles, workers }: Status): string {
   return [
     table("Backlog", backlog, "empty"),
     table("Turns", turns, "none yet"),
     table("Delayed turns", delays, "none"),
     table("Latest failures", failures, "none"),
+    ...(unremovedFiles.length > 0 ? [table("Erased files not yet removed", unremovedFiles, "")] : []),
     table("Workers", workers, "none, so nothing is being answered: run `yoke worker`"),
   ].join("\n\n");
 }

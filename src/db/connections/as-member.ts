@@ -16,7 +16,8 @@ export function asMember(pool: pg.Pool, tenantId: string, actorId: string, funct
           await client.query("commit");
           return result;
         } catch (error) {
-          await client.query("rollback");
+          // A connection that cannot roll back is broken, and is discarded. Its first error says why.
+          await client.query("rollback").catch(() => {});
           throw error;
         }
       }),

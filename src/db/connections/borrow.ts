@@ -1,5 +1,5 @@
 import type pg from "pg";
-import { isTransient } from "../faults.js";
+import { isTransient, sqlState } from "../faults.js";
 import type { Queryable } from "../query.js";
 
 /** Lends a pool's connection to `work`, and discards it afterwards only if it may be broken. */
@@ -14,7 +14,7 @@ export async function borrow<Result>(pool: pg.Pool, work: (client: pg.PoolClient
   try {
     return await work(client);
   } catch (error) {
-    if (isTransient(error)) markBroken();
+    if (sqlState(error) === undefined || isTransient(error)) markBroken();
     throw error;
   } finally {
     client.release(isBroken);

@@ -1,28 +1,13 @@
-import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import type pg from "pg";
+import { Link } from "./link.js";
 
-/** Hands pg its sockets, so that they can be cut when the other end has gone silent without closing them. */
-export class Sockets {
-  readonly #open = new Set<Socket>();
-
-  readonly create = (): Socket => {
-    const socket = new Socket();
-    this.#open.add(socket);
-    return socket.once("close", () => this.#open.delete(socket));
-  };
-
-  cut(): void {
-    for (const socket of this.#open) socket.destroy();
-  }
-}
-
-/** A pool that outlives its connections. A broken one rejects the query that uses it, which is where it is handled. */
+/** A pool with a watchdog of its own. Each call on it is one statement, which needs no more than READ COMMITTED. */
 export function createPool(config: pg.PoolConfig): pg.Pool {
-  const ignore = (): void => {};
-  return new pg.Pool({ keepAlive: true, ...config })
-    .on("error", ignore)
-    .on("connect", (client) => client.on("error", ignore));
+  const link = new Link(config, { settings: { default_transaction_isolation: "read committed" } });
+  const pool = link.pool();
+  const end = pool.end.bind(pool);
+  return Object.assign(pool, { end: () => end().then(() => link.close()) });
 }
 
 /** Ends a pool once its queue is empty. pg would leave the queries in that queue waiting for ever. */

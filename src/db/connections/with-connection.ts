@@ -1,8 +1,7 @@
 import pg from "pg";
 import { messageOf, SetupError } from "../../core/errors.js";
 import { isDatabaseUrl, targetOf } from "./database-url.js";
-
-const CONNECT_TIMEOUT_MS = 10_000;
+import { Link } from "./link.js";
 
 /** One line that names the cause of a failure to connect and its fix, and never the password. */
 function explain(error: unknown, databaseUrl: string): string {
@@ -34,26 +33,22 @@ function explain(error: unknown, databaseUrl: string): string {
   return `Cannot reach ${server} (${reason}): check that it is running and that the database URL is right.`;
 }
 
-async function connect(databaseUrl: string): Promise<pg.Client> {
-  if (!isDatabaseUrl(databaseUrl)) throw new TypeError("Invalid URL");
-  const client = new pg.Client({ connectionString: databaseUrl, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
-  // A lost connection also rejects the query in flight, which is where it gets reported.
-  client.on("error", () => {});
-  await client.connect().catch(async (error: unknown) => {
-    await client.end();
-    throw error;
-  });
-  return client;
-}
-
 /** Runs `use` on a connection of its own. A failure to connect is a SetupError. */
 export async function withConnection<T>(databaseUrl: string, use: (client: pg.Client) => Promise<T>): Promise<T> {
-  const client = await connect(databaseUrl).catch((error: unknown) => {
-    throw new SetupError(explain(error, databaseUrl));
-  });
+  const link = new Link({ connectionString: databaseUrl });
+  const pool: pg.Pool = link.pool({ max: 1 });
+  const connect = async () => (isDatabaseUrl(databaseUrl) ? pool.connect() : Promise.reject(new Error("Invalid URL")));
   try {
-    return await use(client);
+    const client = (await connect().catch((error: unknown) => {
+      throw new SetupError(explain(error, databaseUrl));
+    })) as pg.PoolClient & pg.Client;
+    try {
+      return await use(client);
+    } finally {
+      await client.end();
+      client.release();
+    }
   } finally {
-    await client.end();
+    await link.close();
   }
 }

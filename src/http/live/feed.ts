@@ -17,6 +17,9 @@ export interface Draft {
 /** A timeline at one moment. */
 export interface Snapshot {
   lastSeq: number;
+  lastMessageAt: string | null;
+  /** For each time that the database has lost messages, the last seq that it kept. */
+  keptSeqs: number[];
   erasures: number;
   erasedSeqs: number[];
   turns: LiveTurn[];
@@ -50,7 +53,15 @@ export class Feed {
   readonly #timeline: Timeline;
   readonly #viewers = new Set<Viewer>();
   readonly #watcher: Watcher;
-  #snapshot: Snapshot = { lastSeq: -1, erasures: 0, erasedSeqs: [], turns: [], drafts: [] };
+  #snapshot: Snapshot = {
+    lastSeq: -1,
+    lastMessageAt: null,
+    keptSeqs: [],
+    erasures: 0,
+    erasedSeqs: [],
+    turns: [],
+    drafts: [],
+  };
   #alertUntil = 0;
   #rollCallAt = Date.now();
   #version = "";
@@ -117,7 +128,10 @@ export class Feed {
       activity = await this.#sources.poll({
         ...this.#timeline,
         viewerActorIds: [...new Set(viewers.flatMap(({ actorId }) => actorId ?? []))],
-        erasures: this.#snapshot.erasures,
+        // After an outage the same count may stand for other erasures.
+        erasures: this.#isFailing ? -1 : this.#snapshot.erasures,
+        lastSeq: this.#snapshot.lastSeq,
+        lastMessageAt: this.#snapshot.lastMessageAt,
         drafts: Object.fromEntries(this.#snapshot.drafts.map(({ turnId, id, chunks }) => [turnId, { id, chunks }])),
       });
       this.#isFailing = false;
@@ -138,22 +152,23 @@ export class Feed {
     }
   }
 
-  #advance({ lastSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
+  #advance({ lastSeq, lastMessageAt, keptSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
     const before = this.#snapshot;
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
     this.#lastRead = undefined;
     const version = JSON.stringify([
-      lastSeq,
+      lastMessageAt,
       erasures,
       turns,
       Object.values(drafts).map(({ id, chunks }) => [id, chunks]),
     ]);
-    if (version === this.#version) return;
+    if (version === this.#version && !erasedSeqs) return;
     this.#version = version;
     this.#snapshot = {
-      ...{ lastSeq, erasures, turns },
-      erasedSeqs: erasedSeqs ?? before.erasedSeqs,
+      ...{ lastSeq, lastMessageAt, erasures, turns },
+      keptSeqs: keptSeq === null ? before.keptSeqs : [...before.keptSeqs, keptSeq],
+      erasedSeqs: erasedSeqs ?? (keptSeq === null ? before.erasedSeqs : []),
       drafts: Object.entries(drafts).map(([turnId, { id, chunks, text }]) => {
         const held = before.drafts.find((draft) => draft.id === id);
         const { participantId } = held ?? (turns.find((turn) => turn.id === turnId) as LiveTurn);

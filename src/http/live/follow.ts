@@ -32,20 +32,21 @@ export async function* follow(call: Follower, position: Position, signal: AbortS
   const feed = call.services.feeds.join({ tenantId, conversationId, branchId }, viewer);
   const shown = new Shown(afterSeq);
   signal.addEventListener("abort", () => viewer.wakeup.set());
-  let checkedAt = Date.now();
+  let checkedAt = performance.now();
   try {
     while (!signal.aborted) {
       if (feed.isClosed) throw new HttpError("YK503", "the server is stopping: connect again");
       viewer.wakeup.clear();
       let events: LiveEvent[] = [];
       try {
-        if (Date.now() - checkedAt >= rollCallMs) {
-          const askedAt = Date.now();
+        if (performance.now() - checkedAt >= rollCallMs) {
+          const askedAt = performance.now();
           await call.checkCredential();
           checkedAt = askedAt;
         }
         const snapshot = visibleTo(viewer, conversationId);
-        if (snapshot) events = await catchUp(feed, shown, snapshot, viewer.wakeup);
+        if (snapshot) events = shown.lost(snapshot);
+        if (snapshot) events.push(...(await catchUp(feed, shown, snapshot, viewer.wakeup)));
       } catch (error) {
         if (!isOutage(error)) throw error;
       }

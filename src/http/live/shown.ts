@@ -18,9 +18,20 @@ export class Shown {
   readonly #drafts = new Map<string, Draft>();
   #turns = "[]";
   #erasedSeqs: number[] = [];
+  #losses: number | undefined;
 
   constructor(afterSeq: number) {
     this.seq = afterSeq;
+  }
+
+  /** Goes back if the database no longer has all that was sent. */
+  lost({ lastSeq, keptSeqs }: Snapshot): LiveEvent[] {
+    const afterSeq = Math.min(lastSeq, ...keptSeqs.slice(this.#losses ?? keptSeqs.length));
+    this.#losses = keptSeqs.length;
+    if (afterSeq >= this.seq) return [];
+    this.seq = afterSeq;
+    this.#erasedSeqs = this.#erasedSeqs.filter((seq) => seq <= afterSeq);
+    return [{ event: "lost", data: { afterSeq } }];
   }
 
   messages(page: LinkedMessage[]): LiveEvent[] {

@@ -11,6 +11,7 @@ import { route } from "../route.js";
 const messageFrames = new WeakMap<LinkedMessage, Buffer>();
 
 function eventFrame({ event, data }: LiveEvent): Buffer {
+  if (event === "lost") return frame(data, event, data.afterSeq);
   if (event !== "message") return frame(data, event);
   const bytes = messageFrames.get(data) ?? frame(data, event, data.seq);
   messageFrames.set(data, bytes);

@@ -39,8 +39,9 @@ export function cacheHistories(db: Queryable): Histories {
   };
 
   const of: Histories["of"] = async (turn, signal) => {
-    const { monologueId, lastSeq, historyVersion, latest } = turn;
-    const cached = cache.get(monologueId);
+    const { lastSeq, historyVersion, latest } = turn;
+    const key = `${turn.epoch} ${turn.monologueId}`;
+    const cached = cache.get(key);
     const known = cached?.historyVersion === historyVersion && cached.entries.length <= lastSeq ? cached : undefined;
     let entries = known?.entries ?? [];
     let characters = known?.characters ?? 0;
@@ -53,7 +54,7 @@ export function cacheHistories(db: Queryable): Histories {
       entries = entries.concat(fresh.entries);
       characters += fresh.characters;
     }
-    cache.set(monologueId, { entries, historyVersion, characters });
+    cache.set(key, { entries, historyVersion, characters });
     return entries;
   };
 

@@ -3,6 +3,7 @@ import { ModelError, YokeError } from "../../../core/errors.js";
 import { loggable } from "../../../core/log.js";
 import type { ModelRequest } from "../../../core/model.js";
 import { call } from "../../../db/call.js";
+import { retryTransient } from "../../../db/faults.js";
 import type { TurnResources } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
 
@@ -16,7 +17,8 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
   return ({ turn: { tenantId, failures }, agent, signal }) =>
     async (blobId) => {
       const isLastAttempt = failures + 1 >= agent.definition.maxAttempts;
-      const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
+      const lookUp = () => call(db, "yoke.blob_get", { tenantId, blobId });
+      const [blob] = await retryTransient(lookUp, signal).catch((error: unknown) => {
         if (error instanceof YokeError) return [];
         throw error;
       });

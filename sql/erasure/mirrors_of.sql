@@ -1,8 +1,8 @@
--- Erases the mirrors that other conversations hold of these conversations' messages.
-create or replace function yoke_private.erase_mirrors(p_tenant_id text, p_conversation_ids uuid[]) returns void
-language plpgsql as $$
-declare
-  v_mirror_ids uuid[] := array(
+-- The mirrors, not yet erased, that other conversations hold of these conversations' messages.
+create or replace function yoke_private.mirrors_of(p_conversation_ids uuid[]) returns uuid[]
+language plpgsql stable as $$
+begin
+  return array(
     select r.message_id from yoke.message_relations r
     where r.target_message_id = any (array(
       select m.id from yoke.messages m where m.conversation_id = any (p_conversation_ids)
@@ -13,8 +13,4 @@ declare
         from yoke.messages m where m.id = r.message_id
       )
   );
-begin
-  if v_mirror_ids <> '{}' then
-    perform yoke_private.erase(p_tenant_id, v_mirror_ids);
-  end if;
 end $$;
