@@ -9,7 +9,9 @@ begin
     v_reached := yoke_private.erasure_reach(p_message_ids);
     exit when not exists (select unnest(v_reached) except select unnest(v_locked));
     -- A forum that is found later comes out of order.
-    perform yoke_private.forums_lock(yoke_private.forums_of(v_reached), case when v_locked = '{}' then p_forum_wait end);
+    perform yoke_private.forums_lock(
+      yoke_private.forums_of(v_reached), case when v_locked = '{}' then p_forum_wait end
+    );
     perform from yoke.messages m where m.id = any (v_reached) for update;
     v_locked := v_reached;
   end loop;

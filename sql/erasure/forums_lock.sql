@@ -12,7 +12,8 @@ begin
   perform yoke_private.lock_monologue(j.id)
   from (
     -- `offset 0` keeps the order from choosing the index.
-    select j.id from (select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids) offset 0) j order by j.id
+    select j.id from (select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids) offset 0) j
+    order by j.id
   ) j;
   perform set_config('lock_timeout', v_usual_wait, true);
 end $$;

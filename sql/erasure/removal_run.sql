@@ -11,6 +11,7 @@ declare
   v_give_up_at constant timestamptz := clock_timestamp() + nullif(v_callers_wait::interval, '0');
   -- What the caller has locked cannot be let go, so only PostgreSQL can find a deadlock that those locks are part of.
   v_holds_locks constant boolean := pg_current_xact_id_if_assigned() is not null;
+  v_attempt integer := 0;
   v_is_patient boolean;
   v_began timestamptz;
 begin
@@ -20,11 +21,14 @@ begin
       upper(current_setting('transaction_isolation'))
       using errcode = 'YK400', hint = 'Start it with BEGIN ISOLATION LEVEL READ COMMITTED.';
   end if;
-  for v_attempt in 1 .. 2147483647 loop
+  loop
+    v_attempt := v_attempt + 1;
     v_is_patient := v_attempt > 10;
     v_began := clock_timestamp();
     begin
-      perform set_config('lock_timeout', case when v_is_patient and v_holds_locks then v_callers_wait else v_brief end, true);
+      perform set_config(
+        'lock_timeout', case when v_is_patient and v_holds_locks then v_callers_wait else v_brief end, true
+      );
       execute format('select %s($1, $2, $3)', p_function)
       using p_tenant_id, p_ids, case when v_is_patient then v_callers_wait else v_brief end;
       perform set_config('lock_timeout', v_callers_wait, true);

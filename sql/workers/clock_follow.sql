@@ -20,10 +20,12 @@ begin
   update yoke_private.uptime u set since = v_now where u.since > v_now;
   update yoke_private.workers w set
     seen_at = least(w.seen_at, v_now), steady_since = least(w.steady_since, v_now),
-    started_at = w.started_at - v_ahead
+    started_at = least(w.started_at, v_now)
   where w.id = any (array(select id from yoke_private.workers for update skip locked));
   update yoke_private.live_turns t set
-    run_at = t.run_at - v_ahead, claimed_at = t.claimed_at - v_ahead, created_at = t.created_at - v_ahead
+    run_at = case when t.run_at > v_now then t.run_at - v_ahead else t.run_at end,
+    claimed_at = case when t.claimed_at > v_now then v_now else t.claimed_at end,
+    created_at = least(t.created_at, v_now)
   where t.id = any (array(select id from yoke_private.live_turns for update skip locked));
   update yoke_private.outbox o set retry_at = o.retry_at - v_ahead
   where o.ctid = any (array(select ctid from yoke_private.outbox where retry_at > v_now for update skip locked));

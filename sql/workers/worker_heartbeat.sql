@@ -33,7 +33,8 @@ begin
   -- With nobody to take over, it may as well keep what it has done.
   if v_worker.is_stalled then
     perform yoke_private.work_surrender(v_worker.id) where exists (
-      select from yoke_private.workers w where not w.is_stalled and w.seen_at > yoke_private.now() - interval '3 seconds'
+      select from yoke_private.workers w
+      where not w.is_stalled and w.seen_at > yoke_private.now() - interval '3 seconds'
     );
   end if;
 

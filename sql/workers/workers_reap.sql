@@ -14,7 +14,8 @@ begin
         and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
     end
   loop
-    perform from yoke_private.workers w where w.id = v_worker.id and w.seen_at = v_worker.seen_at for update skip locked;
+    perform from yoke_private.workers w where w.id = v_worker.id and w.seen_at = v_worker.seen_at
+    for update skip locked;
     if found then
       perform yoke_private.worker_remove(v_worker.id);
       perform yoke_private.worker_disconnect(v_worker, interval '0');

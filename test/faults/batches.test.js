@@ -133,7 +133,8 @@ t.test("a full disk loses nothing, sets nothing aside, and fails no turn", async
       perform nextval('public.refusals') where new.gate = 'answer';
       raise disk_full;
     end $$;
-    create trigger no_room before insert on yoke.messages for each row when (new.in_monologue) execute function no_room()`);
+    create trigger no_room before insert on yoke.messages for each row when (new.in_monologue)
+      execute function no_room()`);
   held.resolve();
   await copying.say("hello");
   await until(() => db.one("select from refusals where last_value > 3"));

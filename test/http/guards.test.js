@@ -11,6 +11,7 @@ import { createWorld } from "../support/world.js";
 const withoutRoute = {
   "changes the whole installation": [
     ...["access_grant", "access_revoke", "stream_set_retention", "tool_define", "tool_drop"],
+    "blob_announce_storage",
   ],
   "names a subscription, and those names are shared by all tenants": [
     "stream_pull",

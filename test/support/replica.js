@@ -9,7 +9,7 @@ import { startProxy } from "./tcp-proxy.js";
 import { until } from "./until.js";
 
 const run = promisify(execFile);
-const valueOf = (url, sql, values) =>
+const ask = (url, sql, values) =>
   withConnection(url, async (client) => Object.values((await client.query(sql, values)).rows[0])[0]);
 
 /**
@@ -35,15 +35,15 @@ export async function startReplica(t, primary, { settings = {} } = {}) {
     /** Waits until it has all that the primary has committed so far. */
     async catchUp() {
       // A commit flushes the asynchronous ones before it.
-      const lsn = await valueOf(primary.url, "select pg_logical_emit_message(true, 'flush', '')");
-      await until(() => valueOf(replica.url, "select pg_last_wal_replay_lsn() > $1", [lsn]));
+      const lsn = await ask(primary.url, "select pg_logical_emit_message(true, 'flush', '')");
+      await until(() => ask(replica.url, "select pg_last_wal_replay_lsn() > $1", [lsn]));
     },
     /** Breaks replication, so that what the primary commits from now on is lost in a failover. */
     detach: () => line.refuse(),
     /** Makes it a primary. Lead the clients to it with the `redirect` of their proxy. */
     async promote() {
       line.refuse();
-      if (!(await valueOf(replica.url, "select pg_promote()"))) throw new Error("The replica was not promoted");
+      if (!(await ask(replica.url, "select pg_promote()"))) throw new Error("The replica was not promoted");
     },
   };
 }

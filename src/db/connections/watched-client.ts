@@ -45,7 +45,7 @@ export class WatchedClient extends pg.Client {
     return { tag: this.#tag, pid: this.processID, ageMs: performance.now() - this.#openedAt };
   }
 
-  /** For a connection that has closed: whether the server may not know. A proxy can return a goodbye that it has lost. */
+  /** Once it has closed: whether the server may not know. A proxy can answer a goodbye without passing it on. */
   get mayLeaveBackend(): boolean {
     return this.processID !== null && (this.isRetired || !this.socket.readableEnded);
   }
