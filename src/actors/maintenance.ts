@@ -22,8 +22,8 @@ export function createMaintenance(db: Queryable, hooks: readonly Hooks[], log: L
       let hasMore = false;
       for (const prune of prunes) hasMore = (await prune().catch(tryAgain)) || hasMore;
       if (hasMore) return "more";
+      for (const { maintain } of hooks) await maintain?.().catch(tryAgain);
       refusals = 0;
-      for (const { maintain } of hooks) await maintain?.();
       await vacuumQueues(db);
       return "idle";
     },

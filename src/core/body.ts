@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ExactNumber } from "./json.js";
 
 /** The limits that SQL enforces on what callers store. */
 export const limits = {
@@ -9,7 +10,7 @@ export const limits = {
   nameBytes: 255,
 } as const;
 
-export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type Json = string | number | ExactNumber | boolean | null | Json[] | { [key: string]: Json };
 export type JsonObject = { [key: string]: Json };
 
 const utf8 = new TextEncoder();
@@ -48,6 +49,8 @@ export const toolCallPartSchema = z.object({
   toolCallId: name,
   name,
   input: json,
+  /** What the tool's schema made of `input`, where that differs: what an approver sees, and what runs. */
+  checkedInput: json.optional(),
   providerData,
 });
 
@@ -82,11 +85,14 @@ export const bodySchema = z
   .overwrite((body) => (body.meta && Object.keys(body.meta).length === 0 ? { parts: body.parts } : body));
 
 export type TextPart = z.output<typeof textPartSchema>;
-export type MediaPart = z.output<typeof mediaPartSchema>;
+export type MediaPart = z.output<typeof mediaPartSchema> & {
+  /** Only in a prompt for a provider: the room that the file's text has. */
+  textTokens?: number;
+};
 export type ReasoningPart = z.output<typeof reasoningPartSchema>;
 export type ToolCallPart = z.output<typeof toolCallPartSchema>;
 export type ToolResultPart = z.output<typeof toolResultPartSchema>;
-export type Part = z.output<typeof partSchema>;
+export type Part = TextPart | MediaPart | ReasoningPart | ToolCallPart | ToolResultPart;
 export type Body = z.output<typeof bodySchema>;
 
 /** A part or body as a caller writes it, before defaults are filled in. */

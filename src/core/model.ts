@@ -25,7 +25,19 @@ export interface BlobContent {
   filename: string | null;
   width: number | null;
   height: number | null;
+  /** The file as it was uploaded. */
   bytes(): Promise<Uint8Array>;
+  /** The file in a form that models take. The work is done once, and its result is kept. */
+  converted(): Promise<ConvertedBlob>;
+}
+
+/** A picture has `file`, a document has `text`, and a PDF may have both. */
+export interface ConvertedBlob {
+  /** A JPEG, a PNG or a PDF. */
+  file?: { mediaType: string; sizeBytes: number; bytes(): Promise<Uint8Array> };
+  text?: string;
+  /** Why the file could not be read, such as "it is locked with a password". */
+  note?: string;
 }
 
 /** A conversation or a person, as the app knows it. */
@@ -84,6 +96,10 @@ export interface Model {
   name: string;
   /** Tells this model, at its address and under its key, from every other. It holds no secret. */
   identity: string;
+  /** Stands for `identity` under `modelLimits`, which objects or functions of one name share between agents. */
+  limitedAs?: string;
+  /** The model to use while this one is down or limited. */
+  fallBack?: Model;
   /** False for `demo` and for a model function. */
   isProvider: boolean;
   call: ModelFunction;
@@ -91,5 +107,8 @@ export interface Model {
 
 /** `demo`, `provider:model`, an AI SDK model or a function. */
 export type ModelChoice = string | LanguageModelV3 | ModelFunction;
+
+/** A model, or a list in which each is the fall-back of the one before it. */
+export type ModelSetting = ModelChoice | readonly ModelChoice[];
 
 export type ModelResolver = (model: ModelChoice) => Model;

@@ -20,7 +20,10 @@ export interface RunningCall {
   id: string;
   name: string;
   kind: "worker" | "sql";
+  toolCallId: string;
   input: Json;
+  /** Set when the call may run only with this parsed input, as after an approval. */
+  checked: { input: Json } | null;
 }
 
 export interface TurnState extends TurnHold {
@@ -40,6 +43,10 @@ export interface TurnState extends TurnHold {
   steps: number;
   stepsBeforeRetry: number;
   failures: number;
+  /** Tries of this step that met an outage. They are not among its failures. */
+  outages: number;
+  /** How long ago the first of them was, or the step first had to wait for a provider. */
+  delayedMs: number | null;
   crashes: number;
   /** Work on the monologue that a capability is to do before the next step. */
   chores: string[];

@@ -4,7 +4,7 @@ import type { ModelFunction, ModelRequest, ModelResponse } from "../core/model.j
 import { statusOf, toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
 import { type Exchange, sdkExchange } from "./exchange.js";
-import { loadMedia, type Media } from "./media.js";
+import { loadMedia, type Media, standInFor } from "./media.js";
 import { toProviderPrompt } from "./provider-prompt.js";
 import { answerQuirks } from "./quirks/answers/index.js";
 import { requestQuirks } from "./quirks/requests/index.js";
@@ -32,7 +32,9 @@ export function adaptModel(model: LanguageModelV3, secret?: string): ModelFuncti
         const hasFiles = [...media.values()].some((part) => part.type === "file");
         const hasSignatures = parts.some((part) => replayOf(part, model.provider)?.metadata !== undefined);
         if (!(hasFiles || hasSignatures) || !isRefusedContent(error)) throw error;
-        const withoutFiles = new Map([...media].filter(([, part]) => part.type !== "file"));
+        const withoutFiles = new Map(
+          [...media].map(([key, part]) => [key, part.type === "file" ? standInFor(part) : part]),
+        );
         return await stream(model, exchange, request, withoutFiles, false);
       }
     } catch (error) {
@@ -88,10 +90,13 @@ function isRefusedContent(error: unknown): boolean {
 function failure(error: unknown, secret?: string): ModelError {
   if (AISDKError.isInstance(error) && !APICallError.isInstance(error)) {
     if (unsendable.test(error.name)) return new ModelError("permanent", `The model call failed: ${error.message}`);
-    return new ModelError("transient", `The model's answer could not be read (${error.name})`);
+    return new ModelError("transient", `The model's answer could not be read (${error.name})`, {
+      outage: { kind: "down" },
+    });
   }
-  const { kind, message, retryAfterMs, refusedContent, usage } = toModelError(error);
+  const { kind, message, outage, retryAfterMs, refusedContent, usage } = toModelError(error);
   return new ModelError(kind, secret && secret.length >= 8 ? message.replaceAll(secret, "[redacted]") : message, {
+    outage,
     retryAfterMs,
     refusedContent,
     usage,

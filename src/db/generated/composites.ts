@@ -10,6 +10,17 @@ export interface Composites {
     tool: string | null;
     defers: boolean | null;
   };
+  delay_change: {
+    turnId: string | null;
+    delayMs: number | null;
+    error: string | null;
+    isTried: boolean | null;
+    isOutage: boolean | null;
+    retryForMs: number | null;
+    gates: readonly string[] | null;
+    tokens: number | null;
+    definitionVersion: number | null;
+  };
   failure_change: { turnId: string | null; error: string | null; notice: string | null };
   finding: {
     at: Date | string | null;

@@ -225,7 +225,10 @@ export interface Functions {
     args: { tenantId: string | null; deliveryId: string | null };
     result: Row<"yoke.deliveries">[];
   };
-  "yoke.key_authenticate": { args: { hashes: readonly string[] | null }; result: Row<"yoke.key_authenticate">[] };
+  "yoke.key_authenticate": {
+    args: { hashes: readonly (Uint8Array | string)[] | null };
+    result: Row<"yoke.key_authenticate">[];
+  };
   "yoke.key_create": { args: { tenantId: string | null; name?: string | null }; result: Row<"yoke.key_create">[] };
   "yoke.key_list": { args: { tenantId: string | null }; result: Row<"yoke.keys">[] };
   "yoke.key_mint_token": {
@@ -341,6 +344,7 @@ export interface Functions {
   "yoke_private.app_level": { args: Record<never, never>; result: boolean | null };
   "yoke_private.apply": { args: { kind: string | null; items: JsonArgument }; result: undefined };
   "yoke_private.apply_decline": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.apply_delay": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_failure": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_refusal": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_regate": { args: { changes: JsonArgument }; result: undefined };
@@ -419,6 +423,23 @@ export interface Functions {
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
   "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
+  "yoke_private.conversion_get": {
+    args: { tenantId: string | null; blobId: string | null };
+    result: Row<"yoke_private.conversion_get">[];
+  };
+  "yoke_private.conversion_put": {
+    args: {
+      tenantId: string | null;
+      blobId: string | null;
+      isFinal: boolean | null;
+      mediaType?: string | null;
+      data?: Uint8Array | string | null;
+      text?: string | null;
+      note?: string | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.conversions_prune": { args: Record<never, never>; result: undefined };
   "yoke_private.crashes_after_progress": {
     args: { turnId: string | null; crashes: number | null };
     result: number | null;
@@ -507,6 +528,44 @@ export interface Functions {
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
   "yoke_private.forums_drop": { args: { forumIds: readonly string[] | null }; result: undefined };
   "yoke_private.forums_watch": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.gate_count": {
+    args: { gateId: string | null; at: Date | string | null; requests: number | null; tokens: number | null };
+    result: undefined;
+  };
+  "yoke_private.gate_enter": {
+    args: {
+      gateId: string | null;
+      model: string | null;
+      limits: JsonArgument;
+      callId: string | null;
+      turnId: string | null;
+      fence: number | null;
+      tokens: number | null;
+      stays: boolean | null;
+    };
+    result: Row<"yoke_private.gate_enter">;
+  };
+  "yoke_private.gate_leave": {
+    args: {
+      gateId: string | null;
+      model: string | null;
+      callId: string | null;
+      ms: number | null;
+      outcome: string | null;
+      tokens?: number | null;
+      cause?: string | null;
+      retryAfterMs?: number | null;
+      forumId?: string | null;
+      isRepeat?: boolean | null;
+    };
+    result: undefined;
+  };
+  "yoke_private.gate_lock": {
+    args: { gateId: string | null; model?: string | null };
+    result: Row<"yoke_private.gates">;
+  };
+  "yoke_private.gate_running": { args: { gateId: string | null }; result: number | null };
+  "yoke_private.gates_review": { args: Record<never, never>; result: Row<"yoke_private.gates_review">[] };
   "yoke_private.has_declined": {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
@@ -520,6 +579,7 @@ export interface Functions {
   "yoke_private.is_due_declined": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_gates": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_timers": { args: { workerId: string | null }; result: boolean | null };
@@ -528,10 +588,12 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.is_pattern": { args: { pattern: string | null }; result: boolean | null };
   "yoke_private.jobs_add": { args: { tasks: readonly string[] | null; workerId: string | null }; result: undefined };
   "yoke_private.jobs_recover": { args: { jobPool: string | null; runningTasks: JsonArgument }; result: undefined };
   "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
   "yoke_private.join_by_id": { args: { id: string | null }; result: Row<"yoke_private.joins">[] };
+  "yoke_private.keyword_fault": { args: { keyword: string | null; value: JsonArgument }; result: string | null };
   "yoke_private.lineage": { args: { branchId: string | null }; result: Row<"yoke_private.lineage">[] };
   "yoke_private.live_turn_by_id": { args: { id: string | null }; result: Row<"yoke_private.live_turns">[] };
   "yoke_private.lock_call": {
@@ -648,6 +710,7 @@ export interface Functions {
   "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
   "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
   "yoke_private.schedules_fire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
     args: { tenantId: string | null; conversationIds: readonly string[] | null; query: string | null };
@@ -659,6 +722,7 @@ export interface Functions {
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.stream_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.subschemas": { args: { schema: JsonArgument }; result: Row<"yoke_private.subschemas">[] };
   "yoke_private.subscribe": {
     args: {
       name: string | null;
