@@ -3,6 +3,9 @@
 -- It needs rows that posts, subscribers and tools take in orders of their own. So it waits only briefly for any lock,
 -- and then undoes its work, which lets all its locks go, and starts again. After a few tries it queues for its forums
 -- without limit, as it would otherwise never have all those of a busy tenant. It takes them first, and in order.
+--
+-- Take no lock inside a block with an exception clause there. Once such a block has ended, PostgreSQL makes those who
+-- wait for its rows wait for the whole transaction, and undoing the work no longer frees them.
 create or replace function yoke_private.removal_run(p_function regproc, p_tenant_id text, p_ids uuid[]) returns void
 language plpgsql as $$
 declare
@@ -14,6 +17,8 @@ declare
   v_attempt integer := 0;
   v_is_patient boolean;
   v_began timestamptz;
+  v_deadlocks integer := 0;
+  v_schema text;
 begin
   -- An older snapshot would hide the copies that have been made since.
   if current_setting('transaction_isolation') not in ('read committed', 'read uncommitted') then
@@ -33,10 +38,18 @@ begin
       using p_tenant_id, p_ids, case when v_is_patient then v_callers_wait else v_brief end;
       perform set_config('lock_timeout', v_callers_wait, true);
       return;
-    exception when lock_not_available or deadlock_detected then
-      if clock_timestamp() >= v_give_up_at or (v_is_patient and v_holds_locks) then
-        raise;
-      end if;
+    exception
+      when lock_not_available or deadlock_detected then
+        v_deadlocks := v_deadlocks + (sqlstate = '40P01')::integer;
+        if clock_timestamp() >= v_give_up_at or (v_is_patient and v_holds_locks) or v_deadlocks > 5 then
+          raise;
+        end if;
+      when foreign_key_violation then
+        -- A key of Yoke's own means a row that has come meanwhile, such as an actor's stint in a new forum.
+        get stacked diagnostics v_schema = schema_name;
+        if v_schema not in ('yoke', 'yoke_private') or v_attempt > 100 then
+          raise;
+        end if;
     end;
     -- Those that were kept waiting go first.
     perform pg_sleep(random() * least(date_part('epoch', clock_timestamp() - v_began) * (1 + v_attempt / 10), 2));

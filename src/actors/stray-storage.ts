@@ -3,8 +3,7 @@ import { call } from "../db/call.js";
 import type { Queryable } from "../db/query.js";
 
 /** Tenants can read this, so it names neither place. */
-export const strayCause =
-  "The worker's blob storage is not the server's: give both the same folder or bucket.";
+export const strayCause = "The worker's blob storage is not the server's: give both the same folder or bucket.";
 
 /** Tells whether a server has said that it keeps files in another storage than this one. */
 export function isStrayStorage(db: Queryable, blobs: BlobStorage): () => Promise<boolean> {

@@ -2,6 +2,7 @@ import t from "tap";
 import { createClient } from "../../dist/index.js";
 import { seeded } from "../chaos/random.js";
 import { createStore, relation, rowsHolding, sqlApi, text } from "../support/sql.js";
+import { until } from "../support/until.js";
 import { createWorld, echo } from "../support/world.js";
 
 const store = await createStore(t);
@@ -94,6 +95,32 @@ t.test("tenant_delete during a join takes the new forum too, and a join during i
   await second.rollback();
 });
 
+t.test("tenant_delete gives way to a join that has begun since it deleted the actor", async (t) => {
+  const api = sqlApi(db.pool, "going");
+  const actor = await api.one("conversation_create_actor");
+  await api.blob("last to go");
+  await db.query(`
+    create sequence reached;
+    create sequence released;
+    create function pause() returns trigger language plpgsql as $$
+    begin
+      perform nextval('public.reached');
+      while not (select is_called from public.released) loop perform pg_sleep(0.01); end loop;
+      return old;
+    end $$;
+    create trigger pause before delete on yoke.blobs for each row
+      when (old.tenant_id = 'going') execute function pause()`);
+  const deleted = api.one("tenant_delete");
+  await until(() => db.one("select from reached where is_called"));
+  const { id } = await api.one("conversation_create");
+  const joiner = await begin();
+  const joined = finish(joiner, sqlApi(joiner.connection, "going").add(id, actor.id));
+  await joiner.blocked();
+  await db.query("select nextval('released')");
+  await Promise.all([joined, deleted]);
+  t.same(await rowsHolding(db, "going"), {});
+});
+
 t.test("a removal keeps to the caller's lock_timeout, and leaves it as it was", async (t) => {
   const forum = await store.forum();
   const [holder, deleter] = [await begin(), await begin()];
@@ -160,11 +187,10 @@ t.test("removals, posts, mirrors, joins, branches and a worker, all at once, mee
   await actions.open();
   messages.push(await forums[0].post("hello"));
 
-  const steps = Number(process.env.STRESS_STEPS ?? 80);
   await Promise.all(
     Array.from({ length: 6 }, async (_, index) => {
       const random = seeded(1, `connection ${index}`);
-      for (let step = 0; step < steps; step++) {
+      for (let step = 0; step < 80; step++) {
         const name = random.pick(names);
         await actions[name](random).then(
           () => Object.assign(counts, { [name]: (counts[name] ?? 0) + 1 }),
