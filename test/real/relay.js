@@ -1,7 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
+import { text as read } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
+
+/** Left to itself, the model starts most answers with a copy of the tag around its input. */
+const noTags = { logit_bias: [["<", false]] };
 
 /**
  * Stands between Yoke and a Chat Completions server, and passes each answer on as it comes. `exchanges` has what Yoke
@@ -10,9 +13,11 @@ import { createParser } from "eventsource-parser";
  */
 export async function startRelay(t, upstreamUrl) {
   async function pass(request, response) {
-    const exchange = { sent: await json(request), text: "", calls: [] };
+    // With a fixed time in its prompts, the model says the same on every run.
+    const asked = (await read(request)).replace(/ at=\\"\w+ [\d: -]+ UTC/g, ' at=\\"Monday 2027-01-04 09:00 UTC');
+    const exchange = { sent: JSON.parse(asked), text: "", calls: [] };
     relay.exchanges.push(exchange);
-    const body = JSON.stringify({ ...exchange.sent, ...relay.addOnce });
+    const body = JSON.stringify({ ...exchange.sent, ...noTags, ...relay.addOnce });
     relay.addOnce = undefined;
     const answer = await fetch(upstreamUrl + request.url, { method: "POST", body });
     exchange.status = answer.status;
@@ -25,9 +30,11 @@ export async function startRelay(t, upstreamUrl) {
     const parser = createParser({ onEvent: ({ data }) => data === "[DONE]" || record(exchange, JSON.parse(data)) });
     for await (const text of answer.body.pipeThrough(new TextDecoderStream())) {
       parser.feed(text);
-      response.write(text);
+      const [, open, done] = /^(.*?)(data: \[DONE\]\s*)?$/s.exec(text);
+      response.write(open);
+      if (done) await relay.beforeEnd;
+      if (done) response.write(done);
     }
-    await relay.beforeEnd;
     response.end();
   }
 
