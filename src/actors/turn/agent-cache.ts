@@ -48,7 +48,7 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
   }
 
   return (turn) => {
-    const key = `${turn.actorId} ${turn.definitionVersion}`;
+    const key = `${turn.epoch} ${turn.actorId} ${turn.definitionVersion}`;
     let agent = cache.get(key);
     if (!agent) {
       agent = load(turn, key);
