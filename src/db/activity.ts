@@ -16,8 +16,8 @@ export interface ActivityRequest extends Timeline {
   erasures: number;
   lastSeq: number;
   lastMessageAt: string | null;
-  /** By turn. */
-  drafts: Record<string, { id: string; chunks: number }>;
+  /** By turn. Null asks for none. */
+  drafts: Record<string, { id: string; chunks: number }> | null;
 }
 
 export interface Activity {
