@@ -7,6 +7,7 @@ export { default as fallBacks } from "./fall-backs/index.js";
 export { default as files } from "./files/index.js";
 export { default as outages } from "./outages/index.js";
 export { default as refusals } from "./refusals/index.js";
+export { default as storage } from "./storage/index.js";
 export { default as unfinished } from "./unfinished/index.js";
 export { default as usage } from "./usage/index.js";
 export { default as window } from "./window/index.js";

@@ -56,6 +56,7 @@ export interface Functions {
     args: { tenantId: string | null; scheduleId: string | null };
     result: Row<"yoke.schedules">[];
   };
+  "yoke.blob_announce_storage": { args: { marker: string | null }; result: undefined };
   "yoke.blob_get": { args: { tenantId: string | null; blobId: string | null }; result: Row<"yoke.blobs">[] };
   "yoke.blob_path": { args: { tenantId: string | null; storageKey: string | null }; result: string | null };
   "yoke.blob_register": {
@@ -236,6 +237,16 @@ export interface Functions {
     result: Row<"yoke.key_mint_token">[];
   };
   "yoke.key_revoke": { args: { tenantId: string | null; keyId: string | null }; result: Row<"yoke.keys">[] };
+  "yoke.limit_admit": { args: { requests: JsonArgument }; result: Row<"yoke.limit_admit">[] };
+  "yoke.limit_list": { args: { tenantId?: string | null }; result: Row<"yoke.limit_list">[] };
+  "yoke.limit_set": {
+    args: { name: string | null; value: number | null; tenantId?: string | null };
+    result: undefined;
+  };
+  "yoke.limit_track_streams": {
+    args: { openIds: readonly string[] | null; closedIds: readonly string[] | null };
+    result: undefined;
+  };
   "yoke.set_aside_discard": { args: { tenantId: string | null; id: number | null }; result: undefined };
   "yoke.set_aside_list": {
     args: { tenantId: string | null; afterId?: number | null; maxRows?: number | null };
@@ -334,6 +345,7 @@ export interface Functions {
     };
     result: Row<"yoke.usage_by_day">[];
   };
+  "yoke_private.abridge": { args: { parts: JsonArgument }; result: unknown };
   "yoke_private.access_apply": { args: { grantee: string | null; level: string | null }; result: undefined };
   "yoke_private.access_sync": { args: Record<never, never>; result: undefined };
   "yoke_private.actor_of": { args: { participantId: string | null }; result: string | null };
@@ -355,6 +367,7 @@ export interface Functions {
   "yoke_private.apply_usage": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.asker": { args: { body: JsonArgument; trace: JsonArgument }; result: string | null };
   "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
+  "yoke_private.blob_storage_id": { args: Record<never, never>; result: string | null };
   "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
   "yoke_private.bridge_hold": {
     args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
@@ -387,7 +400,7 @@ export interface Functions {
     result: Row<"yoke.approvals">[];
   };
   "yoke_private.calls_advance": { args: { turnId: string | null }; result: undefined };
-  "yoke_private.calls_expire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.calls_expire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.calls_finish": { args: { results: JsonArgument }; result: undefined };
   "yoke_private.calls_running": { args: { turnId: string | null }; result: unknown };
   "yoke_private.can_see_blob": {
@@ -395,6 +408,7 @@ export interface Functions {
     result: boolean | null;
   };
   "yoke_private.check_branch": { args: { conversationId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.check_epoch": { args: { epoch: string | null }; result: boolean | null };
   "yoke_private.check_grantee": { args: { role: string | null }; result: string | null };
   "yoke_private.check_handler": { args: { handler: string | null }; result: string | null };
   "yoke_private.check_name": { args: { label: string | null; value: string | null }; result: string | null };
@@ -421,6 +435,7 @@ export interface Functions {
   "yoke_private.chore_finish": { args: { turnId: string | null; chore: string | null }; result: undefined };
   "yoke_private.chore_request": { args: { monologueId: string | null; chore: string | null }; result: undefined };
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
+  "yoke_private.clock_follow": { args: { workerId: string | null }; result: undefined };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
   "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
   "yoke_private.conversion_get": {
@@ -440,6 +455,7 @@ export interface Functions {
     result: undefined;
   };
   "yoke_private.conversions_prune": { args: Record<never, never>; result: undefined };
+  "yoke_private.copy_cost": { args: { body: JsonArgument; listeners?: number | null }; result: number | null };
   "yoke_private.crashes_after_progress": {
     args: { turnId: string | null; crashes: number | null };
     result: number | null;
@@ -492,13 +508,14 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; type: string | null; payload: JsonArgument };
     result: undefined;
   };
+  "yoke_private.epoch": { args: Record<never, never>; result: string | null };
   "yoke_private.erase": { args: { tenantId: string | null; messageIds: readonly string[] | null }; result: undefined };
-  "yoke_private.erase_mirrors": {
-    args: { tenantId: string | null; conversationIds: readonly string[] | null };
+  "yoke_private.erase_attempt": {
+    args: { tenantId: string | null; messageIds: readonly string[] | null; forumWait: string | null };
     result: undefined;
   };
   "yoke_private.erasure_lock": {
-    args: { tenantId: string | null; messageIds: readonly string[] | null };
+    args: { messageIds: readonly string[] | null; forumWait: string | null };
     result: string[] | null;
   };
   "yoke_private.erasure_reach": { args: { messageIds: readonly string[] | null }; result: string[] | null };
@@ -526,7 +543,13 @@ export interface Functions {
     result: Date | null;
   };
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
+  "yoke_private.forums_delete_attempt": {
+    args: { tenantId: string | null; forumIds: readonly string[] | null; forumWait: string | null };
+    result: undefined;
+  };
   "yoke_private.forums_drop": { args: { forumIds: readonly string[] | null }; result: undefined };
+  "yoke_private.forums_lock": { args: { forumIds: readonly string[] | null; wait: string | null }; result: undefined };
+  "yoke_private.forums_of": { args: { messageIds: readonly string[] | null }; result: string[] | null };
   "yoke_private.forums_watch": { args: { forumIds: readonly string[] | null }; result: undefined };
   "yoke_private.gate_count": {
     args: { gateId: string | null; at: Date | string | null; requests: number | null; tokens: number | null };
@@ -570,7 +593,9 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.holds_verify": { args: { workerId: string | null; holds: JsonArgument }; result: string | null };
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
+  "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
@@ -594,6 +619,17 @@ export interface Functions {
   "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
   "yoke_private.join_by_id": { args: { id: string | null }; result: Row<"yoke_private.joins">[] };
   "yoke_private.keyword_fault": { args: { keyword: string | null; value: JsonArgument }; result: string | null };
+  "yoke_private.limit_defaults": { args: Record<never, never>; result: unknown };
+  "yoke_private.limit_has_stream_left": {
+    args: { tenantId: string | null; actorId: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.limit_lock": { args: { actorId: string | null }; result: boolean | null };
+  "yoke_private.limit_spend": {
+    args: { tenantId: string | null; actorId: string | null; name: string | null };
+    result: unknown;
+  };
+  "yoke_private.limit_value": { args: { tenantId: string | null; name: string | null }; result: number | null };
   "yoke_private.lineage": { args: { branchId: string | null }; result: Row<"yoke_private.lineage">[] };
   "yoke_private.live_turn_by_id": { args: { id: string | null }; result: Row<"yoke_private.live_turns">[] };
   "yoke_private.lock_call": {
@@ -625,6 +661,7 @@ export interface Functions {
     args: { messageIds: readonly string[] | null; mark: JsonArgument };
     result: undefined;
   };
+  "yoke_private.mirrors_of": { args: { conversationIds: readonly string[] | null }; result: string[] | null };
   "yoke_private.monologue_page": {
     args: {
       monologueId: string | null;
@@ -632,6 +669,7 @@ export interface Functions {
       afterSeq: number | null;
       lastSeq: number | null;
       summarised: boolean | null;
+      maxBytes?: number | null;
     };
     result: unknown;
   };
@@ -644,7 +682,10 @@ export interface Functions {
     result: Row<"yoke_private.monologue_suspects">;
   };
   "yoke_private.monologues_behind_summary": { args: { monologueId: string | null }; result: (string | null)[] };
-  "yoke_private.monologues_read": { args: { reads: JsonArgument }; result: Row<"yoke_private.monologues_read">[] };
+  "yoke_private.monologues_read": {
+    args: { reads: JsonArgument; pageBytes?: number | null };
+    result: Row<"yoke_private.monologues_read">[];
+  };
   "yoke_private.name_field": {
     args: { path: string | null; object: JsonArgument; key: string | null };
     result: unknown;
@@ -687,10 +728,20 @@ export interface Functions {
       definitions: JsonArgument;
       singly: boolean | null;
       await: string | null;
+      afterTenant?: string | null;
+      onlyTenant?: string | null;
     };
     result: Row<"yoke_private.outbox_drain">;
   };
   "yoke_private.outbox_ready": { args: { stage: string | null }; result: Row<"yoke_private.outbox_ready">[] };
+  "yoke_private.outbox_share": {
+    args: { stage: string | null; tenants: readonly string[] | null; share: number | null; only: string | null };
+    result: Row<"yoke_private.outbox_share">;
+  };
+  "yoke_private.outbox_tenants": {
+    args: { stage: string | null; after: string | null; max: number | null };
+    result: string[] | null;
+  };
   "yoke_private.outbox_withhold": {
     args: { joinId: string | null; turnId: string | null; reason: string | null };
     result: undefined;
@@ -699,6 +750,10 @@ export interface Functions {
   "yoke_private.page_before": { args: { id: string | null }; result: string | null };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
   "yoke_private.recorded_settings": { args: Record<never, never>; result: unknown };
+  "yoke_private.removal_run": {
+    args: { function: string | null; tenantId: string | null; ids: readonly string[] | null };
+    result: undefined;
+  };
   "yoke_private.required_field": {
     args: { path: string | null; object: JsonArgument; key: string | null };
     result: unknown;
@@ -709,7 +764,7 @@ export interface Functions {
   };
   "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
   "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
-  "yoke_private.schedules_fire": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.schedules_fire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
@@ -719,9 +774,13 @@ export interface Functions {
   "yoke_private.search_plain": { args: { text: string | null }; result: string | null };
   "yoke_private.search_text": { args: { body: JsonArgument }; result: string | null };
   "yoke_private.search_words": { args: { body: JsonArgument }; result: unknown };
+  "yoke_private.set_aside_delay": {
+    args: { state: string | null; message: string | null; began: Date | string | null; attempts: number | null };
+    result: unknown;
+  };
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
-  "yoke_private.stream_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.stream_prune": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.subschemas": { args: { schema: JsonArgument }; result: Row<"yoke_private.subschemas">[] };
   "yoke_private.subscribe": {
     args: {
@@ -734,11 +793,26 @@ export interface Functions {
     };
     result: undefined;
   };
-  "yoke_private.subscriptions_prune": { args: Record<never, never>; result: boolean | null };
+  "yoke_private.subscriptions_prune": { args: { max?: number | null }; result: boolean | null };
+  "yoke_private.suspects_pick": {
+    args: { workerId: string | null; profile: string | null; max: number | null; onlyTenant: string | null };
+    result: Row<"yoke_private.suspects_pick">;
+  };
   "yoke_private.target_of": { args: { messageId: string | null }; result: Row<"yoke_private.target_of">[] };
+  "yoke_private.tenant_delete_attempt": {
+    args: { tenantId: string | null; ids: readonly string[] | null; forumWait: string | null };
+    result: undefined;
+  };
   "yoke_private.tenant_rows": { args: { tenantId: string | null }; result: Row<"yoke_private.tenant_rows">[] };
   "yoke_private.tenants_waiting": {
-    args: { after: string | null; max: number | null; now: Date | string | null; profile: string | null };
+    args: {
+      after: string | null;
+      max: number | null;
+      now: Date | string | null;
+      profile: string | null;
+      only?: string | null;
+      except?: readonly string[] | null;
+    };
     result: string[] | null;
   };
   "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
@@ -763,6 +837,10 @@ export interface Functions {
     args: { turnId: string | null; monologueId: string | null };
     result: boolean | null;
   };
+  "yoke_private.turn_metadata": {
+    args: { conversationId: string | null; requesterId: string | null };
+    result: Row<"yoke_private.turn_metadata">;
+  };
   "yoke_private.turn_release": {
     args: {
       turnId: string | null;
@@ -776,7 +854,15 @@ export interface Functions {
   "yoke_private.turn_resume": { args: { turnId: string | null }; result: undefined };
   "yoke_private.turns_advance": { args: { turnIds: readonly string[] | null }; result: unknown };
   "yoke_private.turns_claim": {
-    args: { workerId: string | null; profile: string | null; max: number | null; afterTenant: string | null };
+    args: {
+      workerId: string | null;
+      profile: string | null;
+      max: number | null;
+      afterTenant: string | null;
+      running?: JsonArgument;
+      spare?: boolean | null;
+      onlyTenant?: string | null;
+    };
     result: Row<"yoke_private.turns_claim">;
   };
   "yoke_private.turns_commit": {
@@ -791,6 +877,7 @@ export interface Functions {
     args: { workerId: string | null; held: readonly string[] | null };
     result: undefined;
   };
+  "yoke_private.turns_set_aside": { args: { workerId: string | null }; result: undefined };
   "yoke_private.turns_start": {
     args: { monologueIds: readonly string[] | null; requesterIds: readonly string[] | null };
     result: Row<"yoke_private.live_turns">[];
@@ -799,6 +886,7 @@ export interface Functions {
     args: { turnIds: readonly string[] | null; monologueIds: readonly string[] | null };
     result: undefined;
   };
+  "yoke_private.undeclared_rows_delete": { args: { tenantId: string | null }; result: undefined };
   "yoke_private.undeclared_tables": { args: Record<never, never>; result: Row<"yoke_private.undeclared_tables">[] };
   "yoke_private.up_since": { args: Record<never, never>; result: Date | null };
   "yoke_private.usage_today": {
@@ -806,6 +894,8 @@ export interface Functions {
     result: Row<"yoke_private.usage_today">;
   };
   "yoke_private.wake": { args: { task: string | null }; result: undefined };
+  "yoke_private.with_monologues": { args: { forumIds: readonly string[] | null }; result: string[] | null };
+  "yoke_private.work_surrender": { args: { workerId: string | null }; result: undefined };
   "yoke_private.worker_heartbeat": { args: { worker: JsonArgument }; result: Row<"yoke_private.worker_heartbeat"> };
   "yoke_private.worker_remove": { args: { workerId: string | null }; result: undefined };
   "yoke_private.workers_reap": { args: { since: Date | string | null }; result: undefined };

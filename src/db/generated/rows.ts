@@ -244,6 +244,15 @@ export interface Rows {
     oldestAt: Date | null;
     createdAt: Date | null;
   };
+  "yoke.suspects": {
+    turnId: string | null;
+    tenantId: string | null;
+    status: string | null;
+    workerId: string | null;
+    deaths: number | null;
+    charges: number | null;
+    isApart: boolean | null;
+  };
   "yoke.tool_calls": {
     id: string | null;
     tenantId: string | null;
@@ -289,6 +298,7 @@ export interface Rows {
     finishedAt: Date | null;
     requesterActorId: string | null;
   };
+  "yoke.unremoved_files": { files: number | null; since: Date | null; cause: string | null };
   "yoke.usage": {
     id: string | null;
     tenantId: string | null;
@@ -380,6 +390,10 @@ export interface Rows {
     outages: number;
     delayedAt: Date | null;
     wasDelayed: boolean;
+    company: number;
+    charges: number;
+    chargedFor: string | null;
+    witnessed: string | null;
   };
   "yoke_private.new_message": {
     tenantId: string | null;
@@ -408,6 +422,7 @@ export interface Rows {
     createdAt: Date;
     gate: string | null;
     turnStatus: string | null;
+    cost: number;
   };
   "yoke_private.subscriptions": {
     id: string;
@@ -462,6 +477,8 @@ export interface Rows {
     viewersGone: unknown;
     turns: unknown;
     drafts: unknown;
+    lastMessageAt: string | null;
+    keptSeq: number | null;
   };
   "yoke.conversation_poll_messages": { item: number | null };
   "yoke.conversation_post_messages": { item: number | null; errorCode: string | null; error: string | null };
@@ -483,6 +500,18 @@ export interface Rows {
   };
   "yoke.key_create": { id: string | null; key: string | null };
   "yoke.key_mint_token": { token: string | null; expiresAt: Date | null };
+  "yoke.limit_admit": {
+    item: number | null;
+    tenantId: string | null;
+    keyId: string | null;
+    actorId: string | null;
+    expiresAt: Date | null;
+    bodyBytes: number | null;
+    streamId: string | null;
+    refusal: string | null;
+    retryAfterSeconds: number | null;
+  };
+  "yoke.limit_list": { name: string | null; value: number | null };
   "yoke.tenant_backlog": {
     stage: string | null;
     pending: number | null;
@@ -550,8 +579,19 @@ export interface Rows {
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
   "yoke_private.monologue_suspects": { unseen: number[] | null; history: number[] | null };
   "yoke_private.monologues_read": { entries: string | null };
-  "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
-  "yoke_private.outbox_ready": { id: number | null; destinationId: string | null };
+  "yoke_private.outbox_drain": {
+    copied: number | null;
+    leftOver: string | null;
+    isLarge: boolean | null;
+    lastTenant: string | null;
+  };
+  "yoke_private.outbox_ready": {
+    id: number | null;
+    tenantId: string | null;
+    cost: number | null;
+    destinationId: string | null;
+  };
+  "yoke_private.outbox_share": { ids: string[] | null; large: string[] | null };
   "yoke_private.search_index": {
     id: string | null;
     conversationId: string | null;
@@ -559,14 +599,21 @@ export interface Rows {
     seq: number | null;
   };
   "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
+  "yoke_private.suspects_pick": { picked: string[] | null; runsApart: boolean | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
+  "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
   "yoke_private.undeclared_tables": { tableName: string | null; hasTenantId: boolean | null };
   "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
-  "yoke_private.worker_heartbeat": { due: string[] | null; lost: unknown; migration: string | null };
+  "yoke_private.worker_heartbeat": {
+    due: string[] | null;
+    lost: unknown;
+    migration: string | null;
+    epoch: string | null;
+  };
 }
 
 export type TableName =
