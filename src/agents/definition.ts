@@ -2,6 +2,8 @@ import { SetupError } from "../core/errors.js";
 import type { Model, ModelResolver } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
 import { type AgentConfig, type AgentDefinition, type Config, coreSettings, type Schemas } from "./config.js";
+import { resolveModels } from "./model-list.js";
+import { checkStoredOptions } from "./provider-options.js";
 import { type AgentTool, describeTools } from "./tool.js";
 
 export interface Agent<Context = never> {
@@ -70,6 +72,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
       : "a config file entry of exactly that name";
     throw new UnknownHereError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
   }
+  checkStoredOptions(stored, subject);
   const definition = parseSettings(schemas.definition, settings, subject);
 
   if (definition.forward === "final")
@@ -89,7 +92,8 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
   // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
   describeTools(tools);
   const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");
-  return { name, definition, model: resolveModel(definition.model), tools, hasStoredTools };
+  const model = resolveModels(definition.model, config.agents, resolveModel);
+  return { name, definition, model, tools, hasStoredTools };
 }
 
 function own<Value>(record: Record<string, Value>, key: string): Value | undefined {

@@ -1,4 +1,4 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { JsonObject, Part, PartInput } from "./body.js";
 import type { Usage } from "./usage.js";
 
@@ -10,13 +10,29 @@ export interface InferenceMessage {
   author?: string;
   /** A short code for the speaker that outlasts a change of name and a compaction. */
   authorId?: string;
+  /** When an input was sent, in ISO 8601 and UTC. */
+  sentAt?: string;
+  /** The sender's `metadata.timeZone` at that time, unchecked. */
+  timeZone?: string;
+  /** The message that an input replies to. */
+  replyTo?: Quote;
   body: { parts: Part[] };
+}
+
+export interface Quote {
+  /** At most 300 characters of it. */
+  text: string;
+  sentAt: string;
+  /** The agent said it. */
+  isOwn: boolean;
 }
 
 export interface ToolDescription {
   name: string;
   description: string;
   inputSchema: JsonObject;
+  /** Set for a tool that a provider runs itself: its id in the AI SDK, and its settings. */
+  provider?: { id: `${string}.${string}`; args: Record<string, unknown> };
 }
 
 export interface BlobContent {
@@ -66,14 +82,19 @@ export interface ModelRequest {
   messages: readonly InferenceMessage[];
   tools: readonly ToolDescription[];
   signal: AbortSignal;
-  /** Absent for a step of a turn. A `probe` only checks that the instructions fit, and its answer is discarded. */
+  /** Absent for a step of a turn. A `probe` only tests whether a request is too long, and its answer is discarded. */
   purpose?: "summary" | "probe";
   maxOutputTokens?: number;
   temperature?: number;
+  providerOptions?: SharedV3ProviderOptions;
   /** How much of one attached text file the window has room for. */
   maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */
   onText?: (delta: string) => void;
+  /** Takes back all that `onText` was given. What it is given next starts a new draft. */
+  onRetract?: () => void;
+  /** Counts each piece that a provider sends, against the limit on what a model writes. A function's `onText` does. */
+  onOutput?: (characters: number) => void;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }
@@ -82,7 +103,7 @@ export interface ModelResponse {
   parts: PartInput[];
   usage?: Partial<Usage>;
   /** Why the model stopped, when it did not simply finish. Tools do not run after such a stop. */
-  cutOff?: "length" | "content-filter" | "error";
+  cutOff?: "length" | "content-filter" | "error" | "unknown";
 }
 
 export interface ModelFunction {
@@ -96,6 +117,10 @@ export interface Model {
   name: string;
   /** Tells this model, at its address and under its key, from every other. It holds no secret. */
   identity: string;
+  /** Stands for `identity` under `modelLimits`, which objects or functions of one name share between agents. */
+  limitedAs?: string;
+  /** The model to use while this one is down or limited. */
+  fallBack?: Model;
   /** False for `demo` and for a model function. */
   isProvider: boolean;
   call: ModelFunction;
@@ -103,5 +128,8 @@ export interface Model {
 
 /** `demo`, `provider:model`, an AI SDK model or a function. */
 export type ModelChoice = string | LanguageModelV3 | ModelFunction;
+
+/** A model, or a list in which each is the fall-back of the one before it. */
+export type ModelSetting = ModelChoice | readonly ModelChoice[];
 
 export type ModelResolver = (model: ModelChoice) => Model;

@@ -1,5 +1,7 @@
 import pg from "pg";
 import { isErrorCode, YokeError } from "../core/errors.js";
+import { parseJson, stringifyJson } from "../core/json.js";
+import { fromDriver } from "./faults.js";
 
 /** A pg pool, or a client that may be inside the caller's transaction. */
 export interface Queryable {
@@ -15,7 +17,7 @@ export function jsonb(value: unknown): string | undefined;
 export function jsonb(value: unknown): string | undefined {
   let text: string | undefined;
   try {
-    text = JSON.stringify(value);
+    text = stringifyJson(value);
   } catch (error) {
     throw error instanceof RangeError
       ? new YokeError("YK413", "the value is too large or too deeply nested to store", { cause: error })
@@ -34,8 +36,8 @@ const parsers = new Map<number, (text: string) => unknown>([
   // pg would make it midnight in the local zone, which is another day in UTC.
   [DATE, String],
   [TIMESTAMPTZ, pg.types.getTypeParser(TIMESTAMPTZ)],
-  [JSON_OID, JSON.parse],
-  [JSONB, JSON.parse],
+  [JSON_OID, parseJson],
+  [JSONB, parseJson],
 ]);
 const types = {
   getTypeParser: (oid: number) => parsers.get(oid) ?? pg.types.getTypeParser(oid),
@@ -60,19 +62,20 @@ function translate(error: unknown): unknown {
   if (error instanceof YokeError) return error;
   const { code, message } = error as Partial<pg.DatabaseError>;
   // Class 22 is PostgreSQL refusing an argument, such as a malformed uuid, before Yoke's function could.
-  const own = code === "54001" ? "YK413" : code?.startsWith("22") ? "YK400" : code;
+  const own = code === "54001" ? "YK413" : String(code).startsWith("22") ? "YK400" : code;
   return isErrorCode(own) ? new YokeError(own, String(message), { cause: error }) : error;
 }
 
 /** Runs one statement, and gives its rows camelCase keys. Never prepared by name, so it passes through any pooler. */
 export async function query<Row>(db: Queryable, text: string, values: unknown[] = []): Promise<Row[]> {
   const storable = values.map((value) => (typeof value === "string" ? value.replaceAll("\0", "\uFFFD") : value));
+  let rows: unknown[];
   try {
-    const { rows } = await db.query({ text, values: storable, types });
-    return (rows as Record<string, unknown>[]).map(camelRow) as Row[];
+    ({ rows } = await db.query({ text, values: storable, types }));
   } catch (error) {
-    throw translate(error);
+    throw translate(fromDriver(error));
   }
+  return (rows as Record<string, unknown>[]).map(camelRow) as Row[];
 }
 
 export async function queryOne<Row>(db: Queryable, text: string, values?: unknown[]): Promise<Row> {

@@ -5,8 +5,12 @@ export interface Status {
   turns: { status: string; count: number; inputTokens: number; outputTokens: number }[];
   /** The ten commonest reasons for which turns are queued again. */
   delays: { turns: number; since: Date; cause: string }[];
+  /** The models that calls are held back from. */
+  outages: { model: string; state: string; waitingTurns: number; nextCallAt: Date; cause: string }[];
   /** The latest ten turns that failed. */
   failures: { id: string; tenantId: string; conversationId: string; finishedAt: Date; error: string }[];
+  /** Erased files whose bytes a worker has tried and failed to remove. */
+  unremovedFiles: { files: number; since: Date; cause: string }[];
   workers: {
     id: string;
     hostname: string;
@@ -43,11 +47,16 @@ export async function readStatus(db: Queryable): Promise<Status> {
       `select count(*) as turns, min(created_at) as since, error as cause from yoke.turns
       where finished_at is null and status = 'queued' and error is not null group by error order by 1 desc, 2 limit 10`,
     ),
+    outages: await query(
+      db,
+      "select model, state, waiting_turns, next_call_at, cause from yoke.model_outages order by 3 desc, 1 limit 10",
+    ),
     failures: await query(
       db,
       `select id, tenant_id, conversation_id, finished_at, error
       from yoke.turns where status = 'failed' order by finished_at desc limit 10`,
     ),
+    unremovedFiles: await query(db, "select files, since, cause from yoke.unremoved_files order by since"),
     workers: await query(
       db,
       `select id, hostname, pid, concurrency, running_turns, listening, started_at

@@ -1,12 +1,15 @@
 import type { Json } from "../core/body.js";
 import type { Identity } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
+import { shrinking } from "./batch-size.js";
 import { Batcher } from "./batcher.js";
 import { type Args, call } from "./call.js";
+import { isBatchFault } from "./faults.js";
 import type { Composites } from "./generated/composites.js";
 import { EncodedJson } from "./json-argument.js";
 import type { Narrowed } from "./narrowed.js";
 import { jsonb, type Queryable } from "./query.js";
+import type { SharedConnections } from "./shared-connections.js";
 
 /** A worker's hold on a turn. A write is refused unless its fence is the turn's current one. */
 export interface TurnHold {
@@ -18,7 +21,10 @@ export interface RunningCall {
   id: string;
   name: string;
   kind: "worker" | "sql";
+  toolCallId: string;
   input: Json;
+  /** Set when the call may run only with this parsed input, as after an approval. */
+  checked: { input: Json } | null;
 }
 
 export interface TurnState extends TurnHold {
@@ -29,12 +35,22 @@ export interface TurnState extends TurnHold {
   actorId: string;
   monologueId: string;
   lastSeq: number;
+  /** Tells the message at `lastSeq` from one that took its place after a failover. */
+  lastMessageAt: string | null;
+  /** Changes when commits may have been lost, and versions reused. Whatever is kept between turns is keyed by it. */
+  epoch: string;
   /** Rises when an entry changes, such as by erasure. */
   historyVersion: number;
   steps: number;
   stepsBeforeRetry: number;
   failures: number;
+  /** Tries of this step that met an outage. They are not among its failures. */
+  outages: number;
+  /** How long ago the first of them was, or the step first had to wait for a provider. */
+  delayedMs: number | null;
+  /** How many of its workers have died since it last stored something, and for how many of those it is blamed. */
   crashes: number;
+  charges: number;
   /** Work on the monologue that a capability is to do before the next step. */
   chores: string[];
   /** The turn answers nothing, and ends with its last chore. */
@@ -64,12 +80,21 @@ export type TurnChange = {
 
 type Claimed = Narrowed<"yoke_private.turns_claim", { states: TurnState[]; more: boolean }>;
 
-export function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim">): Promise<Claimed> {
-  return call(db, "yoke_private.turns_claim", claim) as Promise<Claimed>;
+export async function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_claim">): Promise<Claimed> {
+  try {
+    return await shrinking(
+      claim.max ?? 1,
+      (max) => call(db, "yoke_private.turns_claim", { ...claim, max }) as Promise<Claimed>,
+    );
+  } catch (error) {
+    if (isBatchFault(error)) await call(db, "yoke_private.turns_set_aside", { workerId: claim.workerId });
+    throw error;
+  }
 }
 
 export interface Commit {
   hold: TurnHold;
+  tenantId: string;
   /** Stored in order, if the hold is still good. */
   changes: TurnChange[];
   /** Stored in any case. */
@@ -87,30 +112,37 @@ interface Item {
   json: string;
 }
 
+/** A commit that is longer would hold up the turns that share its transaction. */
+const mergedCharacters = 32_000;
+
 /** Stores the commits of concurrent turns in shared transactions. Sending one twice stores it once. */
-export function mergeCommits(db: Queryable): (commit: Commit) => Promise<Committed> {
-  const batcher = new Batcher<{ hold: TurnHold; json: string; changes: Item[]; facts: Item[] }, Committed>(
-    async (batch) => {
-      const commits = batch.map(({ item }) => item);
-      const { states, busy } = (await call(db, "yoke_private.turns_commit", {
-        holds: commits.map(({ hold }) => hold),
-        changes: byKind(commits.map(({ changes }) => changes)),
-        facts: byKind(commits.flatMap(({ facts }) => facts.map((fact) => [fact]))),
-      })) as Answer;
-      const byTurn = new Map(states.map((state) => [state.turnId, state]));
-      for (const { item, resolve } of batch) {
-        const { turnId, fence } = item.hold;
-        const state = byTurn.get(turnId);
-        resolve(state?.fence === fence ? state : busy?.includes(turnId) ? "busy" : "over");
-      }
-    },
-  );
-  return ({ hold, changes, facts }) => {
+export function mergeCommits(db: Queryable, bulkDb: SharedConnections): (commit: Commit) => Promise<Committed> {
+  const shared = commitBatcher(db);
+  return ({ hold, tenantId, changes, facts }) => {
     const { turnId, fence } = hold;
     const toItem = (change: TurnChange): Item => ({ kind: change.kind, json: jsonb({ turnId, fence, ...change }) });
     const items = changes.map(toItem);
-    return batcher.add({ hold, json: items.map(({ json }) => json).join(), changes: items, facts: facts.map(toItem) });
+    const json = items.map((item) => item.json).join();
+    const batcher = json.length > mergedCharacters ? commitBatcher(bulkDb(tenantId)) : shared;
+    return batcher.add({ hold, json, changes: items, facts: facts.map(toItem) });
   };
+}
+
+function commitBatcher(db: Queryable) {
+  return new Batcher<{ hold: TurnHold; json: string; changes: Item[]; facts: Item[] }, Committed>(async (batch) => {
+    const commits = batch.map(({ item }) => item);
+    const { states, busy } = (await call(db, "yoke_private.turns_commit", {
+      holds: commits.map(({ hold }) => hold),
+      changes: byKind(commits.map(({ changes }) => changes)),
+      facts: byKind(commits.flatMap(({ facts }) => facts.map((fact) => [fact]))),
+    })) as Answer;
+    const byTurn = new Map(states.map((state) => [state.turnId, state]));
+    for (const { item, resolve } of batch) {
+      const { turnId, fence } = item.hold;
+      const state = byTurn.get(turnId);
+      resolve(state?.fence === fence ? state : busy?.includes(turnId) ? "busy" : "over");
+    }
+  });
 }
 
 /** Every list's first item, then every second one, and so on, gathered by kind so that one call stores many. */

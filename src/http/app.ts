@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { SetupError } from "../core/errors.js";
+import { stringifyJson } from "../core/json.js";
 import { type Authenticated, authenticate } from "./authenticate.js";
 import { mountConsole } from "./console.js";
 import { errorResponse, HttpError } from "./errors.js";
@@ -65,7 +66,8 @@ async function answer(context: HttpContext, route: Route, services: Services): P
     const call = { caller, tenant, context, services, hold, checkCredential };
     const result = await route.handle({ ...call, ...(await readInput(call, route, bodyBytes)) });
     if (route.produces || result instanceof Response) return result as Response;
-    return route.returns ? context.json(result as object, route.status ?? 200) : context.body(null, 204);
+    if (!route.returns) return context.body(null, 204);
+    return context.body(stringifyJson(result), route.status ?? 200, { "Content-Type": "application/json" });
   });
 }
 

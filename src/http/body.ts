@@ -1,4 +1,5 @@
 import { limits } from "../core/body.js";
+import { parseJson } from "../core/json.js";
 import { bytesPerValue, type JsonShape, shapeOf } from "../core/json-shape.js";
 import { HttpError } from "./errors.js";
 import type { Call } from "./route.js";
@@ -60,7 +61,7 @@ export async function readJson(call: Receiver & Pick<Call, "caller" | "services"
   }
   hold.take(copies + bytesPerValue * shape.values);
   await services.pace.wait(caller.tenantId, bytesPerValue * shape.values);
-  return orMalformed(() => JSON.parse(text || "{}"));
+  return orMalformed(() => parseJson(text || "{}"));
 }
 
 function orMalformed<Value>(read: () => Value): Value {

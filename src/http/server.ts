@@ -17,6 +17,7 @@ import { withConnection } from "../db/connections/with-connection.js";
 import { mergeAdmissions } from "../db/credentials.js";
 import { OpenStreams } from "../db/open-streams.js";
 import { assertSchema } from "../db/schema/migrate.js";
+import { announcingStorage } from "./announce-storage.js";
 import { createApp } from "./app.js";
 import { mountBridges } from "./bridges.js";
 import { watchConnection } from "./connection.js";
@@ -95,7 +96,8 @@ export async function startServer(
   const admit = mergeAdmissions(pool);
   const openStreams = new OpenStreams(pool);
   const services: Services = {
-    ...{ database, memory, pace, blobs, log, feeds, openStreams, stalledReaderMs },
+    ...{ database, memory, pace, log, feeds, openStreams, stalledReaderMs },
+    blobs: announcingStorage(blobs, pool, log),
     admit: (secret, demand) => admit(aliases.get(secret) ?? secret, demand),
   };
   const app = createApp(services, corsOrigins);

@@ -49,13 +49,14 @@ t.test("a definition has safe defaults", async (t) => {
     maxSteps: 20,
     contextTokens: 100_000,
     failureNotice: "Sorry, something went wrong and I could not answer.",
+    cutOffNotice: "[This answer was cut off.]",
     respond: "always",
     forward: "all",
     maxTokensPerDay: null,
     maxCostPerDay: null,
     maxChainTurns: 8,
     modelTimeoutMs: 300_000,
-    maxAttempts: 5,
+    retryForMs: 900_000,
   });
 });
 

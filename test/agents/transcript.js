@@ -1,9 +1,10 @@
+import { MemoryBudget } from "../../dist/actors/turn/memory-budget.js";
 import { modelCaller } from "../../dist/actors/turn/model-call.js";
 import { contextOf } from "../../dist/actors/turn/scope.js";
 import { passWith, takeStep } from "../../dist/actors/turn/step/take-step.js";
 import { resolveAgent } from "../../dist/agents/definition.js";
 import { buildPrompt } from "../../dist/agents/prompt.js";
-import { compaction, usage } from "../../dist/capabilities/all.js";
+import { compaction, usage, window } from "../../dist/capabilities/all.js";
 import { createModelResolver } from "../../dist/models/index.js";
 import { readConfig, schemas } from "../../dist/tasks/configuration.js";
 import { converting } from "../files/converting.js";
@@ -81,12 +82,14 @@ export class Transcript {
     const viewer = (call, next) => next(call.isPublic ? { ...call, request: { ...call.request, onText } } : call);
     const started = [
       { order: 0, middleware: viewer, ...compaction.start({}) },
+      { order: window.order, ...window.start({}) },
       { order: usage.order, ...usage.start({ config: { prices: {} } }) },
       { order: 0, loadHistory: (step) => void Object.assign(step, { readBlob: readBlob && converting(readBlob) }) },
       ...hooks,
     ];
+    const memory = new MemoryBudget(1e9, 1).lease("acme");
     const [change] = await takeStep(
-      { context: contextOf(turn, agent), turn, agent, signal, record: (fact) => facts.push(fact) },
+      { context: contextOf(turn, agent), turn, agent, signal, memory, record: (fact) => facts.push(fact) },
       {
         hooks: started,
         pass: passWith(started),

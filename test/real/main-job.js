@@ -22,9 +22,11 @@ const total = (exchanges, field) => exchanges.reduce((sum, { usage }) => sum + (
 const usageOf = (exchanges) => [total(exchanges, "prompt_tokens"), total(exchanges, "completion_tokens")];
 const recordedUsage = (turn) => [Number(turn.input_tokens), Number(turn.output_tokens)];
 
+const posted = ({ text, finishReason }) => (finishReason === "length" ? `${text}\n\n[This answer was cut off.]` : text);
+
 function isAnswered(t, { turn, exchanges, replies }) {
   t.strictSame([turn.status, turn.error], ["done", null], "the turn is done");
-  t.strictSame(replies, [exchanges.at(-1).text], "the forum has the model's last answer, once");
+  t.strictSame(replies, [posted(exchanges.at(-1))], "the forum has the model's last answer, once");
 }
 
 t.test("a post in plain SQL is answered, and a viewer sees the reply as it is written", async (t) => {
@@ -46,7 +48,7 @@ t.test("a post in plain SQL is answered, and a viewer sees the reply as it is wr
   const message = await events.first("message", ({ id }) => id === messageId);
   const draft = events.all("draft").reduce((text, more) => text + more.text, "");
   t.ok(draft !== "" && exchange.text.startsWith(draft), "the drafts are the answer's beginning", { draft });
-  t.equal(message.body.parts[0].text, exchange.text, "and the message replaces them");
+  t.equal(message.body.parts[0].text, posted(exchange), "and the message replaces them");
 });
 
 t.test("a second turn sees the first", async (t) => {
@@ -59,10 +61,21 @@ t.test("a second turn sees the first", async (t) => {
   isAnswered(t, second);
   t.strictSame(after.sent.messages.slice(0, -1), [
     ...before.sent.messages,
-    { role: "assistant", content: before.text },
+    { role: "assistant", content: posted(before) },
   ]);
   t.match(said("user", after), [/Biscuit/, /What is my dog called\?/]);
   t.ok(after.usage.prompt_tokens_details.cached_tokens >= before.usage.prompt_tokens, "the server reuses its cache");
+});
+
+t.test("the tag that the model copies from its input is not posted", async (t) => {
+  const forum = await openForum("echoing", { maxOutputTokens: 80 });
+  relay.addOnce = { logit_bias: [] };
+  const { exchanges, replies } = await forum.ask("My dog is called Biscuit. What do dogs eat?");
+  const [firstLine] = replies[0].trim().split("\n");
+
+  t.match(exchanges, { length: 1, 0: { text: /^<message from=/ } });
+  t.notMatch(replies[0], /<\/?message/);
+  t.match(exchanges[0].text, firstLine, "its words are");
 });
 
 t.test("a forced tool call runs once, and the model gets its result", async (t) => {
@@ -92,6 +105,18 @@ t.test("a forced tool call runs once, and the model gets its result", async (t) 
   t.strictSame(recordedUsage(asked.turn), usageOf(asked.exchanges));
 });
 
+t.test("the server's template demands alternating roles, and two posts in a row are answered", async (t) => {
+  const user = { role: "user", content: "Hello" };
+  t.match(await llama.promptOf({ messages: [user] }), "Hello");
+  t.equal(await llama.promptOf({ messages: [user, user] }), undefined, "the template refuses two inputs in a row");
+
+  const forum = await openForum("alternating");
+  const asked = await forum.ask("I have a cat.", "What do cats eat?");
+  isAnswered(t, asked);
+  t.match(asked.exchanges, { length: 1, 0: { status: 200 } });
+  t.match(said("user", asked.exchanges[0]), [/I have a cat.*What do cats eat/s]);
+});
+
 t.test("a conversation that outgrows the server's window is compacted, and goes on", async (t) => {
   // contextTokens keeps its default, far above the window, so only the server can tell Yoke.
   const forum = await openForum("outgrowing");
@@ -106,7 +131,7 @@ t.test("a conversation that outgrows the server's window is compacted, and goes 
   isAnswered(t, asked);
   const summarised = summaries.flatMap((summary) => said("user", summary)).join("\n");
   for (const place of ["Leeds", "York", "Dublin"]) t.match(summarised, place, "the old posts were summarised");
-  const [summary, ...posts] = said("user", step);
+  const [summary, ...posts] = said("user", step).flatMap((text) => text.split(/(?=<message from)/));
   const undefused = (text) => text.trim().replaceAll("&lt;", "<");
   t.match(summary, 'from="[summary]"');
   t.match(undefused(summary), undefused(summaries.at(-1).text), "the prompt starts with the model's summary");
@@ -126,7 +151,8 @@ t.test("a conversation that outgrows the server's window is compacted, and goes 
 t.test("an answer that the window has no room for is written again, not delivered in part", async (t) => {
   const forum = await openForum("filling");
   const opening = stories[0].repeat(22);
-  const [{ sent, text }] = (await forum.ask(opening)).exchanges;
+  const [first] = (await forum.ask(opening)).exchanges;
+  const [sent, text] = [first.sent, posted(first)];
   // " la" is one token, so the post can be padded until its prompt leaves the answer two.
   const padded = (count) => `Sing${" la".repeat(count)}. Tell me about the sea.`;
   const post = { role: "user", content: sent.messages.at(-1).content.replace(opening, padded(0)) };

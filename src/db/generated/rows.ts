@@ -158,6 +158,14 @@ export interface Rows {
     trace: unknown;
   };
   "yoke.migrations": { name: string; hash: string; appliedAt: Date };
+  "yoke.model_outages": {
+    model: string | null;
+    state: string | null;
+    cause: string | null;
+    downSince: Date | null;
+    nextCallAt: Date | null;
+    waitingTurns: number | null;
+  };
   "yoke.monologues": {
     id: string | null;
     tenantId: string | null;
@@ -236,6 +244,15 @@ export interface Rows {
     oldestAt: Date | null;
     createdAt: Date | null;
   };
+  "yoke.suspects": {
+    turnId: string | null;
+    tenantId: string | null;
+    status: string | null;
+    workerId: string | null;
+    deaths: number | null;
+    charges: number | null;
+    isApart: boolean | null;
+  };
   "yoke.tool_calls": {
     id: string | null;
     tenantId: string | null;
@@ -281,6 +298,7 @@ export interface Rows {
     finishedAt: Date | null;
     requesterActorId: string | null;
   };
+  "yoke.unremoved_files": { files: number | null; since: Date | null; cause: string | null };
   "yoke.usage": {
     id: string | null;
     tenantId: string | null;
@@ -315,6 +333,27 @@ export interface Rows {
     turnId: string | null;
     messageId: string | null;
   };
+  "yoke_private.gates": {
+    id: string;
+    model: string;
+    usedAt: Date;
+    requestsPerMinute: number | null;
+    tokensPerMinute: number | null;
+    concurrency: number | null;
+    cause: string | null;
+    failingSince: Date | null;
+    failedForumIds: string[];
+    evidence: number;
+    downSince: Date | null;
+    closedUntil: Date;
+    nextCallAt: Date;
+    firstPace: number | null;
+    pacedSince: Date | null;
+    doublingSeconds: number | null;
+    isRateLimited: boolean;
+    lastTenantId: string;
+    sweptAt: Date;
+  };
   "yoke_private.joins": {
     id: string;
     tenantId: string;
@@ -348,6 +387,13 @@ export interface Rows {
     requesterActorId: string | null;
     chores: string[];
     onlyChores: boolean;
+    outages: number;
+    delayedAt: Date | null;
+    wasDelayed: boolean;
+    company: number;
+    charges: number;
+    chargedFor: string | null;
+    witnessed: string | null;
   };
   "yoke_private.new_message": {
     tenantId: string | null;
@@ -376,6 +422,7 @@ export interface Rows {
     createdAt: Date;
     gate: string | null;
     turnStatus: string | null;
+    cost: number;
   };
   "yoke_private.subscriptions": {
     id: string;
@@ -430,6 +477,8 @@ export interface Rows {
     viewersGone: unknown;
     turns: unknown;
     drafts: unknown;
+    lastMessageAt: string | null;
+    keptSeq: number | null;
   };
   "yoke.conversation_poll_messages": { item: number | null };
   "yoke.conversation_post_messages": { item: number | null; errorCode: string | null; error: string | null };
@@ -451,6 +500,18 @@ export interface Rows {
   };
   "yoke.key_create": { id: string | null; key: string | null };
   "yoke.key_mint_token": { token: string | null; expiresAt: Date | null };
+  "yoke.limit_admit": {
+    item: number | null;
+    tenantId: string | null;
+    keyId: string | null;
+    actorId: string | null;
+    expiresAt: Date | null;
+    bodyBytes: number | null;
+    streamId: string | null;
+    refusal: string | null;
+    retryAfterSeconds: number | null;
+  };
+  "yoke.limit_list": { name: string | null; value: number | null };
   "yoke.tenant_backlog": {
     stage: string | null;
     pending: number | null;
@@ -503,24 +564,56 @@ export interface Rows {
   };
   "yoke_private.definition_version": { version: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
+  "yoke_private.gate_enter": {
+    hindrance: string | null;
+    cause: string | null;
+    waitMs: number | null;
+    isNeeded: boolean | null;
+  };
+  "yoke_private.gates_review": {
+    gateId: string | null;
+    model: string | null;
+    state: string | null;
+    cause: string | null;
+  };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
+  "yoke_private.monologue_suspects": { unseen: number[] | null; history: number[] | null };
   "yoke_private.monologues_read": { entries: string | null };
-  "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
-  "yoke_private.outbox_ready": { id: number | null; destinationId: string | null };
+  "yoke_private.outbox_drain": {
+    copied: number | null;
+    leftOver: string | null;
+    isLarge: boolean | null;
+    lastTenant: string | null;
+  };
+  "yoke_private.outbox_ready": {
+    id: number | null;
+    tenantId: string | null;
+    cost: number | null;
+    destinationId: string | null;
+  };
+  "yoke_private.outbox_share": { ids: string[] | null; large: string[] | null };
   "yoke_private.search_index": {
     id: string | null;
     conversationId: string | null;
     branchId: string | null;
     seq: number | null;
   };
+  "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
+  "yoke_private.suspects_pick": { picked: string[] | null; runsApart: boolean | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
+  "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
   "yoke_private.undeclared_tables": { tableName: string | null; hasTenantId: boolean | null };
   "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
-  "yoke_private.worker_heartbeat": { due: string[] | null; lost: unknown; migration: string | null };
+  "yoke_private.worker_heartbeat": {
+    due: string[] | null;
+    lost: unknown;
+    migration: string | null;
+    epoch: string | null;
+  };
 }
 
 export type TableName =
@@ -534,6 +627,7 @@ export type TableName =
   | "yoke.migrations"
   | "yoke.participants"
   | "yoke.stream"
+  | "yoke_private.gates"
   | "yoke_private.joins"
   | "yoke_private.live_turns"
   | "yoke_private.outbox"

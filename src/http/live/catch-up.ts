@@ -28,6 +28,10 @@ export class CatchUp {
     return this.#shown.seq;
   }
 
+  lost(snapshot: Snapshot): LiveEvent[] {
+    return this.#shown.lost(snapshot);
+  }
+
   async next(snapshot: Snapshot): Promise<LiveEvent[]> {
     const shown = this.#shown;
     if (!this.#holdExactly(this.#wantedBytes)) return [];

@@ -18,6 +18,9 @@ export interface Draft {
 /** A timeline at one moment. */
 export interface Snapshot {
   lastSeq: number;
+  lastMessageAt: string | null;
+  /** For each time that the database has lost messages, the last seq that it kept. */
+  keptSeqs: number[];
   erasures: number;
   erasedSeqs: number[];
   turns: LiveTurn[];
@@ -56,7 +59,15 @@ export class Feed {
   readonly #pages: Pages;
   /** For the text of the snapshot's drafts. */
   readonly #hold: Hold;
-  #snapshot: Snapshot = { lastSeq: -1, erasures: 0, erasedSeqs: [], turns: [], drafts: [] };
+  #snapshot: Snapshot = {
+    lastSeq: -1,
+    lastMessageAt: null,
+    keptSeqs: [],
+    erasures: 0,
+    erasedSeqs: [],
+    turns: [],
+    drafts: [],
+  };
   #alertUntil = 0;
   #rollCallAt = Date.now();
   #version = "";
@@ -119,7 +130,10 @@ export class Feed {
       activity = await this.#sources.poll({
         ...this.#timeline,
         viewerActorIds: [...new Set(viewers.flatMap(({ actorId }) => actorId ?? []))],
-        erasures: this.#snapshot.erasures,
+        // After an outage the same count may stand for other erasures.
+        erasures: this.#isFailing ? -1 : this.#snapshot.erasures,
+        lastSeq: this.#snapshot.lastSeq,
+        lastMessageAt: this.#snapshot.lastMessageAt,
         drafts: Date.now() < this.#noDraftsUntil ? null : Object.fromEntries(held),
       });
       this.#isFailing = false;
@@ -140,22 +154,23 @@ export class Feed {
     }
   }
 
-  #advance({ lastSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
+  #advance({ lastSeq, lastMessageAt, keptSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
     const before = this.#snapshot;
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
     this.#pages.forget();
     const version = JSON.stringify([
-      lastSeq,
+      lastMessageAt,
       erasures,
       turns,
       Object.values(drafts).map(({ id, chunks }) => [id, chunks]),
     ]);
-    if (version === this.#version) return;
+    if (version === this.#version && !erasedSeqs) return;
     this.#version = version;
     this.#snapshot = {
-      ...{ lastSeq, erasures, turns },
-      erasedSeqs: erasedSeqs ?? before.erasedSeqs,
+      ...{ lastSeq, lastMessageAt, erasures, turns },
+      keptSeqs: keptSeq === null ? before.keptSeqs : [...before.keptSeqs, keptSeq],
+      erasedSeqs: erasedSeqs ?? (keptSeq === null ? before.erasedSeqs : []),
       drafts: Object.entries(drafts).map(([turnId, { id, chunks, text }]) => {
         const held = before.drafts.find((draft) => draft.id === id);
         const { participantId } = held ?? (turns.find((turn) => turn.id === turnId) as LiveTurn);
