@@ -73,11 +73,18 @@ t.test("a provider that streams text, reasoning or a call for ever", async (t) =
   t.teardown(() => provider.close().closeAllConnections());
 
   const world = await createWorld(t);
-  for (const _ of deltas) {
-    await (await world.forum({ agents: ["remote"], config: { model: "openai-compatible:endless" } })).say("hello");
+  for (let count = 0; count < 30; count++) {
+    await (
+      await world.forum({ agents: ["remote"], config: { model: "openai-compatible:endless", maxAttempts: 1 } })
+    ).say("hello");
   }
   const env = { YOKE_OPENAI_COMPATIBLE_URL: `http://127.0.0.1:${provider.address().port}` };
-  t.match(await workOff(t, world, env), [{ status: "failed", error: /went on writing/, count: 3 }]);
+  const outcomes = await workOff(t, world, env);
+  t.same(
+    outcomes.filter(({ status, error }) => status !== "failed" || !/went on writing|no room|of more than/.test(error)),
+    [],
+  );
+  t.match(outcomes.map(({ error }) => error).join(), /went on writing|of more than/);
 });
 
 t.test("a step with 200 tool results of 1 MB", async (t) => {

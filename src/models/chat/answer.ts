@@ -21,9 +21,9 @@ export class ChatAnswer {
   #usage: Fields = {};
   #isRefusal = false;
 
-  constructor(emit: ProviderCall["emit"]) {
+  constructor(emit: ProviderCall["emit"], onOutput?: ProviderCall["request"]["onOutput"]) {
     this.#emit = emit;
-    this.#calls = new ChatCalls(emit);
+    this.#calls = new ChatCalls(emit, onOutput);
   }
 
   take(chunk: Fields, source: string): void {

@@ -18,12 +18,15 @@ const callCharacters = 1000;
 /** Puts tool calls together from their pieces, which servers number and name in many ways. */
 export class ChatCalls {
   readonly #emit: ProviderCall["emit"];
+  readonly #onOutput: ProviderCall["request"]["onOutput"];
   readonly #calls: Call[] = [];
   /** The latest call under each index and each id. */
   readonly #places = new Map<number | string, Call>();
   #size = 0;
 
-  constructor(emit: ProviderCall["emit"]) {
+  /** Pieces are held back until the end, so each is counted with `onOutput` as it comes. */
+  constructor(emit: ProviderCall["emit"], onOutput?: ProviderCall["request"]["onOutput"]) {
+    this.#onOutput = onOutput;
     this.#emit = emit;
   }
 
@@ -76,6 +79,7 @@ export class ChatCalls {
     call.input = (call.input === "{}" || !isFragment) && input.trim() ? input : call.input + input;
     if (call.id) this.#places.set(call.id, call);
     if (isNumbered) this.#places.set(index, call);
+    this.#onOutput?.(input.length);
     this.#size += id.length + name.length + input.length + signature.length;
     if (this.#size > maxEventCharacters) throw tooLarge("tool calls");
   }

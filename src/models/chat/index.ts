@@ -15,9 +15,9 @@ export function chatExchange(env: Environment, baseURL: string, apiKey: string |
     ...(apiKey && { authorization: `Bearer ${apiKey}` }),
   };
   let saysStop = false;
-  return async ({ options, emit }) => {
+  return async ({ request, options, emit }) => {
     const body = JSON.stringify(chatRequest(modelId, options));
-    const answer = new ChatAnswer(emit);
+    const answer = new ChatAnswer(emit, request.onOutput);
     const events = await post(env, { url, headers, body, signal: options.abortSignal });
     const isDone = await readEvents(events, (event, source) => answer.take(event, source));
     saysStop ||= answer.reason === "stop";
