@@ -9,9 +9,10 @@ create table yoke_private.workers (
   started_at timestamptz not null default yoke_private.now(),
   seen_at timestamptz not null default yoke_private.now(),
   steady_since timestamptz not null default '-infinity', -- the end of its latest gap in heartbeats
-  profile text not null default '', -- the same for workers whose files have the same agents and tools
+  profile text not null default '', -- the same for workers whose files have the same agents and tools, and storage
   agents jsonb not null default '{}', -- by name, the settings in its file that ingestion and egress act on
-  only_tenant_id text -- set if it works for that tenant alone
+  only_tenant_id text, -- set if it works for that tenant alone
+  is_stalled boolean not null default false -- its heartbeats get through, and its work does not
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

@@ -27,6 +27,7 @@ interface Held {
 }
 
 const nothing: Held = { entries: [], bytes: 0 };
+const keyOf = ({ turn }: Reader): string => `${turn.epoch} ${turn.monologueId}`;
 
 export interface HistorySources {
   db: Queryable;
@@ -71,7 +72,7 @@ export function cacheHistories({ db, bulkDb, cachedBytes }: HistorySources): His
   /** The history, as far as it can be had without waiting for memory. A turn that has to wait holds none of this. */
   async function start(reader: Reader): Promise<Held> {
     const { turn, memory } = reader;
-    const cached = cache.get(turn.monologueId);
+    const cached = cache.get(keyOf(reader));
     const isCurrent = cached?.historyVersion === turn.historyVersion && cached.entries.length <= turn.lastSeq;
     const known = isCurrent && memory.holdIfFree("history", cached.bytes) ? cached : nothing;
     if (known.entries.length === turn.lastSeq || known.bytes > heldBytes) return known;
@@ -95,7 +96,7 @@ export function cacheHistories({ db, bulkDb, cachedBytes }: HistorySources): His
       entries = entries.concat(page ?? (await readPage(entries.length, reader)));
       bytes = needed;
     }
-    cache.set(turn.monologueId, { entries, bytes, historyVersion: turn.historyVersion });
+    cache.set(keyOf(reader), { entries, bytes, historyVersion: turn.historyVersion });
     return entries;
   };
 

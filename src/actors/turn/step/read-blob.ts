@@ -4,6 +4,7 @@ import { ModelError, messageOf, YokeError } from "../../../core/errors.js";
 import { loggable } from "../../../core/log.js";
 import type { BlobContent } from "../../../core/model.js";
 import { call } from "../../../db/call.js";
+import { retryTransient } from "../../../db/faults.js";
 import type { TurnResources } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
 import { isLastAttempt } from "../setback.js";
@@ -19,7 +20,8 @@ export function blobReader({ db, blobs, log }: Pick<TurnResources, "db" | "blobs
   return ({ turn, agent, signal }) =>
     async (blobId) => {
       const { tenantId } = turn;
-      const [blob] = await call(db, "yoke.blob_get", { tenantId, blobId }).catch((error: unknown) => {
+      const lookUp = () => call(db, "yoke.blob_get", { tenantId, blobId });
+      const [blob] = await retryTransient(lookUp, signal).catch((error: unknown) => {
         if (error instanceof YokeError) return [];
         throw error;
       });
