@@ -96,3 +96,24 @@ t.test("what one conversation was refused is still sent for another", async (t) 
   await ask([attach("a.png")], { readBlob, on: new Transcript(), conversation: { id: "another" } });
   t.strictSame(filesIn(sent(), ["a.png"]), ["a.png"]);
 });
+
+t.test("a prompt that a picture makes too long is compacted, and the picture is shown", async (t) => {
+  const { double, agent, ask, sent } = await setUp(t, "compatible");
+  const sizeOf = (body) => JSON.stringify(body).length + 6000 * filesIn(body, ["a.png"]).length;
+  double.rule = (body) => demand(sizeOf(body) < 14_000, "Too much");
+  const on = new Transcript();
+  for (let n = 0; n < 5; n++) await ask("word ".repeat(400), { on });
+  on.post([attach("a.png")]);
+  await on.advance(agent, { readBlob });
+  t.strictSame(filesIn(sent(), ["a.png"]), ["a.png"]);
+  t.match(JSON.stringify(sent()), "[summary]");
+});
+
+t.test("a refusal that does not repeat hides no file", async (t) => {
+  const { double, ask, sent } = await setUp(t, "compatible");
+  let refusals = 1;
+  double.rule = () => demand(refusals-- <= 0, "Provider returned error");
+  await ask([attach("a.png")], { readBlob }).catch(() => {});
+  await ask("What is in it?", { readBlob });
+  t.strictSame(filesIn(sent(), ["a.png"]), ["a.png"]);
+});

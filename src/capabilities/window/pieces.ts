@@ -13,7 +13,8 @@ export async function fitsInPieces(
 ): Promise<number | undefined> {
   const all = piecesOf(request);
   // If more than all of it passes, the fault is in the prompt's form, which the pieces lack.
-  if (await accepts([...all, ...all.slice(0, all.length >> 1)])) return undefined;
+  const texts = all.filter(({ type }) => type === "text");
+  if (await accepts([...all, ...texts.slice(0, texts.length >> 1)])) return undefined;
 
   for (let refused = all; refused.length > 1; ) {
     const middle = refused.length >> 1;

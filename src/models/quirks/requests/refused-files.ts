@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type LanguageModelV3FilePart, UnsupportedFunctionalityError } from "@ai-sdk/provider";
 import { LRUCache } from "lru-cache";
+import type { TurnContext } from "../../../core/model.js";
 import type { Exchange, ProviderCall, Quirk } from "../../exchange.js";
 import { standInFor } from "../../media.js";
 import { isOutput, isRefusal } from "./failed-request.js";
@@ -11,6 +12,16 @@ type File = LanguageModelV3FilePart;
 export const refusedFiles: Quirk = (next) => {
   /** Whether the model took a file, by conversation and content. What one forum was refused tells on no other. */
   let verdicts: LRUCache<string, Map<string, boolean>> | undefined;
+  /** Files that were taken together during a turn. The search for its refusal's real cause is refused many times. */
+  const cleared = new WeakMap<TurnContext, Set<string>>();
+
+  async function areCleared(files: File[], call: ProviderCall): Promise<boolean> {
+    const { context } = call.request;
+    if (files.every((file) => cleared.get(context)?.has(digestOf(file)))) return true;
+    if (!(await takes(next, call, files))) return false;
+    cleared.set(context, new Set(files.map(digestOf)));
+    return true;
+  }
 
   return async (call) => {
     const all = call.options.prompt.flatMap(({ role, content }) =>
@@ -23,7 +34,8 @@ export const refusedFiles: Quirk = (next) => {
     try {
       await next(withOnly(files, call));
     } catch (error) {
-      if (files.length === 0 || !mayBeFiles(error)) throw error;
+      // Leaving out good files would also cure a prompt that is too long, or a refusal that does not repeat.
+      if (!mayBeFiles(error) || (await areCleared(files, call))) throw error;
       const present = new Set(all.map(digestOf));
       const learnt = new Map([...(known ?? [])].filter(([digest]) => present.has(digest)));
       const remember = (file: File, isTaken: boolean) => {
@@ -32,7 +44,7 @@ export const refusedFiles: Quirk = (next) => {
       };
       const readable: File[] = [];
       for (const file of files.length > 1 ? files : []) {
-        if (!(learnt.get(digestOf(file)) || (await takesAlone(next, call, file)))) continue;
+        if (!(learnt.get(digestOf(file)) || (await takes(next, call, [file])))) continue;
         readable.push(file);
         remember(file, true);
       }
@@ -55,15 +67,16 @@ async function sendFewer(next: Exchange, call: ProviderCall, files: File[]): Pro
   }
 }
 
-/** Sends the file with no history, and hangs up as soon as an answer begins. */
-async function takesAlone(next: Exchange, { request, options }: ProviderCall, file: File): Promise<boolean> {
+/** Sends files with the instructions and tools but no history, and hangs up as soon as an answer begins. */
+async function takes(next: Exchange, { request, options }: ProviderCall, files: File[]): Promise<boolean> {
   const answered = new AbortController();
   const abortSignal = AbortSignal.any([request.signal, answered.signal]);
-  const prompt = [{ role: "user" as const, content: [{ type: "text" as const, text: "Say OK." }, file] }];
+  const prompt = options.prompt.filter(({ role }) => role === "system");
+  prompt.push({ role: "user", content: [{ type: "text", text: "Say OK." }, ...files] });
   try {
     await next({
       request,
-      options: { ...options, prompt, tools: undefined, toolChoice: undefined, abortSignal },
+      options: { ...options, prompt, abortSignal },
       emit: (part) => isOutput(part) && answered.abort(),
     });
   } catch (error) {
