@@ -151,3 +151,10 @@ t.test("a conversion lasts for 30 days from its last use, and a doubtful note fo
   await world.db.query("select yoke_private.conversions_prune()");
   t.same(await kept(world), [{ tenant_id: "acme", text: null, note: "used" }]);
 });
+
+for (const refusal of [{ status: 400 }, { status: 501, message: "Unknown part type: file" }]) {
+  t.test(`a PDF that the server refuses with ${refusal.status} goes as its text`, async (t) => {
+    const { show } = await createScene(t, { takesPdf: false, refusal, agent: { maxAttempts: 1 } });
+    t.match((await show(pdf(["The gate code is 4711"]), "codes.pdf")).text, "The gate code is 4711");
+  });
+}

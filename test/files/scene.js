@@ -21,7 +21,7 @@ function shownIn({ messages }) {
 }
 
 /** A server that, like local ones, takes JPEG and PNG, a PDF only if told to, and a prompt that fits its window. */
-export async function startProvider(t, { takesPdf = true, window = 100_000 } = {}) {
+export async function startProvider(t, { takesPdf = true, window = 100_000, refusal } = {}) {
   const types = ["image/jpeg", "image/png", ...(takesPdf ? ["application/pdf"] : [])];
   const provider = { requests: [], refusals: [] };
   const server = createServer(async (request, response) => {
@@ -32,8 +32,8 @@ export async function startProvider(t, { takesPdf = true, window = 100_000 } = {
       (shown.text.length / 4 > window && "the request exceeds the available context size");
     if (message) {
       provider.refusals.push(message);
-      response.writeHead(400, { "content-type": "application/json" });
-      return response.end(JSON.stringify({ error: { message, type: "invalid_request_error" } }));
+      response.writeHead(refusal?.status ?? 400, { "content-type": "application/json" });
+      return response.end(JSON.stringify({ error: { message, type: "invalid_request_error", ...refusal } }));
     }
     provider.requests.push(shown);
     const chunk = { choices: [{ index: 0, delta: { role: "assistant", content: "Seen." }, finish_reason: "stop" }] };

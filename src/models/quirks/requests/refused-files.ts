@@ -98,7 +98,7 @@ function withOnly(files: File[], call: ProviderCall): ProviderCall {
 
 function mayBeFiles(error: unknown): boolean {
   if (UnsupportedFunctionalityError.isInstance(error)) return true;
-  return isRefusal(error) || isRefusal(error, /image|multimodal|vision|content(\[\])?[. ]type/i);
+  return isRefusal(error) || isRefusal(error, /image|multimodal|\bvision|(content(\[\])?|part)[. ]type/i);
 }
 
 function newerHalf(files: File[]): File[] {
