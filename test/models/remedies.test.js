@@ -118,3 +118,17 @@ t.test("nothing is learnt from a remedy that did not help, or for another model 
   await ask("Hello", { by: agentWith({ model: "openai-compatible:other", temperature: 1.5 }) });
   t.equal(sent().temperature, 1.5);
 });
+
+t.test("what one tenant wrote takes neither the system role nor reasoning from another", async (t) => {
+  const { double, answers, ask, agentWith, sent } = await setUp(t, "compatible");
+  double.rule = (body) => {
+    const [{ role, content }] = body.messages;
+    demand(role !== "system" || content.length < 600, "The system message is too long");
+    demand(!JSON.stringify(body).includes("Damaged"), "The reasoning of messages.1 is not valid");
+  };
+  const other = { tenantId: "other", on: new Transcript(), by: agentWith({ instructions: "Be kind. ".repeat(70) }) };
+  answers.push({ reasoning: "Damaged", text: "Hi" }, { text: "Yes" }, { reasoning: "Sound", text: "Hi" });
+  for (const tenant of [other, other, { tenantId: "acme" }, { tenantId: "acme" }]) await ask("Hello", tenant);
+  t.equal(sent().messages[0].role, "system");
+  t.match(answersIn(sent()), [{ reasoning_content: "Sound" }]);
+});

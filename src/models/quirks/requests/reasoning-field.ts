@@ -1,4 +1,4 @@
-import { type AssistantContent, speaksChat, whenRefused, withAssistants } from "./remedy.js";
+import { type AssistantContent, eachTenant, speaksChat, whenRefused, withAssistants } from "./remedy.js";
 
 const clue = /reasoning(?![_ ]effort)/i;
 const hasReasoning = (content: AssistantContent) => content.some((part) => part.type === "reasoning" && part.text);
@@ -7,6 +7,7 @@ const hasReasoning = (content: AssistantContent) => content.some((part) => part.
 export const refusedReasoning = whenRefused({
   suits: speaksChat,
   clue,
+  caseOf: eachTenant,
   mend: (options) =>
     withAssistants(options, (content) => hasReasoning(content) && content.filter(({ type }) => type !== "reasoning")),
 });

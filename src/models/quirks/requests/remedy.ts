@@ -1,7 +1,7 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import { LRUCache } from "lru-cache";
 import type { ModelRequest } from "../../../core/model.js";
-import type { ModelName, Quirk } from "../../exchange.js";
+import type { ModelName, ProviderCall, Quirk } from "../../exchange.js";
 import { isRefusal } from "./failed-request.js";
 
 type Options = LanguageModelV3CallOptions;
@@ -16,7 +16,7 @@ export interface Remedy {
   /** Undefined when there is nothing to change. */
   mend(options: Options, model: ModelName): Options | undefined;
   /** Requests that differ in this are learnt about apart, so that one agent's settings do not change another's. */
-  caseOf?(options: Options): string;
+  caseOf?(call: ProviderCall): string;
 }
 
 /** Tries a remedy when a refusal points to it. It is kept only if it works, and until the server objects to it. */
@@ -27,7 +27,7 @@ export function whenRefused({ suits, clue, mend, caseOf }: Remedy): Quirk {
     /** Requests on which it moved a refusal on to another cause. The quirk that mends that one sends them again. */
     const promising = new WeakSet<ModelRequest>();
     return async (call) => {
-      const key = caseOf?.(call.options) ?? "";
+      const key = caseOf?.(call) ?? "";
       let mended = (needed?.get(key) || promising.has(call.request)) && mend(call.options, model);
       try {
         await next(mended ? { ...call, options: mended } : call);
@@ -43,10 +43,15 @@ export function whenRefused({ suits, clue, mend, caseOf }: Remedy): Quirk {
         if (!mended) needed?.delete(key);
       }
       if (!mended) return;
-      needed ??= new LRUCache({ max: 100 });
+      needed ??= new LRUCache({ max: 2000 });
       needed.set(key, true);
     };
   };
+}
+
+/** For a remedy that makes a prompt worse, and that may have worked only because of what one tenant wrote. */
+export function eachTenant({ request }: ProviderCall): string {
+  return request.context?.tenantId;
 }
 
 export function speaksChat({ provider }: ModelName): boolean {

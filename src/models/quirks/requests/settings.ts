@@ -12,7 +12,7 @@ export const completionTokens = whenRefused({
 export const fixedTemperature = whenRefused({
   clue: /temperature/i,
   mend: ({ temperature, ...options }) => (temperature === undefined ? undefined : options),
-  caseOf: ({ temperature, providerOptions }) =>
+  caseOf: ({ options: { temperature, providerOptions } }) =>
     temperature === undefined ? "" : JSON.stringify([temperature, providerOptions]),
 });
 
