@@ -19,20 +19,21 @@ export function toModelError(error: unknown, { isProvider = true } = {}): ModelE
   const fields = fieldsOf(error);
   const status = statusOf(error);
   const said = typeof fields.message === "string" ? fields.message : typeof error === "string" ? error : "";
-  const clues = [said, fields.code, fields.type, fields.responseBody]
-    .filter((clue) => typeof clue === "string")
-    .join(" ");
+  const body = typeof fields.responseBody === "string" ? fields.responseBody : "";
+  // The rest of a body may echo the conversation, in which anyone can write of a credit balance.
+  const codes = body.match(/"(?:code|type|reason)":\s*"\w+"/g) ?? [];
+  const clues = [said, fields.code, fields.type, ...codes].filter((clue) => typeof clue === "string").join(" ");
   const message = `The model call failed${status ? ` with HTTP ${status}` : ""}: ${oneLine(said) || "no reason given"}`;
 
   const transient = (kind: Outage["kind"] | undefined) =>
     new ModelError("transient", message, {
       cause: error,
       outage: kind && { kind, status },
-      retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers, clues),
+      retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers, said + body),
     });
 
   if (status === 402 || fields.type === "billing_error" || spentQuotaWords.test(clues)) return transient("quota");
-  if (isRefusedKey(status, fields.type, clues)) return transient("key");
+  if (isRefusedKey(status, fields.type, clues, body)) return transient("key");
   if (status === 413) return new ModelError("overflow", message, { cause: error });
   const isRefusal = status
     ? status >= 400 && status < 500 && ![408, 409, 429].includes(status)
@@ -46,9 +47,10 @@ export function toModelError(error: unknown, { isProvider = true } = {}): ModelE
 }
 
 /** Google answers 400 to a wrong key, and OpenRouter 403 to a post that its moderation has flagged. */
-function isRefusedKey(status: number | undefined, type: unknown, clues: string): boolean {
+function isRefusedKey(status: number | undefined, type: unknown, clues: string, body: string): boolean {
   if (status === undefined) return type === "authentication_error" || type === "permission_error";
-  return status === 401 || (status === 403 && !flaggedWords.test(clues)) || (status === 400 && badKeyWords.test(clues));
+  if (status === 403) return !flaggedWords.test(clues + body);
+  return status === 401 || (status === 400 && badKeyWords.test(clues));
 }
 
 /** `fetch` and the providers' SDKs wrap the socket's error in their own. */

@@ -132,3 +132,12 @@ t.test("what one tenant wrote takes neither the system role nor reasoning from a
   t.equal(sent().messages[0].role, "system");
   t.match(answersIn(sent()), [{ reasoning_content: "Sound" }]);
 });
+
+t.test("a refusal that echoes a post about credit or keys is no outage", async (t) => {
+  const { answers, ask } = await setUp(t, "compatible");
+  for (const input of ["What is my credit balance?", "It says: invalid API key", '{"code":"insufficient_quota"}']) {
+    const detail = [{ loc: ["body", "messages", 1], msg: "Input should be valid", input }];
+    answers.push((response) => response.writeHead(400).end(JSON.stringify({ detail })));
+    await t.rejects(ask(input, { on: new Transcript() }), { kind: "permanent", refusedContent: true }, input);
+  }
+});
