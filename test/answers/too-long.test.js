@@ -164,3 +164,11 @@ t.test("a scripted model's error costs one step of its script, however long the 
   t.equal(await forum.ask("Hi"), "Hello");
   t.equal(model.requests.length, 2);
 });
+
+t.test("a prompt that is too long only with its maxOutputTokens is compacted, and no post is blamed", async (t) => {
+  const script = (request) => (tokensIn(request) + request.max_tokens > 16_000 ? { status: 400 } : counting(request));
+  const forum = await longForum(script, { maxOutputTokens: 10_000 });
+  t.equal(await forum.ask(), "12 marks");
+  t.equal(await forum.swaps(), 1);
+  t.notOk((await forum.monologue()).some(({ trace }) => trace?.refused));
+});

@@ -1,7 +1,8 @@
 import { LRUCache } from "lru-cache";
 import type { ModelCall, ModelCaller, ModelMiddleware } from "../../actors/turn/model-call.js";
+import type { Part } from "../../core/body.js";
 import { ModelError } from "../../core/errors.js";
-import type { ModelRequest, ModelResponse } from "../../core/model.js";
+import type { ModelResponse } from "../../core/model.js";
 import { fitsInPieces } from "./pieces.js";
 import { isRateLimit, mayMeanTooLong, probe, saying, smallestWindow, tokensOf } from "./probe.js";
 import { allowanceSays } from "./rate-limit.js";
@@ -74,13 +75,17 @@ async function examine(
       if (isAlike || allowanceSays(again.message, size) === "exceeds") return undefined;
       throw again;
     });
-  const tryOut = (changes: Partial<ModelRequest>) => unlessRefused(probe(call, next, { instructions: "", ...changes }));
+  const { maxOutputTokens } = call.request;
+  // Windows and allowances also count the room that is asked for the answer.
+  const settings = { instructions: "", ...((maxOutputTokens || isLimit) && { maxOutputTokens }) };
+  const accepts = async (parts: Part[]) => {
+    const messages = [saying("user", ...parts, "Reply with OK, and nothing else.")];
+    return (await unlessRefused(probe(call, next, { ...settings, messages }))) !== undefined;
+  };
 
   // A short request with the same settings must pass, and this one fail again. A limit on requests can do that once.
-  const { maxOutputTokens } = call.request;
   for (let round = 0; round < (isLimit && said !== "exceeds" ? 3 : 1); round++) {
-    const messages = [saying("user", "Reply with OK.")];
-    if (!(await tryOut(maxOutputTokens ? { messages, maxOutputTokens } : { messages }))) return undefined;
+    if (!(await accepts([]))) return undefined;
     call.request.onRetract?.();
     const response = await unlessRefused(next(call));
     if (response) return response;
@@ -88,8 +93,6 @@ async function examine(
   if (said === "exceeds" || (isLimit && isOverdue)) return "tooLong";
 
   // A limit that is nearly used up takes one piece, but not that and its other half.
-  findings.fits = await fitsInPieces(call.request, async (parts) => {
-    return (await tryOut({ messages: [saying("user", ...parts)] })) !== undefined;
-  });
+  findings.fits = await fitsInPieces(call.request, accepts);
   return findings.fits === undefined ? undefined : "tooLong";
 }
