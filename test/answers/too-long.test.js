@@ -172,3 +172,15 @@ t.test("a prompt that is too long only with its maxOutputTokens is compacted, an
   t.equal(await forum.swaps(), 1);
   t.notOk((await forum.monologue()).some(({ trace }) => trace?.refused));
 });
+
+for (const [name, refusal, pattern] of [
+  ["a 500 that comes and goes", { status: 500 }, "x.xx"],
+  ["a limit on requests that is below the prompt's tokens", { status: 429, message: "Limit 5000, Used 5000" }, "x.x"],
+]) {
+  t.test(`${name} costs no history`, async (t) => {
+    const moods = [...pattern];
+    const forum = await longForum((request) => (moods.shift() === "x" ? refusal : counting(request)));
+    t.equal(await forum.ask(), "12 marks");
+    t.equal(await forum.swaps(), 0);
+  });
+}

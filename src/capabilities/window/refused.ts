@@ -9,6 +9,8 @@ import { allowanceSays } from "./rate-limit.js";
 
 /** Any allowance that is counted by the minute has been renewed after this. */
 const patienceMs = 120_000;
+/** A server that fails at random passes this many short requests, and no long one, once in a thousand times at most. */
+const roundsAgainstChance = 5;
 
 /** What a turn has found out about a model. */
 interface Findings {
@@ -83,8 +85,9 @@ async function examine(
     return (await unlessRefused(probe(call, next, { ...settings, messages }))) !== undefined;
   };
 
-  // A short request with the same settings must pass, and this one fail again. A limit on requests can do that once.
-  for (let round = 0; round < (isLimit && said !== "exceeds" ? 3 : 1); round++) {
+  // A short request with the same settings must pass, and this one fail again.
+  const isCertain = error.kind !== "transient" || (isLimit && allowanceSays(error.message, 0) === "exceeds");
+  for (let round = 0; round < (isCertain ? 1 : roundsAgainstChance); round++) {
     if (!(await accepts([]))) return undefined;
     call.request.onRetract?.();
     const response = await unlessRefused(next(call));
