@@ -40,6 +40,8 @@ export interface Outage {
   kind: "down" | "rateLimit" | "key" | "quota";
   /** The HTTP status, if there was one. */
   status?: number;
+  /** The server took the request and reported a fault of its own, which that request may have caused. */
+  isServerFault?: boolean;
 }
 
 /** A failed model call: `transient` is retried, `overflow` triggers compaction, `permanent` fails the turn. */

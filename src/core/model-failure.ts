@@ -25,10 +25,11 @@ export function toModelError(error: unknown, { isProvider = true } = {}): ModelE
   const clues = [said, fields.code, fields.type, ...codes].filter((clue) => typeof clue === "string").join(" ");
   const message = `The model call failed${status ? ` with HTTP ${status}` : ""}: ${oneLine(said) || "no reason given"}`;
 
+  const isServerFault = status ? status === 500 : !isNetworkFault(error) && !/overloaded|timeout/i.test(clues);
   const transient = (kind: Outage["kind"] | undefined) =>
     new ModelError("transient", message, {
       cause: error,
-      outage: kind && { kind, status },
+      outage: kind && { kind, status, isServerFault },
       retryAfterMs: retryAfterMs(fields.responseHeaders ?? fields.headers, said + body),
     });
 

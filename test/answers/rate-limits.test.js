@@ -2,6 +2,7 @@ import t from "tap";
 import { allowanceSays } from "../../dist/capabilities/window/rate-limit.js";
 import { refusedForSize } from "../../dist/capabilities/window/refused.js";
 import { toModelError } from "../../dist/core/model-failure.js";
+import { setUp } from "../models/doubles/scene.js";
 import { text } from "../support/messages.js";
 
 t.test("the figures of a 429 say whether waiting can help", async (t) => {
@@ -42,4 +43,18 @@ t.test("a 429 that also meets short requests stays an outage, however long it la
   // It lets one request in four through, and never the long one.
   const tryAfter = retrying(t, ({ purpose }) => ++calls % 4 > 0 || purpose === "step");
   for (let minutes = 0; minutes < 15; minutes++) t.equal(await tryAfter(60_000), "transient");
+});
+
+t.test("a lost connection or an overloaded server is an outage, with no experiment", async (t) => {
+  const chunk = 'data: {"choices":[{"delta":{"content":"Your"}}]}\n\n';
+  for (const [name, fail] of Object.entries({
+    "before the answer": (response) => response.destroy(),
+    "in the answer": (response) => response.write(chunk, () => response.destroy()),
+    overloaded: (response) => response.end(`${chunk}data: {"error":{"type":"overloaded_error"}}\n\n`),
+  })) {
+    const { answers, ask, requests } = await setUp(t, "compatible");
+    answers.push(fail);
+    await t.rejects(ask("word ".repeat(1000)), { outage: { kind: "down" } }, name);
+    t.equal(requests.length, 1, name);
+  }
 });

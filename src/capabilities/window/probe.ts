@@ -47,9 +47,5 @@ export function isRateLimit({ outage }: ModelError): boolean {
 export function mayMeanTooLong(error: unknown): error is ModelError {
   if (!(error instanceof ModelError)) return false;
   if (error.kind !== "transient") return error.kind === "overflow" || error.refusedContent;
-  const { kind, status = 500 } = error.outage ?? {};
-  // A timeout or a broken stream is Yoke's own finding, and has no status either.
-  return (
-    kind === "rateLimit" || (kind === "down" && status === 500 && error.message.startsWith("The model call failed"))
-  );
+  return isRateLimit(error) || (error.outage?.kind === "down" && error.outage.isServerFault === true);
 }
