@@ -40,20 +40,7 @@ async function stream(model: ModelName, exchange: Exchange, request: ModelReques
     abortSignal: request.signal,
     providerOptions: request.providerOptions,
   };
-  const answer = await readAnswer((emit) => exchange({ request, options, emit }), model.provider, request);
-  if (filledWindow(request, answer))
-    throw new ModelError("overflow", "The model ran out of context window", { usage: answer.usage });
-  return answer;
-}
-
-/**
- * llama.cpp reports a window that fills up in mid-answer as if the output limit had been reached. An answer that got
- * its 15% of the window was not squeezed out by the history, or was stopped by a lower limit of the server's own.
- */
-function filledWindow({ maxOutputTokens, purpose }: ModelRequest, { cutOff, usage }: ModelResponse): boolean {
-  const { inputTokens = 0, outputTokens = 0 } = usage ?? {};
-  if (cutOff !== "length" || maxOutputTokens === undefined || purpose === "probe" || outputTokens === 0) return false;
-  return outputTokens < Math.min(maxOutputTokens, (inputTokens + outputTokens) * 0.15);
+  return readAnswer((emit) => exchange({ request, options, emit }), model.provider, request);
 }
 
 /** The SDK's errors hold the request and the response, so none is kept as a cause. */

@@ -141,16 +141,36 @@ t.test("a model function's usage is never taken for truncation", async (t) => {
   t.equal(model.requests.length, 1);
 });
 
-t.test("a window that fills in mid-answer is made room in, with no maxOutputTokens", async (t) => {
+/** As llama.cpp does, with a window that leaves the first answer so many tokens. */
+function filling(tokens, finish = "length") {
   let window;
-  const forum = await longForum((request) => {
-    window ??= tokensIn(request) + 3;
+  return (request) => {
+    window ??= tokensIn(request) + tokens;
     if (tokensIn(request) > window) return { status: 400 };
-    return tokensIn(request) + 3 >= window ? { text: "Your refund of", finish: "length" } : counting(request);
+    if (tokensIn(request) + tokens < window) return counting(request);
+    return { text: "Your refund of", finish, usage: { completion_tokens: tokens } };
+  };
+}
+
+for (const maxOutputTokens of [undefined, 200]) {
+  t.test(`a window that fills in mid-answer is made room in, with maxOutputTokens ${maxOutputTokens}`, async (t) => {
+    const forum = await longForum(filling(3), { maxOutputTokens });
+    t.equal(await forum.ask(), "12 marks");
+    t.equal(await forum.swaps(), 1);
   });
-  t.equal(await forum.ask(), "12 marks");
-  t.equal(await forum.swaps(), 1);
-});
+}
+
+for (const [name, script, maxOutputTokens] of [
+  ["reached its output limit", filling(3), 3],
+  ["had its share of the window", filling(2000), 4000],
+  ["ended by itself", filling(3, "stop"), 200],
+]) {
+  t.test(`an answer that ${name} was not squeezed out`, async (t) => {
+    const forum = await longForum(script, { maxOutputTokens });
+    t.match(await forum.ask(), /^Your refund of/);
+    t.same([await forum.swaps(), forum.requests.length], [0, 1]);
+  });
+}
 
 t.test("a server's own output limit is not taken for a full window", async (t) => {
   const forum = await longForum(() => ({ text: "Your refund of", finish: "length" }));

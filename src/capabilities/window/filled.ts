@@ -7,8 +7,8 @@ import { isRateLimit, mayMeanTooLong, probe, saying, smallestWindow } from "./pr
 const answerShare = 0.15;
 
 /**
- * llama.cpp reports a window that fills up in mid-answer as if an output limit had been reached. With no limit of the
- * agent's to compare with, the server is asked to read the prompt and that much more.
+ * llama.cpp reports a window that fills up in mid-answer as if an output limit had been reached. The server may also
+ * have a limit of its own, so it is asked to read the prompt and that much more.
  */
 export const filledWindow: ModelMiddleware = async (call, next) => {
   const response = await next(call);
