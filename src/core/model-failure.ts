@@ -1,5 +1,6 @@
 import { clip } from "./clip.js";
 import { ModelError, type Outage } from "./errors.js";
+import { fieldsOf } from "./fields.js";
 
 const spentQuotaWords = /insufficient_quota|(spend|spending|usage) limit|credit balance/i;
 const badKeyWords = /api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key/i;
@@ -89,8 +90,4 @@ function retryAfterMs(headers: unknown, body: string): number | undefined {
 function oneLine(text: string): string {
   const withoutKeys = text.replace(/\b(sk-|Bearer )[\w*.-]+/g, "[redacted]").replace(/\/\/[^/\s@]+@/g, "//[redacted]@");
   return clip(withoutKeys.replace(/\s+/g, " ").trim(), 100);
-}
-
-function fieldsOf(value: unknown): Record<string, unknown> {
-  return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : {};
 }

@@ -1,7 +1,7 @@
 import type { LanguageModelV3 } from "@ai-sdk/provider";
+import { fieldsOf } from "../core/fields.js";
 import type { Environment } from "../core/settings.js";
 import type { Exchange } from "./exchange.js";
-import { fieldsOf } from "./wire/fields.js";
 import type { DeltaReader } from "./wire/skim.js";
 
 interface Settings {

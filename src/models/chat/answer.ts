@@ -1,12 +1,14 @@
 import type { LanguageModelV3FinishReason, LanguageModelV3Usage } from "@ai-sdk/provider";
+import { type Fields, fieldsOf, listOf, stringOf } from "../../core/fields.js";
 import type { ProviderCall } from "../exchange.js";
-import { type Fields, fieldsOf, listOf, stringOf } from "../wire/fields.js";
 import { ChatCalls, deltaOf } from "./calls.js";
 
+/** The protocol's own words. A quirk knows those that servers add. */
 const reasons = new Map<string | undefined, LanguageModelV3FinishReason["unified"]>([
-  ...["stop", "eos", "eos_token", "end_turn", "stop_sequence"].map((raw) => [raw, "stop"] as const),
-  ...["tool_calls", "function_call", "tool_use"].map((raw) => [raw, "tool-calls"] as const),
-  ...["length", "model_length", "max_tokens"].map((raw) => [raw, "length"] as const),
+  ["stop", "stop"],
+  ["tool_calls", "tool-calls"],
+  ["function_call", "tool-calls"],
+  ["length", "length"],
   ["content_filter", "content-filter"],
   ["error", "error"],
 ]);
@@ -19,7 +21,6 @@ export class ChatAnswer {
   readonly #calls: ChatCalls;
   #open: "text" | "reasoning" | undefined;
   #usage: Fields = {};
-  #isRefusal = false;
 
   constructor(emit: ProviderCall["emit"], onOutput?: ProviderCall["request"]["onOutput"]) {
     this.#emit = emit;
@@ -45,7 +46,6 @@ export class ChatAnswer {
       if (part.type === "text") this.#write("text", part.text);
     }
     this.#write("text", delta.refusal);
-    this.#isRefusal ||= stringOf(delta.refusal) !== "";
     if (delta.tool_calls || delta.function_call) this.#calls.take(delta, source);
   }
 
@@ -53,11 +53,7 @@ export class ChatAnswer {
     this.#close();
     this.#calls.end();
     const unified = reasons.get(this.reason?.toLowerCase()) ?? "other";
-    this.#emit({
-      type: "finish",
-      finishReason: { unified: unified === "stop" && this.#isRefusal ? "content-filter" : unified, raw: this.reason },
-      usage: usageOf(this.#usage),
-    });
+    this.#emit({ type: "finish", finishReason: { unified, raw: this.reason }, usage: usageOf(this.#usage) });
   }
 
   #write(type: "text" | "reasoning", delta: unknown, field?: string): void {

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { JSONParseError } from "@ai-sdk/provider";
+import { type Fields, fieldsOf, listOf, stringOf } from "../../core/fields.js";
 import { parseJson, stringifyJson } from "../../core/json.js";
 import type { ProviderCall } from "../exchange.js";
 import { maxEventCharacters, tooLarge } from "../wire/events.js";
-import { type Fields, fieldsOf, listOf, stringOf } from "../wire/fields.js";
 
 interface Call {
   id: string;

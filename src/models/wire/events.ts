@@ -3,7 +3,7 @@ import { StringDecoder } from "node:string_decoder";
 import { JSONParseError } from "@ai-sdk/provider";
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../../core/errors.js";
-import { type Fields, fieldsOf } from "./fields.js";
+import { type Fields, fieldsOf } from "../../core/fields.js";
 
 /** One event may repeat a whole answer. */
 export const maxEventCharacters = 8_000_000;

@@ -1,8 +1,8 @@
 import { InvalidResponseDataError, type LanguageModelV3, type LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { type Fields, fieldsOf } from "../../core/fields.js";
 import type { Environment } from "../../core/settings.js";
 import { type Exchange, sdkExchange } from "../exchange.js";
 import { readEvents } from "./events.js";
-import { type Fields, fieldsOf } from "./fields.js";
 import { post } from "./post.js";
 
 /** The text that an event adds to a block of text or reasoning, if that is all that it does. */

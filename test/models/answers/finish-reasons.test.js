@@ -6,7 +6,6 @@ const cutOffFor = async (unified, raw) => (await sdkModel().say(["Hello"], finis
 t.test("a server's own word for a normal end is no cut", async (t) => {
   for (const raw of ["eos", "eos_token", "end_turn", "stop_sequence", "STOP", "COMPLETE"])
     t.equal(await cutOffFor("other", raw), undefined, raw);
-  t.equal(await cutOffFor("content-filter", "stop"), undefined, "a refusal that the model wrote out in full");
 });
 
 t.test("any other reason is a cut", async (t) => {

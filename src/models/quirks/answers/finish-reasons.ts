@@ -17,8 +17,6 @@ export const finishReasons: Quirk = (next) => (call) =>
   });
 
 function understood({ unified, raw }: LanguageModelV3FinishReason): LanguageModelV3FinishReason {
-  // OpenAI's models decline in a field of its own, and then stop as usual.
-  if (unified === "content-filter" && raw === "stop") return { unified: "stop", raw };
   if (unified !== "other" || raw === undefined) return { unified, raw };
   return { unified: meanings.find(([words]) => words.test(raw))?.[1] ?? unified, raw };
 }

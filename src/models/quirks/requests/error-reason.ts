@@ -1,4 +1,4 @@
-import { fieldsOf } from "../../wire/fields.js";
+import { fieldsOf } from "../../../core/fields.js";
 
 const maxCharacters = 2000;
 

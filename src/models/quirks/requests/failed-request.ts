@@ -1,7 +1,7 @@
 import { APICallError, type LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { fieldsOf } from "../../../core/fields.js";
 import { statusOf, toModelError } from "../../../core/model-failure.js";
 import type { Quirk } from "../../exchange.js";
-import { fieldsOf } from "../../wire/fields.js";
 import { reasonIn } from "./error-reason.js";
 
 /** An error that came before any of the answer, so that the request may be mended and sent again. */
