@@ -98,15 +98,17 @@ t.test("what one conversation was refused is still sent for another", async (t) 
 });
 
 t.test("a prompt that a picture makes too long is compacted, and the picture is shown", async (t) => {
-  const { double, agent, ask, sent } = await setUp(t, "compatible");
+  const { double, agent, ask, requests } = await setUp(t, "compatible");
   const sizeOf = (body) => JSON.stringify(body).length + 6000 * filesIn(body, ["a.png"]).length;
   double.rule = (body) => demand(sizeOf(body) < 14_000, "Too much");
   const on = new Transcript();
   for (let n = 0; n < 5; n++) await ask("word ".repeat(400), { on });
   on.post([attach("a.png")]);
   await on.advance(agent, { readBlob });
-  t.strictSame(filesIn(sent(), ["a.png"]), ["a.png"]);
-  t.match(JSON.stringify(sent()), "[summary]");
+  // Only probes have an output limit.
+  const step = requests.findLast(({ body }) => !body.max_tokens).body;
+  t.strictSame(filesIn(step, ["a.png"]), ["a.png"]);
+  t.match(JSON.stringify(step), /\[summary\]/);
 });
 
 t.test("a refusal that does not repeat hides no file", async (t) => {
