@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import t from "tap";
+import { stringifyJson } from "../../dist/core/json.js";
 import { neverAborts } from "../agents/transcript.js";
 import { until } from "../support/until.js";
 import { anthropic } from "./doubles/anthropic.js";
@@ -211,3 +212,13 @@ for (const [name, events] of [
     await closed;
   });
 }
+
+t.test("a long number in Gemini's call keeps its digits", async (t) => {
+  const { answers, agent, transcript } = await setUp(t, "google");
+  const args = '{"id":9007199254740993,"more":[0.1234567890123456789,"7",8]}';
+  const content = `{"role":"model","parts":[{"functionCall":{"name":"weather","args":${args}}}]}`;
+  answers.push((response) => response.end(`data: {"candidates":[{"content":${content},"finishReason":"STOP"}]}\n\n`));
+  transcript.post("Close it");
+  const { parts } = await transcript.advance(agent);
+  t.equal(stringifyJson(parts[0].input), args);
+});

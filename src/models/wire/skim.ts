@@ -3,6 +3,7 @@ import { type Fields, fieldsOf } from "../../core/fields.js";
 import type { Environment } from "../../core/settings.js";
 import { type Exchange, sdkExchange } from "../exchange.js";
 import { readEvents } from "./events.js";
+import { quoteLongNumbers, unquoteLongNumbers } from "./exact-args.js";
 import { post } from "./post.js";
 
 /** The text that an event adds to a block of text or reasoning, if that is all that it does. */
@@ -59,7 +60,7 @@ export function skimmingExchange(
         for (const delta of [next.first, ...next.early.splice(0)]) call.emit({ ...part, delta });
       } else if (part.type === "finish" && awaited.some(({ early }) => early.length > 0)) {
         throw new InvalidResponseDataError({ data: undefined, message: "A part of the answer had no place in it" });
-      } else call.emit(part);
+      } else call.emit(part.type === "tool-call" ? { ...part, input: unquoteLongNumbers(part.input) } : part);
     }
 
     const fetch: typeof globalThis.fetch = async (url, init) => {
@@ -69,7 +70,8 @@ export function skimmingExchange(
       const events = new ReadableStream<Uint8Array>({
         async start(controller) {
           await readEvents(body, (event, source) => {
-            if (!isSkimmed(event)) controller.enqueue(Buffer.from(`data: ${source.replace(/[\r\n]/g, " ")}\n\n`));
+            if (isSkimmed(event)) return;
+            controller.enqueue(Buffer.from(`data: ${quoteLongNumbers(source).replace(/[\r\n]/g, " ")}\n\n`));
           }).catch((error: unknown) => {
             failure = { error };
           });
