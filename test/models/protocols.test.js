@@ -160,7 +160,8 @@ for (const { model, path, usage } of protocols) {
 
     t.test("a file that the provider refuses is replaced by a note", async (t) => {
       const { answers, transcript, agent, sent } = await setUp(t, model);
-      answers.push(refusal(400, "Could not process image"), { content: "ok" });
+      // It is refused in the prompt, and then by itself.
+      answers.push(...Array(2).fill(refusal(400, "Could not process image")), { content: "ok" });
       transcript.post([attach("photo")]);
       t.equal(textOf(await transcript.advance(agent, { readBlob })), "ok");
       t.match(sent(), "is not shown");
