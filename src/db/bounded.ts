@@ -21,6 +21,8 @@ export interface Bounds {
   timeoutMs?: number;
 }
 
+class GivenUp extends Error {}
+
 const jsonTypes = new Set<number>([pg.types.builtins.JSON, pg.types.builtins.JSONB]);
 /** How long the rest of a result that was given up may take to arrive. It could be a gigabyte. */
 const discardMs = 30;
@@ -30,21 +32,13 @@ const discardMs = 30;
  * timeout, a statement whose result is given up is also rolled back.
  */
 export async function boundedQuery(pool: pg.Pool, config: pg.QueryConfig, bounds: Bounds): Promise<() => unknown[]> {
-  const { meter, preamble, timeoutMs } = bounds;
-  const setup = [timeoutMs && `set local statement_timeout = ${timeoutMs}`, preamble].filter(Boolean).join("; ");
-  const result = await borrow(pool, async (client) => {
-    if (!setup) return readText(client, config, meter);
-    try {
-      await client.query(`begin; ${setup}`);
-      const result = await readText(client, config, meter);
-      await client.query("commit");
-      return result;
-    } catch (error) {
-      await client.query("rollback").catch(() => disconnect(client));
-      if (!timeoutMs || (error as pg.DatabaseError).code !== "57014") throw error;
-      throw new YokeError("YK413", `the request needs over ${timeoutMs} ms of the database: ask for less`);
-    }
-  });
+  // Thrown from inside, the meter's refusal would pass for a broken connection, and cost a new one.
+  const result = await borrow(pool, (client) =>
+    runWithin(client, config, bounds).catch((error: unknown) =>
+      error instanceof GivenUp ? error : Promise.reject(error),
+    ),
+  );
+  if (result instanceof GivenUp) throw result.cause;
   return () => {
     for (const { name, dataTypeID } of result.fields) {
       const parse = (config.types ?? pg.types).getTypeParser(dataTypeID);
@@ -52,6 +46,22 @@ export async function boundedQuery(pool: pg.Pool, config: pg.QueryConfig, bounds
     }
     return result.rows;
   };
+}
+
+async function runWithin(client: pg.PoolClient, config: pg.QueryConfig, bounds: Bounds): Promise<pg.QueryResult> {
+  const { meter, preamble, timeoutMs } = bounds;
+  const setup = [timeoutMs && `set local statement_timeout = ${timeoutMs}`, preamble].filter(Boolean).join("; ");
+  if (!setup) return readText(client, config, meter);
+  try {
+    await client.query(`begin; ${setup}`);
+    const result = await readText(client, config, meter);
+    await client.query("commit");
+    return result;
+  } catch (error) {
+    await client.query("rollback").catch(() => disconnect(client));
+    if (!timeoutMs || (error as pg.DatabaseError).code !== "57014") throw error;
+    throw new YokeError("YK413", `the request needs over ${timeoutMs} ms of the database: ask for less`);
+  }
 }
 
 async function readText(client: pg.PoolClient, config: pg.QueryConfig, meter: Meter): Promise<pg.QueryResult> {
@@ -66,9 +76,9 @@ async function readText(client: pg.PoolClient, config: pg.QueryConfig, meter: Me
       if (beginsRow) size.wholeRows++;
       try {
         meter(size);
-      } catch (error) {
+      } catch (cause) {
         cutOff = setTimeout(disconnect, discardMs, client);
-        throw error;
+        throw new GivenUp("The result was given up", { cause });
       }
       return text;
     };

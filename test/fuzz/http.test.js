@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { Validator } from "@cfworker/json-schema";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
 import fc from "fast-check";
 import t from "tap";
 import { shapeOf } from "../../dist/core/json-shape.js";
@@ -9,6 +10,7 @@ import { startApi } from "./served.js";
 t.setTimeout(timeout);
 const { callers, samples, document, logs } = await startApi(t);
 const forum = samples.conversation_id;
+const ajv = addFormats(new Ajv2020({ strict: false }));
 const validators = new Map();
 
 /** Sends a request, and checks that it is answered in time, with no fault, and as the document says. */
@@ -24,9 +26,9 @@ async function send(caller, method, template, path, init) {
   assert.ok(status >= 400 || status in responses, `${status} is not in the document`);
   const schema = (responses[status] ?? responses.default).content?.[type]?.schema;
   if (!schema) return assert.ok(status < 400, `${status} is not an error in JSON`);
-  if (!validators.has(schema))
-    validators.set(schema, new Validator({ ...schema, components: document.components }, "2020-12"));
-  assert.deepEqual(validators.get(schema).validate(JSON.parse(text)).errors, []);
+  if (!validators.has(schema)) validators.set(schema, ajv.compile({ ...schema, components: document.components }));
+  const validate = validators.get(schema);
+  assert.ok(validate(JSON.parse(text)), JSON.stringify(validate.errors));
 }
 
 const caller = fc.constantFrom("key", "token");

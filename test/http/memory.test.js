@@ -176,7 +176,7 @@ t.test("streams that were asked for on one connection all end with it", { timeou
 });
 
 t.test("drafts give way when the tenant's share is full, and the answer still comes", { timeout }, async (t) => {
-  const server = await serve(t, world, { memoryBytes: 2 ** 26 });
+  const server = await serve(t, world, { memoryBytes: 2 ** 26, stalledReaderMs: timeout });
   const [more, done] = [latch(), latch()];
   const long = "x".repeat(900_000);
   async function model({ onText }) {
@@ -193,14 +193,10 @@ t.test("drafts give way when the tenant's share is full, and the answer still co
   await stream.first("draft");
 
   const body = Buffer.alloc(500_000, " ");
-  const stalled = [];
-  await until(
-    () => {
-      stalled.push(rawRequest(t, base, api.secret, messages, { method: "POST", body, declared: 600_000 }));
-      return stalled.some(({ status }) => status === 429);
-    },
-    { intervalMs: 5 },
-  );
+  const stall = () => rawRequest(t, base, api.secret, messages, { method: "POST", body, declared: 600_000 });
+  // Nearly the whole share at once, and then the rest.
+  const stalled = times(58, stall);
+  await until(() => stalled.push(stall()) && stalled.some(({ status }) => status === 429));
   more.resolve();
   t.match(await stream.first("draft-end"), { messageId: null });
   for (const { socket } of stalled) socket.destroy();
