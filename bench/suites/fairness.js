@@ -22,9 +22,10 @@ export const run = ({ withDatabase, options }) =>
 async function measure(installation, seconds, only = "") {
   const { query, serverUrl } = installation;
   const hostile = await openApiTenant({ tenantId: "hostile", query, serverUrl });
+  const isAllChosen = "all at once".includes(only);
   const acts = [];
   for (const [name, prepare] of Object.entries(misbehaviours)) {
-    if (name.includes(only)) acts.push([name, await prepare(hostile)]);
+    if (isAllChosen || name.includes(only)) acts.push([name, await prepare(hostile)]);
   }
   if (acts.length === 0) throw new Error(`No row has "${only}" in its name`);
   await installation.settled();
@@ -61,8 +62,7 @@ async function measure(installation, seconds, only = "") {
   }
 
   await row("nothing", seconds, async () => {});
-  for (const [name, act] of acts) await row(name, seconds, act);
-  if (acts.length > 1)
-    await row("all at once", 4 * seconds, (signal) => Promise.all(acts.map(([, act]) => act(signal))));
+  for (const [name, act] of acts) if (name.includes(only)) await row(name, seconds, act);
+  if (isAllChosen) await row("all at once", 4 * seconds, (signal) => Promise.all(acts.map(([, act]) => act(signal))));
   return rows;
 }
