@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:89598452911715667cf2356e3a459a1abc3f3978
+--! Hash: sha1:1804782ea587ed4944b53ff20435dbcb304e41ab
 --! Message: Outages and limits
 
 -- yoke-step: change Add converted files
@@ -25,19 +25,16 @@ create index conversions_expiry on yoke_private.conversions (expires_at);
 
 -- yoke-step: change Check tool schemas, and show approvers the input that runs
 
--- yoke-step: change Let turns wait for their model
-alter table yoke_private.live_turns
-  add column if not exists outages integer not null default 0,
-  add column if not exists delayed_at timestamptz,
-  add column if not exists was_delayed boolean not null default false;
-
 -- yoke-step: change Give each copy in the outbox a cost
 alter table yoke_private.outbox add column if not exists cost integer not null default 1;
 
--- yoke-step: change Keep track of suspects
+-- yoke-step: change Keep track of delays and suspects
 -- A post that is inside turns_start would get rows of another shape than it expects. It holds its conversation.
 lock table yoke.conversations in access exclusive mode;
 alter table yoke_private.live_turns
+  add column if not exists outages integer not null default 0,
+  add column if not exists delayed_at timestamptz,
+  add column if not exists was_delayed boolean not null default false,
   add column if not exists company integer not null default 1,
   add column if not exists charges integer not null default 0,
   add column if not exists charged_for uuid,
