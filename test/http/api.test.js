@@ -195,6 +195,7 @@ t.test("without its database the server answers 503, and recovers", async (t) =>
   const { api } = await serve(t, own);
   const { db } = world;
   await db.query(`alter database ${own.db.name} allow_connections false`);
+  await db.query("select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = $1", [own.db.name]);
   const down = await api.get("/me");
   await db.query(`alter database ${own.db.name} allow_connections true`);
   t.match([down.status, down.body.error.kind, down.headers.get("retry-after")], [503, "unavailable", "1"]);
