@@ -1,8 +1,7 @@
 const forumMessages = "chaos.forums f join yoke.messages m on m.conversation_id = f.id";
 const forumEvents = "chaos.forums f join yoke.stream s on s.conversation_id = f.id";
 const webhookEvents = `select s.id from ${forumEvents} where f.tenant_id = 'tenant0' and s.type = 'conversation.message.posted'`;
-const slackReplies = `select f.number, m.body #>> '{parts,0,text}' from ${forumMessages}
-  where f.in_slack and m.source_message_id is not null`;
+const slackReplies = "table chaos.slack_replies";
 
 /** Finds the rows of `source` whose `value` does not rise within `lane`, in `order`. */
 const falling = (source, lane, value, order) => `select from (
@@ -12,13 +11,16 @@ const falling = (source, lane, value, order) => `select from (
 /** For each kind of breach, the queries whose every row is one. */
 export const checks = {
   lost: {
-    "an acknowledged post is missing": `select from chaos.posts p
+    "an acknowledged post is missing": `select from chaos.kept_posts p
       where not exists (select from yoke.messages m where m.id = p.message_id)`,
-    "a post was not copied to the monologue": `select message_id from chaos.posts
+    "a post was not copied to the monologue": `select message_id from chaos.kept_posts
       except select source_message_id from chaos.originals`,
-    "a post has no answer": "select forum, number from chaos.posts except select forum, post_number from chaos.answers",
-    "a post has no tool call": "select forum || '/' || number from chaos.posts except select post from chaos.calls",
-    "a turn did not end well": "select from yoke.turns where status in ('failed', 'cancelled')",
+    "a post has no answer":
+      "select forum, number from chaos.kept_posts except select forum, post_number from chaos.answers",
+    "a post has no tool call":
+      "select forum || '/' || number from chaos.kept_posts except select post from chaos.calls",
+    "a turn did not end well":
+      "select from yoke.turns where status in ('failed', 'cancelled') and tenant_id <> 'hostile'",
     "a call has no result": "select from chaos.calls where results = 0",
     "a call is not in the ledger": `select from chaos.calls
       where name in ('book', 'refund', 'bill') and approval is distinct from 'denied' and entries = 0`,
@@ -38,12 +40,13 @@ export const checks = {
     "a call has two results": "select from chaos.calls where results > 1",
     "the ledger has an entry too many": `select call_id from chaos.ledger
       except all select id from chaos.calls where approval is distinct from 'denied'`,
-    "a tool that is not idempotent ran twice": "select from chaos.calls where name = 'charge' and runs > 1",
-    "a tool ran under another key": "select call_id from chaos.effects except select id from chaos.calls",
+    "a tool that is not idempotent ran twice": "select from chaos.calls where name = 'charge' and unexcused > 1",
+    "a tool ran under another key": `select call_id from chaos.kept_runs where unexcused > 0
+      except select id from chaos.calls`,
     "the subscriber got an event twice": "select from chaos.pulled group by id having count(*) > 1",
     "the webhook got an event under two ids":
       "select from chaos.webhooks group by event_id having count(distinct id) > 1",
-    "a reply is in Slack twice": `select forum, text from chaos.slack except all ${slackReplies}`,
+    "a reply is in Slack twice": `select forum, text from chaos.kept_slack except all ${slackReplies}`,
   },
   "out of order": {
     "seq has a gap": "select from yoke.messages group by conversation_id having count(*) <> max(seq)",
@@ -62,13 +65,13 @@ export const checks = {
       "position",
     ),
     "the webhook's events changed places": falling(
-      "(select data, min(position) as position from chaos.webhooks group by data) firsts",
+      "(select data, min(position) as position from chaos.kept_webhooks group by data) firsts",
       "data -> 'conversationId'",
       "data -> 'seq'",
       "position",
     ),
     "Slack's replies changed places": falling(
-      "chaos.slack",
+      "chaos.kept_slack",
       "forum",
       "substring(text from '/(\\d+)')::integer",
       "position",
@@ -83,13 +86,24 @@ export const checks = {
       where post.key[1]::integer <> f.number or m.tenant_id <> f.tenant_id`,
     "a post that was rolled back left a trace": "select from yoke.messages where body::text like '%rolled back%'",
     "a log line holds message text": "select from chaos.logs where line ~ 'private[: ]|Answered|\\d+/\\d+ [a-z]'",
-    "the webhook got an event that is not its own": `select event_id from chaos.webhooks except ${webhookEvents}`,
+    "the webhook got an event that is not its own": `select event_id from chaos.kept_webhooks except ${webhookEvents}`,
+    "the agent acted on a post that the database does not hold": `select post from chaos.calls
+      union select post_forum || '/' || post_number from chaos.answers
+      except select forum || '/' || number from chaos.kept_posts`,
+    "the hostile tenant holds another's words": `select from yoke.messages
+      where tenant_id = 'hostile' and (body::text like '%private%' or body::text like '%Answered %' or body::text like '% refund%')`,
   },
   stuck: {
     "work is left in the backlog": "select from yoke.backlog, generate_series(1, pending)",
     "a turn has not ended": "select from yoke.turns where finished_at is null",
     "input has no turn": "select from yoke_private.awaiting_input",
-    "a worker ended or never came back": "select from chaos.exits",
+    "a process ended or never came back": "select from chaos.exits",
+    "the server answered 500": "select from chaos.statuses, generate_series(1, count) where status = '500'",
+  },
+  late: {
+    "a takeover took longer than the manual promises": "select from chaos.faults where recovery_ms > promised_ms",
+    "a turn took over two minutes": `select from yoke.turns
+      where tenant_id <> 'hostile' and finished_at > created_at + interval '2 minutes'`,
   },
 };
 
@@ -109,11 +123,13 @@ export async function audit(query) {
 export async function tally(query) {
   const [totals] = await query(`select
     (select count(*) from chaos.posts)::integer as posts,
-    (select count(distinct turn_id) from yoke.tool_calls)::integer as "turns with tool calls",
-    (select count(*) from yoke.tool_calls)::integer as "tool calls",
+    (select count(distinct turn_id) from yoke.tool_calls where tenant_id <> 'hostile')::integer
+      as "turns with tool calls",
+    (select count(*) from yoke.tool_calls where tenant_id <> 'hostile')::integer as "tool calls",
     (select count(*) from chaos.ledger)::integer as "ledger entries",
     (select count(*) from yoke.approvals)::integer as approvals,
-    (select count(*) from yoke.monologues where state = 'compacted')::integer as compactions,
+    (select count(*) from yoke.monologues where state = 'compacted' and tenant_id <> 'hostile')::integer
+      as compactions,
     (select count(*) from chaos.pulled)::integer as "events pulled",
     (select count(distinct id) from chaos.webhooks)::integer as "webhook events",
     (select count(*) from chaos.slack)::integer as "Slack replies"`);
@@ -121,6 +137,18 @@ export async function tally(query) {
     (select count(*) from yoke.tool_calls where name = 'charge' and is_error)::integer as "unknown outcomes",
     (select count(*) from yoke.tool_calls where name = 'lookup' and attempts > 1)::integer as "idempotent reruns",
     (select count(*) - count(distinct id) from chaos.webhooks)::integer as "webhook repeats",
-    (select count(*) from yoke.deliveries where bridge = 'slack' and attempts > 1)::integer as "Slack retries"`);
-  return { totals, repeats };
+    (select count(*) from yoke.deliveries where bridge = 'slack' and attempts > 1)::integer as "Slack retries",
+    (select count(*) from yoke.stream where type = 'agent.turn.delayed')::integer as "delayed turns",
+    (
+      select ceil(date_part('epoch', max(finished_at - created_at))) from yoke.turns where tenant_id <> 'hostile'
+    ) as "seconds for the slowest turn"`);
+  const [excused] = await query(`select
+    (select count(*) from chaos.lost_events)::integer as events,
+    (select count(*) from chaos.posts where message_id in (table chaos.lost_events))::integer as posts,
+    (select count(*) from chaos.kept_runs where unexcused < runs)::integer as "tool runs",
+    ((select count(*) from chaos.slack) - (select count(*) from chaos.kept_slack))::integer as "Slack replies"`);
+  const hostileTurns = await query(
+    "select status, count(*)::integer from yoke.turns where tenant_id = 'hostile' group by 1 order by 1",
+  );
+  return { totals, repeats, excused, hostileTurns };
 }

@@ -3,20 +3,43 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createPool } from "../../dist/db/connections/pool.js";
 import { retryTransient } from "../../dist/db/faults.js";
 import { createClient, migrate } from "../../dist/index.js";
-import { startCluster } from "../support/cluster.js";
+import { toolsSql } from "../fairness/agents.js";
 import { audit, tally } from "./audit.js";
 import { backOffice } from "./back-office.js";
+import { Database } from "./database.js";
 import { Faults, planFaults } from "./faults.js";
-import { startFleet } from "./fleet.js";
+import { startFleet, startServer } from "./fleet.js";
+import { startHostile } from "./hostile.js";
 import { startOutside } from "./outside.js";
 import { People } from "./people.js";
+import { openProvider } from "./provider.js";
 import { seeded } from "./random.js";
 
-/** `seconds` paces the posts. A run takes longer when the machine, or the faults, cannot keep up. */
+/**
+ * `seconds` paces the posts. A run takes longer when the machine, or the faults, cannot keep up. `hostile` has the scale
+ * of that tenant's misbehaviours, and how long each lasts.
+ */
 export const sizes = {
-  short: { turns: 200, forums: 20, seconds: 10, kills: 3, freezes: 1, restarts: 1, cuts: 1 },
-  medium: { turns: 3000, forums: 100, seconds: 60, kills: 18, freezes: 4, restarts: 2, cuts: 6 },
-  full: { turns: 20_000, forums: 120, seconds: 330, kills: 100, freezes: 20, restarts: 10, cuts: 21 },
+  short: {
+    turns: 200,
+    forums: 20,
+    seconds: 10,
+    faults: { kill: 3, freeze: 1, reset: 1, restart: 1, outage: 1, failover: 1 },
+  },
+  medium: {
+    ...{ turns: 3000, forums: 100, seconds: 60, hostile: { scale: 0.1, seconds: 10 } },
+    faults: {
+      ...{ kill: 18, freeze: 3, pause: 1, reset: 4, silence: 2, deafness: 1, stall: 1 },
+      ...{ restart: 2, outage: 2, disk: 1, failover: 1 },
+    },
+  },
+  full: {
+    ...{ turns: 20_000, forums: 300, seconds: 330, hostile: { scale: 0.25, seconds: 30 } },
+    faults: {
+      ...{ kill: 100, freeze: 15, pause: 5, reset: 14, silence: 7, deafness: 4, stall: 3 },
+      ...{ restart: 10, outage: 6, disk: 3, failover: 2 },
+    },
+  },
 };
 
 /** After this long without progress, whatever is left counts as stuck. */
@@ -79,21 +102,39 @@ async function storm({ people, faults, plan, size, onProgress }) {
   await Promise.race([speaking, hurting.then(() => speaking)]);
 }
 
-async function drain(query) {
-  const left =
-    "select (select count(*) from yoke_private.live_turns) + coalesce(sum(pending), 0) as count from yoke.backlog";
-  for (let least = Infinity, movedAt = Date.now(); least > 0 && Date.now() - movedAt < patienceMs; await sleep(100)) {
-    const count = Number((await query(left))[0].count);
+/** Waits for as long as the `count` that `step` gives keeps falling. */
+async function drain(step) {
+  for (let least = Infinity, movedAt = Date.now(); least > 0 && Date.now() - movedAt < patienceMs; await sleep(200)) {
+    const count = Number((await step())[0].count);
     if (count < least) [least, movedAt] = [count, Date.now()];
   }
 }
 
+/** The others' turns end first, with the hostile tenant's backlog still there. */
+async function finishWork(query) {
+  await drain(() => query("select count(*) from yoke_private.live_turns where tenant_id <> 'hostile'"));
+  await drain(async () => {
+    // Its slow turns that have met several deaths would go on for an hour, a few at a time.
+    await query(`select yoke.turn_cancel(tenant_id, turn_id) from yoke.suspects
+      where tenant_id = 'hostile' and deaths > 1 and status = 'queued' limit 20`).catch((error) => {
+      if (error.code !== "YK409") throw error;
+    });
+    return query(
+      "select (select count(*) from yoke_private.live_turns) + coalesce(sum(pending), 0) as count from yoke.backlog",
+    );
+  });
+}
+
 /** Runs the whole thing on a cluster of its own, which lasts until the teardown of `scope`. */
 export async function runChaos(scope, { seed, size, fencing = true, onProgress }) {
-  const cluster = await startCluster(scope, { settings: { max_connections: 200 } });
-  const databaseUrl = cluster.url;
-  await migrate({ databaseUrl });
-  const pool = createPool({ connectionString: databaseUrl });
+  const evidence = {
+    ...{ posts: [], effects: [], logs: [], exits: [], statuses: [] },
+    ...{ lost_events: [], lost_calls: [], lost_starts: [], lost_sends: [] },
+  };
+  const database = new Database(scope, { hasOwnDisk: size.faults.disk > 0, evidence });
+  await database.start();
+  await migrate({ databaseUrl: database.url });
+  const pool = createPool({ connectionString: (await database.openNetwork()).url });
   const yoke = createClient({ pool });
   const over = new AbortController();
   scope.teardown(async () => {
@@ -104,25 +145,34 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
   const retry = (attempt) => retryTransient(attempt, over.signal);
   const query = async (sql, values) => (await retry(() => pool.query(sql, values))).rows;
   await query(await readFile(new URL("schema.sql", import.meta.url), "utf8"));
+  await query(toolsSql);
   if (!fencing) await removeFencing(query);
 
-  const evidence = { posts: [], effects: [], logs: [], exits: [] };
   const outside = await startOutside(scope, seeded(seed, "outside"));
-  const env = { BRIDGES: JSON.stringify(outside.bridges) };
-  const slots = await startFleet(scope, { databaseUrl, workers: 3, env, evidence });
+  const provider = openProvider(scope);
+  const env = { BRIDGES: JSON.stringify(outside.bridges), ...provider.env };
+  const slots = await startFleet(scope, { database, query, workers: 3, env, evidence });
   const people = new People({ yoke, pool, query, retry, seed, evidence, outside });
   for (let number = 0; number < size.forums; number++) await people.openForum(number);
   const random = seeded(seed, "faults");
-  const faults = new Faults({ slots, cluster, query, random });
+  const faults = new Faults({ slots, database, provider, query, random });
+  const server = size.hostile && (await startServer(scope, { database, env, evidence }));
+  const hostile =
+    server && (await startHostile(scope, { databaseUrl: database.url, serverUrl: server.url, seed, ...size.hostile }));
 
   const startedAt = Date.now();
   let isOpen = true;
   const office = backOffice.map(async (job) => {
     const jobRandom = seeded(seed, job.name);
-    for (; isOpen; await sleep(100)) await job({ query, random: jobRandom });
+    for (; isOpen; await sleep(100)) await job({ query, random: jobRandom, evidence });
   });
-  const work = storm({ people, faults, plan: planFaults(size, random), size, onProgress })
-    .then(() => drain(query))
+  const work = storm({ people, faults, plan: planFaults(size.faults, random), size, onProgress })
+    .then(async () => {
+      evidence.statuses = (await hostile?.stop()) ?? [];
+      await finishWork(query);
+      await server?.examine();
+      await Promise.all(slots.map((slot) => slot.awaitReturn(query, "run")));
+    })
     .finally(() => {
       isOpen = false;
     });
@@ -130,11 +180,19 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
   const seconds = (Date.now() - startedAt) / 1000;
   await Promise.all(slots.map((slot) => slot.kill()));
 
-  for (const [table, rows] of Object.entries({ ...evidence, ...(await outside.evidence()) })) {
+  for (const [table, rows] of Object.entries({ ...evidence, faults: faults.done, ...(await outside.evidence()) })) {
     await query(`insert into chaos.${table} select * from json_populate_recordset(null::chaos.${table}, $1)`, [
       JSON.stringify(rows),
     ]);
   }
   await query("analyze");
-  return { pool, seed, seconds, faults: faults.done, ...(await tally(query)), findings: await audit(query) };
+  return {
+    pool,
+    seed,
+    seconds,
+    faults: faults.done,
+    statuses: evidence.statuses,
+    ...(await tally(query)),
+    findings: await audit(query),
+  };
 }

@@ -54,7 +54,13 @@ const damage = {
   "work is left in the backlog": `${postAgain} chaos.forums`,
   "a turn has not ended": "select yoke_private.turns_start(array(select monologue_id from yoke_private.joins), null)",
   "input has no turn": "update yoke.messages set turn_id = null",
-  "a worker ended or never came back": "insert into chaos.exits values ('exit code 1')",
+  "a process ended or never came back": "insert into chaos.exits values ('exit code 1')",
+  "the agent acted on a post that the database does not hold": `insert into chaos.lost_events select ${firstPost}`,
+  "the hostile tenant holds another's words": `select yoke.conversation_post_message('hostile', id, null,
+    yoke_private.text_body('Answered 1/1')) from yoke.conversation_create('hostile')`,
+  "the server answered 500": "insert into chaos.statuses values (500, 1)",
+  "a takeover took longer than the manual promises": "update chaos.faults set recovery_ms = promised_ms + 1",
+  "a turn took over two minutes": "update yoke_private.ended_turns set finished_at = created_at + interval '121 s'",
 };
 
 t.setTimeout(400_000);
@@ -66,7 +72,10 @@ t.test("a short run under faults loses, repeats, reorders, leaks and strands not
     result.findings.filter(({ count }) => count > 0),
     [],
   );
-  t.same(new Set(result.faults.map(({ kind }) => kind)), new Set(["kill", "freeze", "restart", "reset"]));
+  t.same(
+    new Set(result.faults.map(({ kind }) => kind)),
+    new Set(["kill", "freeze", "restart", "reset", "outage", "failover"]),
+  );
   t.ok(result.totals["turns with tool calls"] >= sizes.short.turns);
   for (const [name, count] of Object.entries(result.totals)) t.ok(count > 0, `it has ${name}`);
 });

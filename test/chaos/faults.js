@@ -1,108 +1,123 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/until.js";
+import { awaitTakeover, promisedMs } from "./takeover.js";
 
 const patiently = { timeoutMs: 120_000, intervalMs: 50 };
+const outageStatuses = [503, 429, 401];
 
-/** The faults of a run in their seeded order. A quarter of the freezes are brief, and a third of the cuts silent. */
-export function planFaults({ kills, freezes, restarts, cuts }, random) {
-  const times = (count, kindOf) => Array.from({ length: count }, (_, index) => kindOf(index));
-  return random.shuffle([
-    ...times(kills, () => "kill"),
-    ...times(freezes, (index) => (index % 4 === 3 ? "pause" : "freeze")),
-    ...times(restarts, () => "restart"),
-    ...times(cuts, (index) => (index % 3 === 2 ? "silence" : "reset")),
-  ]);
-}
+/** The faults of a run in their seeded order. `counts` has the number of each kind. */
+export const planFaults = (counts, random) =>
+  random.shuffle(Object.entries(counts).flatMap(([kind, count]) => Array(count).fill(kind)));
 
-/** Does faults to the workers and the server, and times the recovery from each. */
+/** Does faults to the workers, the database and the provider, and times the recovery from each. */
 export class Faults {
-  /** Each is `{ kind, recoveryMs?, withRestart? }`. There is no time for a worker that held no turn. */
+  /** Each is `{ kind, recovery_ms?, promised_ms?, with_downtime? }`. There is no time for a worker that held no turn. */
   done = [];
-  #restartedAt = 0;
+  #upSince = 0;
+  #outage;
+  #outages = 0;
 
-  constructor({ slots, cluster, query, random }) {
-    Object.assign(this, { slots, cluster, query, random });
+  constructor({ slots, database, provider, query, random }) {
+    Object.assign(this, { slots, database, provider, query, random });
   }
 
-  /** Resolves when the fault has begun, with a promise of its end. It leaves one worker alone, to take over. */
+  /** Resolves when the next fault may begin, with a promise of this one's end. */
   async begin(kind) {
-    if (kind === "restart") {
-      await this.#restart();
-      return {};
-    }
-    const healthy = () => this.slots.filter((slot) => slot.isHealthy);
-    await until(() => healthy().length > 1, patiently);
-    // A fault that always met the turns just taken over would make them look like its cause.
-    await sleep(this.random.between(0, 1000));
-    const slot = this.random.pick(healthy());
+    const fraction = this.random.between(0, 1);
+    if (kind === "restart")
+      return this.#stopWork(
+        kind,
+        this.database.crash(() => sleep(fraction * 1000)),
+      );
+    if (kind === "disk")
+      return this.#stopWork(
+        kind,
+        this.database.fillDisk(() => sleep(2000 + fraction * 10_000)),
+      );
+    if (kind === "failover") return this.#failOver(fraction);
+    if (kind === "outage") return this.#breakProvider(fraction);
+    const slot = await until(() => this.#pickVictim(), patiently);
     slot.isHealthy = false;
-    const ended = this.#hurt(slot, kind, this.random.between(0, 1)).then((recovery) => {
-      this.done.push({ kind, ...recovery });
-    });
-    return { ended };
+    return { ended: this.#hurt(slot, kind, fraction).then((timed) => this.done.push({ kind, ...timed })) };
+  }
+
+  /** A busy worker if there is one, but none that runs a suspect apart. One is always left to take over. */
+  async #pickVictim() {
+    const workers = await this.query(`select id, running_turns from yoke.workers w
+      where not exists (select from yoke.suspects s where s.worker_id = w.id and s.is_apart)`);
+    const healthy = this.slots.filter((slot) => slot.isHealthy);
+    if (healthy.length < 2) return undefined;
+    const among = (rows) => healthy.filter((slot) => rows.some(({ id }) => id === slot.workerId));
+    const busy = among(workers.filter(({ running_turns }) => running_turns > 0));
+    const victims = busy.length > 0 ? busy : among(workers);
+    return victims.length > 0 && this.random.pick(victims);
   }
 
   async #hurt(slot, kind, fraction) {
     const { workerId, proxy } = slot;
-    let recovery;
+    let timed;
     if (kind === "kill") {
-      recovery = Promise.all([this.#takeover(workerId), slot.kill()]).then(([timed]) => timed);
+      timed = Promise.all([this.#takeover(kind, workerId), slot.kill()]).then(([takeover]) => takeover);
       await slot.kill();
       await slot.start();
     } else if (kind === "reset") {
       proxy.reset();
     } else {
       if (kind === "silence") proxy.cut();
+      else if (kind === "deafness") proxy.cutAnswers();
+      else if (kind === "stall") proxy.cutAllBut(await proxy.next("worker_heartbeat"));
       else slot.signal("SIGSTOP");
       // It comes back just after its turns were taken, when its stale writes are most dangerous.
-      if (kind !== "pause") recovery = await this.#takeover(workerId);
+      if (kind !== "pause") timed = await this.#takeover(kind, workerId);
       await sleep(fraction * (kind === "pause" ? 4000 : 200));
-      if (kind === "silence") proxy.mend();
-      else slot.signal("SIGCONT");
+      proxy.mend();
+      slot.signal("SIGCONT");
     }
-    const [{ now }] = await this.query("select now()");
-    const isBack = "select from yoke.workers where id = $1 and seen_at > $2 and listening";
-    await until(async () => (await this.query(isBack, [slot.workerId, now])).length > 0, patiently).catch(async () => {
-      const [row] = await this.query("select seen_at, listening from yoke_private.workers where id = $1", [
-        slot.workerId,
-      ]);
-      await slot.replace(`not back after a ${kind}, with the row ${JSON.stringify(row)}`);
-    });
-    slot.isHealthy = true;
-    return recovery;
+    await slot.awaitReturn(this.query, kind);
+    return timed;
   }
 
-  /** Waits until the worker has been given up, and others have claimed every turn that it held. */
-  async #takeover(workerId) {
+  async #takeover(kind, workerId) {
     const startedAt = Date.now();
-    let held = [];
-    await until(async () => {
-      const [{ holds, waiting, known }] = await this.query(
-        `select (select jsonb_agg(jsonb_build_object('id', id, 'fence', fence)) from yoke_private.live_turns where worker_id = $1) as holds,
-          exists (
-            select from jsonb_to_recordset($2) held (id uuid, fence integer) join yoke_private.live_turns t using (id)
-            where t.status = 'queued' and t.fence = held.fence + 1
-          ) as waiting,
-          exists (select from yoke_private.workers where id = $1) as known`,
-        [workerId, JSON.stringify(held)],
-      );
-      held = holds ?? held;
-      return !holds && !waiting && !known;
-    }, patiently);
-    if (held.length === 0) return {};
-    // Nobody can take over while the server is down, so a crash in between starts the clock again.
-    return {
-      recoveryMs: Date.now() - Math.max(startedAt, this.#restartedAt),
-      withRestart: this.#restartedAt > startedAt,
-    };
+    if (!(await awaitTakeover(this.query, workerId))) return {};
+    // Nobody can take over while the database takes no writes, so its return starts the clock again.
+    const recovery_ms = Math.max(Date.now() - Math.max(startedAt, this.#upSince), 0);
+    return { recovery_ms, promised_ms: promisedMs[kind], with_downtime: this.#upSince > startedAt };
   }
 
-  /** Recovery lasts from the moment the server is ready until a turn has ended. */
-  async #restart() {
-    await this.cluster.restart({ mode: "immediate", whileDown: () => sleep(this.random.between(0, 1000)) });
-    this.#restartedAt = Date.now();
-    const progress = "select from yoke_private.ended_turns where finished_at > pg_postmaster_start_time() limit 1";
-    await until(async () => (await this.query(progress)).length > 0, patiently);
-    this.done.push({ kind: "restart", recoveryMs: Date.now() - this.#restartedAt });
+  /** Recovery lasts from the end of the fault until a turn has ended. */
+  async #stopWork(kind, fault) {
+    await fault;
+    this.#upSince = Date.now();
+    this.done.push({ kind, recovery_ms: await this.#untilTurnEnds() });
+    return {};
+  }
+
+  async #untilTurnEnds() {
+    const since = new Date();
+    const ended = "select from yoke_private.ended_turns where finished_at > $1 and tenant_id <> 'hostile' limit 1";
+    await until(async () => (await this.query(ended, [since])).length > 0, patiently);
+    return Date.now() - since;
+  }
+
+  /** A worker dies as well, in the time that the replica will never hear of. */
+  async #failOver(fraction) {
+    let kill;
+    const whileBehind = async () => {
+      kill = await this.begin("kill");
+      await sleep(500 + fraction * 2000);
+    };
+    await this.#stopWork("failover", this.database.failOver(whileBehind));
+    return kill;
+  }
+
+  async #breakProvider(fraction) {
+    await this.#outage;
+    this.provider.refuseWith(outageStatuses[this.#outages++ % outageStatuses.length]);
+    this.#outage = sleep(2000 + fraction * 6000).then(async () => {
+      this.provider.mend();
+      this.done.push({ kind: "outage", recovery_ms: await this.#untilTurnEnds() });
+    });
+    return { ended: this.#outage };
   }
 }

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { yokeCommand } from "../support/cli.js";
-import { startProxy } from "../support/tcp-proxy.js";
+import { spawnYoke, yokeCommand } from "../support/cli.js";
+import { until } from "../support/until.js";
 
 const configFile = fileURLToPath(new URL("yoke.config.js", import.meta.url));
+const smallHeap = { NODE_OPTIONS: "--max-old-space-size=512" };
 
 /** A place for one `yoke worker` process, with a network of its own to the database. */
 class Slot {
@@ -23,7 +24,7 @@ class Slot {
 
   /** Resolves once a worker runs. One that starts while the database is down exits, and is started again. */
   async start() {
-    for (let attempt = 1; attempt <= 20; attempt++) {
+    for (let attempt = 1; attempt <= 100; attempt++) {
       this.workerId = await this.#spawn();
       if (this.workerId || this.#child.killed) return;
     }
@@ -39,8 +40,23 @@ class Slot {
     await this.#closed;
   }
 
-  /** Gives up a worker that should have recovered by itself, which the audit counts as stuck. */
-  async replace(reason) {
+  /** Waits until the worker beats, listens and can work. The audit counts one that does not as stuck. */
+  async awaitReturn(query, fault) {
+    const [{ now }] = await query("select now()");
+    let row;
+    const isBack = async () => {
+      [row] = await query("select seen_at, listening, is_stalled from yoke_private.workers where id = $1", [
+        this.workerId,
+      ]);
+      return row?.seen_at > now && row.listening && !row.is_stalled;
+    };
+    await until(isBack, { timeoutMs: 60_000, intervalMs: 100 }).catch(() =>
+      this.#replace(`not back after a ${fault}, with the row ${JSON.stringify(row)}`),
+    );
+    this.isHealthy = true;
+  }
+
+  async #replace(reason) {
     this.evidence.exits.push({ reason });
     console.error(`A worker is ${reason}. Its exit code is ${this.#child.exitCode}, and its log ends:`);
     console.error(this.#log.slice(-30).join("\n"));
@@ -52,7 +68,7 @@ class Slot {
     this.#log = [];
     const child = spawn(process.execPath, [yokeCommand, "worker", "--config", configFile], {
       cwd: tmpdir(),
-      env: { DATABASE_URL: this.proxy.url, ...this.env },
+      env: { DATABASE_URL: this.proxy.url, ...smallHeap, ...this.env },
       stdio: ["ignore", "pipe", "pipe"],
     });
     this.#child = child;
@@ -76,12 +92,26 @@ class Slot {
   }
 }
 
-export async function startFleet(scope, { databaseUrl, workers, env, evidence }) {
+export async function startFleet(scope, { database, query, workers, env, evidence }) {
   const slots = [];
-  for (let count = 0; count < workers; count++)
-    slots.push(new Slot(await startProxy(scope, databaseUrl), env, evidence));
+  for (let count = 0; count < workers; count++) slots.push(new Slot(await database.openNetwork(), env, evidence));
   scope.teardown(() => Promise.all(slots.map((slot) => slot.kill())));
   await Promise.all(slots.map((slot) => slot.start()));
-  for (const slot of slots) slot.isHealthy = true;
+  await Promise.all(slots.map((slot) => slot.awaitReturn(query, "start")));
   return slots;
+}
+
+/** Starts `yoke serve`, which has to last through the run. `examine` adds to the evidence how it has fared. */
+export async function startServer(scope, { database, env, evidence }) {
+  const DATABASE_URL = (await database.openNetwork()).url;
+  const server = spawnYoke(scope, ["serve", "--config", configFile], {
+    env: { DATABASE_URL, YOKE_PORT: "0", ...smallHeap, ...env },
+  });
+  const [, url] = await server.waitFor(/Listening on (\S+)/);
+  async function examine() {
+    const answer = await fetch(`${url}/healthz`).catch(() => undefined);
+    if (!answer?.ok) evidence.exits.push({ reason: `the server is not well: ${server.stderr.slice(-2000)}` });
+    for (const line of server.stderr.split("\n")) evidence.logs.push({ line });
+  }
+  return { url, examine };
 }

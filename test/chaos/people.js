@@ -49,7 +49,8 @@ export class People {
   /** Starts up to `count` turns, in the forums that have been idle longest. */
   async speak(count) {
     const idle = await this.query(
-      `select j.forum_id as id from yoke_private.joins j join yoke.conversations c on c.id = j.forum_id
+      `select j.forum_id as id from chaos.forums f
+       join yoke_private.joins j on j.forum_id = f.id join yoke.conversations c on c.id = f.id
        where j.id not in (select join_id from yoke_private.outbox union all select join_id from yoke_private.live_turns)
        order by c.last_message_at nulls first limit $1`,
       [count],

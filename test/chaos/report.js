@@ -5,8 +5,13 @@ const faultNames = {
   freeze: "freeze",
   pause: "brief freeze",
   silence: "silent network",
+  deafness: "one-way silence",
+  stall: "only heartbeats",
   reset: "connections reset",
   restart: "PostgreSQL crash",
+  failover: "failover",
+  disk: "full disk",
+  outage: "provider outage",
 };
 
 const list = (counts) =>
@@ -14,24 +19,26 @@ const list = (counts) =>
     .map(([name, count]) => `${count.toLocaleString("en")} ${name}`)
     .join(", ");
 
+const byStatus = (rows) => list(Object.fromEntries(rows.map(({ status, count }) => [`× ${status}`, count])));
+
 function recoveryRow(name, faults) {
-  const times = faults.flatMap(({ recoveryMs }) => recoveryMs ?? []).sort((a, b) => a - b);
+  const times = faults.flatMap(({ recovery_ms }) => recovery_ms ?? []).sort((a, b) => a - b);
   const at = (share) =>
     times.length > 0 ? `${(times[Math.ceil(share * times.length) - 1] / 1000).toFixed(1)} s` : "-";
   return [name, faults.length, times.length, at(0.5), at(0.95), at(1)];
 }
 
-export function report({ seed, seconds, totals, repeats, faults, findings }) {
+export function report({ seed, seconds, totals, repeats, excused, hostileTurns, statuses, faults, findings }) {
   const rows = Object.entries(faultNames).flatMap(([kind, name]) => {
     const ofKind = faults.filter((fault) => fault.kind === kind);
     return [
       recoveryRow(
         name,
-        ofKind.filter(({ withRestart }) => !withRestart),
+        ofKind.filter(({ with_downtime }) => !with_downtime),
       ),
       recoveryRow(
-        "  and a crash",
-        ofKind.filter(({ withRestart }) => withRestart),
+        "  and downtime",
+        ofKind.filter(({ with_downtime }) => with_downtime),
       ),
     ];
   });
@@ -40,6 +47,10 @@ export function report({ seed, seconds, totals, repeats, faults, findings }) {
   return [
     `Seed ${seed}, ${Math.round(seconds)} s: ${list(totals)}`,
     `Caused by the faults: ${list(repeats)}`,
+    `Lost with an old primary: ${list(excused)}`,
+    ...(statuses.length > 0
+      ? [`The hostile tenant's answers: ${byStatus(statuses)}. Its turns: ${byStatus(hostileTurns)}`]
+      : []),
     "",
     ...table.map(([name, ...cells]) => name.padEnd(18) + cells.map((cell) => String(cell).padStart(9)).join("")),
     "",

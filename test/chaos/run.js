@@ -3,6 +3,7 @@ import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { Command, Option } from "commander";
 import { runChaos, sizes } from "./chaos.js";
+import { enterMountNamespace } from "./disk.js";
 import { report } from "./report.js";
 
 const { seed, size, fencing, keep } = new Command("npm run chaos --")
@@ -12,6 +13,8 @@ const { seed, size, fencing, keep } = new Command("npm run chaos --")
   .option("--keep", "keep the database up afterwards, until Ctrl-C")
   .parse()
   .opts();
+
+if (sizes[size].faults.disk) await enterMountNamespace();
 
 function onProgress({ turns, faults, of }) {
   if (faults % 10 === 0) console.error(`${faults} of ${of} faults, ${turns} turns`);

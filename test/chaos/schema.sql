@@ -11,6 +11,14 @@ create table chaos.logs (line text);
 create table chaos.exits (reason text);
 create table chaos.webhooks (position integer, id text, event_id uuid, data jsonb);
 create table chaos.slack (position integer, forum integer, text text);
+create table chaos.statuses (status text, count integer); -- of the hostile tenant's requests
+create table chaos.faults (kind text, recovery_ms integer, promised_ms integer);
+
+-- What an old primary had committed and its successor never got. The audit excuses these, and nothing else.
+create table chaos.lost_events (id uuid); -- the id of a post's event is also its message's
+create table chaos.lost_calls (id uuid);
+create table chaos.lost_starts (call_id uuid, starts integer);
+create table chaos.lost_sends (forum integer, text text);
 
 create function chaos.book(input jsonb, context jsonb) returns text language sql security definer as $$
   insert into chaos.ledger values ((context ->> 'idempotencyKey')::uuid, input ->> 'post') returning 'private: booked'
@@ -19,6 +27,29 @@ select yoke.tool_define('book', 'A SQL tool', handler => 'chaos.book');
 select yoke.tool_define('refund', 'A SQL tool that needs approval', handler => 'chaos.book', approval => true);
 select yoke.tool_define('bill', 'An external tool');
 select yoke.stream_subscribe('chaos');
+
+create view chaos.kept_posts as select * from chaos.posts where message_id not in (table chaos.lost_events);
+create view chaos.kept_webhooks as select * from chaos.webhooks where event_id not in (table chaos.lost_events);
+
+-- How often each call ran, less once for each start of it that was lost.
+create view chaos.kept_runs as
+select call_id, runs, runs - coalesce(starts, 0) as unexcused
+from (select call_id, count(*) as runs from chaos.effects group by 1) effects
+left join (select call_id, sum(starts) as starts from chaos.lost_starts group by 1) lost using (call_id);
+
+create view chaos.slack_replies as
+select f.number as forum, m.body #>> '{parts,0,text}' as text
+from chaos.forums f join yoke.messages m on m.conversation_id = f.id where f.in_slack and m.source_message_id is not null;
+
+-- Slack's posts, less one for each sending that was lost and has left a post too many.
+create view chaos.kept_slack as
+select position, forum, text from (
+  select *, row_number() over (same order by position) as nth, count(*) over same as copies
+  from chaos.slack window same as (partition by forum, text)
+) posts
+left join (select forum, text, count(*) as lost from chaos.lost_sends group by 1, 2) sends using (forum, text)
+left join (select forum, text, count(*) as stored from chaos.slack_replies group by 1, 2) replies using (forum, text)
+where nth > least(coalesce(lost, 0), copies - coalesce(stored, 0));
 
 -- Every mention of a post, FORUM/NUMBER, in an agent's reply, in the order that people read them.
 create view chaos.answers as
@@ -30,15 +61,17 @@ from chaos.forums f join yoke.messages m on m.conversation_id = f.id and m.sourc
 create view chaos.originals as
 select m.*, o.conversation_id as forum_id, source.seq as source_seq, o.generation
 from yoke.monologues o join yoke.messages m on m.conversation_id = o.id left join yoke.messages source on source.id = m.source_message_id
-where source.in_monologue is not true;
+where source.in_monologue is not true and o.tenant_id <> 'hostile';
 
 create view chaos.calls as
 select c.id, c.name, c.input ->> 'post' as post, c.is_error, a.status as approval,
-  coalesce(ledger.entries, 0) as entries, coalesce(effects.runs, 0) as runs, coalesce(results.count, 0) as results
+  coalesce(ledger.entries, 0) as entries, coalesce(effects.runs, 0) as runs, effects.unexcused,
+  coalesce(results.count, 0) as results
 from yoke.tool_calls c
 left join yoke.approvals a on a.id = c.id
 left join (select call_id, count(*) from chaos.ledger group by 1) ledger (id, entries) on ledger.id = c.id
-left join (select call_id, count(*) from chaos.effects group by 1) effects (id, runs) on effects.id = c.id
+left join chaos.kept_runs effects on effects.call_id = c.id
 left join (
   select turn_id, body #>> '{parts,0,toolCallId}' as tool_call_id, count(*) from chaos.originals group by 1, 2
-) results on (results.turn_id, results.tool_call_id) = (c.turn_id, c.tool_call_id);
+) results on (results.turn_id, results.tool_call_id) = (c.turn_id, c.tool_call_id)
+where c.tenant_id <> 'hostile';

@@ -2,14 +2,17 @@
 // its reply. Whatever must stay in the monologue holds the word "private".
 import { setTimeout as sleep } from "node:timers/promises";
 import { slackBridge, webhookBridge } from "../../dist/index.js";
+import * as hostile from "../fairness/agents.js";
 import { call } from "../support/messages.js";
 import { messageText, strictModel } from "../support/strict-model.js";
+import { checkProvider } from "./provider.js";
 
 const pause = (longestMs) => sleep(Math.random() * longestMs);
 const callsIn = ({ body }) => body.parts.filter(({ type }) => type === "tool_call");
 
 async function step({ messages }) {
   await pause(150);
+  checkProvider();
   const open = messages.slice(1 + messages.findLastIndex((m) => m.role === "assistant" && callsIn(m).length === 0));
   const called = new Set(open.flatMap(callsIn).map(({ input }) => input.post));
   const posts = open.flatMap((m) => (m.role === "user" ? [...messageText(m).matchAll(/(\d+\/\d+) (\w+)/g)] : []));
@@ -22,6 +25,7 @@ async function step({ messages }) {
 
 async function summarise() {
   await pause(300);
+  checkProvider();
   return "A private summary.";
 }
 
@@ -42,6 +46,7 @@ const { webhook, slack } = JSON.parse(process.env.BRIDGES);
 export default {
   bridges: { webhook: webhookBridge(webhook), slack: slackBridge(slack) },
   agents: {
+    ...hostile.agents,
     agent: {
       // A new double each time, because one keeps every request.
       model: (request) => strictModel(step, { summarise })(request),
@@ -49,5 +54,5 @@ export default {
       contextTokens: 3000,
     },
   },
-  tools: { charge: tool(false), lookup: tool(true) },
+  tools: { ...hostile.tools, charge: tool(false), lookup: tool(true) },
 };

@@ -14,9 +14,9 @@ const ask = (url, sql, values) =>
 
 /**
  * Starts an asynchronous streaming replica of a cluster from `startCluster`, and gives it as such a cluster. It needs
- * the primary's `settings`. It cannot be restarted before it has been promoted.
+ * the primary's `settings`. It cannot be restarted before it has been promoted. `beforeStart` gets its data folder.
  */
-export async function startReplica(t, primary, { settings = {} } = {}) {
+export async function startReplica(t, primary, { settings = {}, beforeStart } = {}) {
   const line = await startProxy(t, primary.url);
   const replica = await startCluster(t, {
     bin: primary.bin,
@@ -27,6 +27,7 @@ export async function startReplica(t, primary, { settings = {} } = {}) {
       await writeFile(join(dataDir, "standby.signal"), "");
       const account = serverAccount();
       if (account) await run("chown", ["-R", `${account.uid}:${account.gid}`, dataDir]);
+      await beforeStart?.(dataDir);
     },
   });
 

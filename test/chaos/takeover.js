@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** What docs/operations.md promises, under "Recovery". */
+export const promisedMs = { kill: 5000, freeze: 15_000, silence: 15_000, deafness: 15_000, stall: 15_000 };
+
+// The hostile tenant's turns may have to wait for its share of the slots, and those that have met several deaths for
+// their group. So they need only be back in the queue.
+const progress = `select
+  (
+    select jsonb_object_agg(id, fence) from yoke_private.live_turns where worker_id = $1 and status = 'running'
+  ) as holds,
+  exists (
+    select from jsonb_each($2) held join yoke_private.live_turns t on t.id = held.key::uuid
+    where t.status = 'queued' and t.fence = held.value::integer + 1 and t.run_at <= now()
+      and t.crashes <= 1 and t.tenant_id <> 'hostile'
+  ) as waiting,
+  exists (select from yoke_private.workers where id = $1 and not is_stalled) as trusted`;
+
+/** Waits until the worker has been given up and others have its turns, or for two minutes. Tells whether it had any. */
+export async function awaitTakeover(query, workerId) {
+  const held = {};
+  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
+    const [{ holds, waiting, trusted }] = await query(progress, [workerId, held]);
+    Object.assign(held, holds);
+    if (!holds && !waiting && !trusted) return Object.keys(held).length > 0;
+  }
+  return true;
+}
