@@ -1,29 +1,40 @@
 -- The turns that have met several deaths and may now start on this worker, with their monologues locked. They go in
--- order, those that allow most company first. A turn that has met one death is claimed like any other, and comes first.
+-- order: the tenant with fewest first, and then those that allow most company. A turn that has met one death is claimed
+-- like any other, and comes first. apart_tenant is the tenant, if any, whose turn the worker then runs apart.
 create or replace function yoke_private.suspects_pick(
-  p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out runs_apart boolean
+  p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out apart_tenant text
 )
 language plpgsql as $$
 declare
   v_now timestamptz := yoke_private.clock();
   v_running integer;
   v_company integer;
+  v_spread text[];
   v_turn record;
 begin
   picked := '{}';
-  select count(*), min(t.company) filter (where t.crashes > 1) into v_running, v_company
+  select count(*), min(t.company) filter (where t.crashes > 1), min(t.tenant_id) filter (where t.crashes > 1)
+  into v_running, v_company, apart_tenant
   from yoke_private.live_turns t where t.crashes > 0 and t.worker_id = p_worker_id;
 
+  -- These turns keep other suspects off their worker for a whole step, so a tenant's get at most half of the workers.
+  v_spread := array(
+    select t.tenant_id from yoke_private.live_turns t
+    where t.crashes > 1 and t.worker_id in (select w.id from yoke_private.workers w where w.id <> p_worker_id)
+    group by t.tenant_id having count(distinct t.worker_id) >= (select count(*) / 2 from yoke_private.workers)
+  );
+
   for v_turn in
-    select t.id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
+    select t.id, t.tenant_id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
     where t.crashes > 0 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
       and t.tenant_id = coalesce(p_only_tenant, t.tenant_id) and yoke_private.is_open_to(t.id, t.fence, p_profile)
+      and (t.crashes = 1 or t.tenant_id <> all (v_spread))
       -- A charge stands only once the other turns that were there have got through.
       and (t.charged_for is null or not exists (
         select from yoke_private.live_turns w
         where w.crashes > 0 and w.witnessed = t.charged_for and w.status <> 'waiting' and w.run_at <= v_now
       ))
-    order by t.crashes > 1, t.company desc, t.charges, t.run_at
+    order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
   loop
     exit when cardinality(picked) = p_max or v_company = 1;
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
@@ -31,6 +42,7 @@ begin
     exit when v_turn.crashes = 1 or v_running + cardinality(picked) >= least(v_company, v_turn.company);
     picked := picked || v_turn.id;
     v_company := least(v_company, v_turn.company);
+    apart_tenant := v_turn.tenant_id;
   end loop;
-  runs_apart := coalesce(v_company = 1, false);
+  apart_tenant := case when v_company = 1 then apart_tenant end;
 end $$;

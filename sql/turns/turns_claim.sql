@@ -12,7 +12,7 @@ declare
   v_tenants text[];
   v_quotas integer[];
   v_suspects uuid[] := '{}';
-  v_runs_apart boolean := false;
+  v_apart_tenant text;
   v_ids uuid[];
   v_locked uuid[];
 begin
@@ -37,7 +37,7 @@ begin
 
   -- 2. Suspects have rules of their own.
   if exists (select from yoke_private.live_turns t where t.crashes > 0) then
-    select * into v_suspects, v_runs_apart
+    select * into v_suspects, v_apart_tenant
     from yoke_private.suspects_pick(p_worker_id, p_profile, case when p_spare then 0 else p_max end, p_only_tenant);
   end if;
 
@@ -53,7 +53,7 @@ begin
         -- `offset 0` puts the order before the locks, so that only the turns which are taken get locked.
         select * from yoke_private.live_turns t
         where t.status = 'queued' and t.tenant_id = tenant.id and t.run_at <= v_now
-          and t.crashes <= case when v_runs_apart then 0 else 1 end
+          and t.crashes <= case when tenant.id = v_apart_tenant then 0 else 1 end
           and yoke_private.is_open_to(t.id, t.fence, p_profile)
         order by t.run_at offset 0
       ) t, lateral (select from yoke.conversations c where c.id = t.monologue_id for no key update skip locked) c

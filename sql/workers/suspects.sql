@@ -8,5 +8,5 @@ comment on view yoke.suspects is 'The turns whose worker has died, and that have
 comment on column yoke.suspects.worker_id is 'The worker that is running the turn now, if any.';
 comment on column yoke.suspects.charges is 'The deaths that it is blamed for. At three it fails.';
 comment on column yoke.suspects.is_apart is
-  'It runs with no other suspect beside it, and is charged if its worker dies meanwhile.';
+  'It starts with no other suspect beside it, and is charged if its worker dies while that is so.';
 call yoke_private.allow('app', 'yoke.suspects');

@@ -1,0 +1,77 @@
+// The test plays the workers, whose turns go on until it ends them.
+import { randomUUID } from "node:crypto";
+import t from "tap";
+import { createWorld, text } from "../support/world.js";
+
+async function createFleet(t) {
+  const { db } = await createWorld(t);
+
+  async function startWorker() {
+    const id = randomUUID();
+    const described = { id, jobPool: "", hostname: "", pid: 0, concurrency: 100, listening: false, tasks: [] };
+    await db.query("select yoke_private.worker_heartbeat($1)", [{ ...described, turns: [] }]);
+    return {
+      /** Gives the tenants of the turns that it gets. */
+      async claim() {
+        const { states } = await db.one("select states from yoke_private.turns_claim($1, '', 100, '')", [id]);
+        return states.map(({ tenantId }) => tenantId);
+      },
+      async die() {
+        await db.query("select yoke_private.worker_remove($1)", [id]);
+        await db.query(
+          "update yoke_private.live_turns set claimed_at = claimed_at - interval '3 s' where worker_id = $1",
+          [id],
+        );
+        await db.query("select yoke_private.turns_recover(gen_random_uuid(), '{}')");
+      },
+    };
+  }
+
+  /** Queues turns that have met so many deaths, and after several must run apart. */
+  async function addSuspects(tenantId, count, deaths) {
+    await db.query(
+      `select yoke.conversation_post_message($1, stint.conversation_id, null, $3)
+       from generate_series(1, $2) n, yoke.conversation_create($1, metadata => jsonb_build_object('n', n)) forum,
+         yoke.conversation_add_participant($1, forum.id, (select id from yoke.agent_create($1, 'agent'))) stint`,
+      [tenantId, count, text("hello")],
+    );
+    await db.query("select yoke_private.outbox_drain('ingestion', 1000, '{}', false, null)");
+    await db.query("update yoke_private.live_turns set crashes = $1 where crashes = 0", [deaths]);
+  }
+
+  return { db, startWorker, addSuspects };
+}
+
+t.test("a tenant's suspects do not queue behind another tenant's many", async (t) => {
+  const { startWorker, addSuspects } = await createFleet(t);
+  await addSuspects("noisy", 20, 2);
+  await addSuspects("quiet", 1, 2);
+  t.same(await (await startWorker()).claim(), ["quiet"]);
+});
+
+t.test("one tenant's suspects run apart on at most half of the workers", async (t) => {
+  const { startWorker, addSuspects } = await createFleet(t);
+  await addSuspects("noisy", 20, 2);
+  const workers = await Promise.all([1, 2, 3, 4].map(startWorker));
+  const claims = [];
+  for (const worker of workers) claims.push(await worker.claim());
+  t.same(claims, [["noisy"], ["noisy"], [], []]);
+  await addSuspects("quiet", 1, 2);
+  t.same(await workers[3].claim(), ["quiet"]);
+});
+
+t.test("a turn that runs apart delays no other tenant's takeover, and is not charged beside it", async (t) => {
+  const { db, startWorker, addSuspects } = await createFleet(t);
+  await addSuspects("noisy", 1, 2);
+  const worker = await startWorker();
+  await worker.claim();
+  await addSuspects("noisy", 1, 1);
+  await addSuspects("quiet", 1, 1);
+  t.same(await worker.claim(), ["quiet"]);
+  await worker.die();
+  t.same(await db.query("select tenant_id, deaths, charges from yoke.suspects order by deaths"), [
+    { tenant_id: "noisy", deaths: 1, charges: 0 },
+    { tenant_id: "quiet", deaths: 2, charges: 0 },
+    { tenant_id: "noisy", deaths: 3, charges: 0 },
+  ]);
+});
