@@ -89,3 +89,31 @@ t.test("every check of the audit can fail", async (t) => {
     await client.query("rollback");
   }
 });
+
+t.test("a lost commit excuses one repeat of its own effect, and no more", async (t) => {
+  const client = await result.pool.connect();
+  t.teardown(() => client.release());
+  const charge = "(select id from chaos.calls where name = 'charge' and unexcused = 1 order by id limit 1)";
+  for (const [what, repeatIt, loseIt] of [
+    [
+      "a tool that is not idempotent ran twice",
+      "insert into chaos.effects select id from charge",
+      "insert into chaos.lost_starts select id, 1 from charge",
+    ],
+    [
+      "a reply is in Slack twice",
+      "insert into chaos.slack select -1, forum, text from reply",
+      "insert into chaos.lost_sends table reply",
+    ],
+  ]) {
+    await client.query(`begin; create temp table charge as ${charge};
+      create temp table reply as table chaos.slack_replies except table chaos.lost_sends limit 1`);
+    const breaches = [];
+    for (const statement of [repeatIt, loseIt, repeatIt]) {
+      await client.query(statement);
+      breaches.push((await client.query(checks.duplicated[what])).rowCount);
+    }
+    t.same(breaches, [1, 0, 1], what);
+    await client.query("rollback");
+  }
+});

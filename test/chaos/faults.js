@@ -1,3 +1,4 @@
+import { loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/until.js";
 import { awaitTakeover, promisedMs } from "./takeover.js";
@@ -79,9 +80,15 @@ export class Faults {
 
   async #takeover(kind, workerId) {
     const startedAt = Date.now();
-    if (!(await awaitTakeover(this.query, workerId))) return {};
+    const steps = await awaitTakeover(this.query, workerId);
+    if (!steps) return {};
     // Nobody can take over while the database takes no writes, so its return starts the clock again.
-    const recovery_ms = Math.max(Date.now() - Math.max(startedAt, this.#upSince), 0);
+    const since = Math.max(startedAt, this.#upSince);
+    const recovery_ms = Date.now() - since;
+    if (recovery_ms > promisedMs[kind]) {
+      console.error(`A takeover after a ${kind} took ${recovery_ms} ms from ${since}, at a load of ${loadavg()[0]}:`);
+      for (const { at, state, others } of steps) console.error(`  ${at - since} ms: ${state}; ${others.join(", ")}`);
+    }
     return { recovery_ms, promised_ms: promisedMs[kind], with_downtime: this.#upSince > startedAt };
   }
 

@@ -11,7 +11,10 @@ const pool = new pg.Pool({ connectionString: databaseUrl });
 const query = async (text, values) => (await pool.query(text, values)).rows;
 const tenant = await openApiTenant({ tenantId: "hostile", query, serverUrl: () => serverUrl });
 const acts = [];
-for (const prepare of Object.values(misbehaviours)) acts.push(await prepare(tenant, scale));
+for (const [name, prepare] of Object.entries(misbehaviours)) {
+  // Each agent of a crowd hears every other's reply, and the run has to make all of those copies before it ends.
+  acts.push(await prepare(tenant, name.includes("10,000 agents") ? scale / 10 : scale));
+}
 await pool.end();
 
 let isStopped = false;

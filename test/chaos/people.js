@@ -51,7 +51,10 @@ export class People {
     const idle = await this.query(
       `select j.forum_id as id from chaos.forums f
        join yoke_private.joins j on j.forum_id = f.id join yoke.conversations c on c.id = f.id
-       where j.id not in (select join_id from yoke_private.outbox union all select join_id from yoke_private.live_turns)
+       where j.id not in (
+         select join_id from yoke_private.outbox where tenant_id <> 'hostile'
+         union all select join_id from yoke_private.live_turns
+       )
        order by c.last_message_at nulls first limit $1`,
       [count],
     );

@@ -37,7 +37,7 @@ export function report({ seed, seconds, totals, repeats, excused, hostileTurns, 
         ofKind.filter(({ with_downtime }) => !with_downtime),
       ),
       recoveryRow(
-        "  and downtime",
+        `${name}, downtime`,
         ofKind.filter(({ with_downtime }) => with_downtime),
       ),
     ];
@@ -52,7 +52,7 @@ export function report({ seed, seconds, totals, repeats, excused, hostileTurns, 
       ? [`The hostile tenant's answers: ${byStatus(statuses)}. Its turns: ${byStatus(hostileTurns)}`]
       : []),
     "",
-    ...table.map(([name, ...cells]) => name.padEnd(18) + cells.map((cell) => String(cell).padStart(9)).join("")),
+    ...table.map(([name, ...cells]) => name.padEnd(26) + cells.map((cell) => String(cell).padStart(9)).join("")),
     "",
     ...findings.filter(({ count }) => count > 0).map(({ kind, what, count }) => `FAIL ${kind}: ${what} (${count})`),
     list(Object.fromEntries(Object.keys(checks).map((kind) => [kind, sum(kind)]))),

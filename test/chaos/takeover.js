@@ -9,20 +9,31 @@ const progress = `select
   (
     select jsonb_object_agg(id, fence) from yoke_private.live_turns where worker_id = $1 and status = 'running'
   ) as holds,
-  exists (
-    select from jsonb_each($2) held join yoke_private.live_turns t on t.id = held.key::uuid
+  (
+    select count(*)::integer from jsonb_each($2) held join yoke_private.live_turns t on t.id = held.key::uuid
     where t.status = 'queued' and t.fence = held.value::integer + 1 and t.run_at <= now()
       and t.crashes <= 1 and t.tenant_id <> 'hostile'
   ) as waiting,
-  exists (select from yoke_private.workers where id = $1 and not is_stalled) as trusted`;
+  exists (select from yoke_private.workers where id = $1 and not is_stalled) as trusted,
+  array(
+    select concat_ws(' ', pid, 'runs', running_turns, (
+      select 'with one apart for ' || min(s.tenant_id) from yoke.suspects s where s.worker_id = w.id and s.is_apart
+    )) from yoke.workers w where id <> $1
+  ) as others`;
 
-/** Waits until the worker has been given up and others have its turns, or for two minutes. Tells whether it had any. */
+/**
+ * Waits until the worker has been given up and others have its turns, or for two minutes. Gives the steps on the way,
+ * or undefined if it had no turns.
+ */
 export async function awaitTakeover(query, workerId) {
   const held = {};
+  const steps = [];
   for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
-    const [{ holds, waiting, trusted }] = await query(progress, [workerId, held]);
+    const [{ holds, waiting, trusted, others }] = await query(progress, [workerId, held]);
     Object.assign(held, holds);
-    if (!holds && !waiting && !trusted) return Object.keys(held).length > 0;
+    if (!holds && !waiting && !trusted) return Object.keys(held).length > 0 ? steps : undefined;
+    const state = `${trusted ? "trusted" : "given up"}, ${Object.keys(holds ?? {}).length} held, ${waiting} queued`;
+    if (state !== steps.at(-1)?.state) steps.push({ at: Date.now(), state, others });
   }
-  return true;
+  return steps;
 }
