@@ -1,28 +1,40 @@
 // What an app does beside posting. Each job is one pass, which the run repeats.
 
-/** Someone else, or this job's own lost attempt, got there first. Or the call went with an old primary. */
-const unlessSettled = (call, evidence) => (error) => {
-  if (error.code !== "YK409" && !evidence.lost_calls.some(({ id }) => id === call.id)) throw error;
-};
-
-/** Takes external calls, and writes each to the ledger in the transaction that completes it. Some it drops. */
-async function bill({ query, random, evidence }) {
-  for (const call of await query("select * from yoke.tool_claim('{bill}', 50, '2 seconds')")) {
-    if (random.chance(0.03)) continue;
-    await query(
-      `insert into chaos.ledger select id, input ->> 'post' from yoke.tool_complete($1, $2, '"private: billed"')`,
-      [call.tenant_id, call.id],
-    ).catch(unlessSettled(call, evidence));
-  }
+/**
+ * Settles calls in one transaction, since a commit for each would not keep up. It may find that its own lost attempt
+ * got there first, or that a call went with an old primary, and then the next pass has the others again.
+ */
+async function settle({ query, evidence }, sql, calls) {
+  if (calls.length === 0) return;
+  const given = "jsonb_to_recordset($1) call (tenant_id text, id uuid, approve boolean)";
+  await query(sql(given), [JSON.stringify(calls)]).catch((error) => {
+    const isLost = evidence.lost_calls.some((lost) => calls.some(({ id }) => id === lost.id));
+    if (error.code !== "YK409" && !isLost) throw error;
+  });
 }
 
-async function decide({ query, random, evidence }) {
-  for (const call of await query("select tenant_id, id from yoke.approvals where status = 'pending'")) {
-    const decision = random.chance(0.8) ? "tool_approve" : "tool_deny";
-    await query(`select yoke.${decision}($1, $2, 'chaos', 'a private reason')`, [call.tenant_id, call.id]).catch(
-      unlessSettled(call, evidence),
-    );
-  }
+/** Takes external calls, and writes each to the ledger in the transaction that completes it. Some it drops. */
+async function bill(office) {
+  const calls = await office.query("select tenant_id, id from yoke.tool_claim('{bill}', 10, '2 seconds')");
+  const complete = (given) => `insert into chaos.ledger select done.id, done.input ->> 'post'
+    from ${given}, yoke.tool_complete(call.tenant_id, call.id, '"private: billed"') done`;
+  await settle(
+    office,
+    complete,
+    calls.filter(() => !office.random.chance(0.03)),
+  );
+}
+
+async function decide(office) {
+  const calls = await office.query("select tenant_id, id from yoke.approvals where status = 'pending' limit 10");
+  const approve = (given) => `select case
+    when approve then (select count(*) from yoke.tool_approve(tenant_id, id, 'chaos', 'a private reason'))
+    else (select count(*) from yoke.tool_deny(tenant_id, id, 'chaos', 'a private reason')) end from ${given}`;
+  await settle(
+    office,
+    approve,
+    calls.map((call) => ({ ...call, approve: office.random.chance(0.8) })),
+  );
 }
 
 /** A SQL subscriber, which now and then rolls back what it pulled. */

@@ -14,6 +14,7 @@ export const planFaults = (counts, random) =>
 export class Faults {
   /** Each is `{ kind, recovery_ms?, promised_ms?, with_downtime? }`. There is no time for a worker that held no turn. */
   done = [];
+  #begun = [];
   #upSince = 0;
   #outage;
   #outages = 0;
@@ -25,6 +26,7 @@ export class Faults {
   /** Resolves when the next fault may begin, with a promise of this one's end. */
   async begin(kind) {
     const fraction = this.random.between(0, 1);
+    this.#begun.push({ kind, at: Date.now() });
     if (kind === "restart")
       return this.#stopWork(
         kind,
@@ -87,6 +89,12 @@ export class Faults {
     const recovery_ms = Date.now() - since;
     if (recovery_ms > promisedMs[kind]) {
       console.error(`A takeover after a ${kind} took ${recovery_ms} ms from ${since}, at a load of ${loadavg()[0]}:`);
+      console.error(
+        `  Faults: ${this.#begun
+          .slice(-8)
+          .map((fault) => `${fault.kind} at ${fault.at - since} ms`)
+          .join(", ")}`,
+      );
       for (const { at, state, others } of steps) console.error(`  ${at - since} ms: ${state}; ${others.join(", ")}`);
     }
     return { recovery_ms, promised_ms: promisedMs[kind], with_downtime: this.#upSince > startedAt };

@@ -8,6 +8,10 @@ import { until } from "../support/until.js";
 
 const configFile = fileURLToPath(new URL("yoke.config.js", import.meta.url));
 const smallHeap = { NODE_OPTIONS: "--max-old-space-size=512" };
+/** A takeover needs free slots, and one worker may be left with every forum's turn and the hostile tenant's. */
+const room = ["--concurrency", "600"];
+/** Linux shares the CPU among sessions, and each backend of PostgreSQL is one. */
+const ownShare = { detached: true };
 
 /** A place for one `yoke worker` process, with a network of its own to the database. */
 class Slot {
@@ -66,7 +70,8 @@ class Slot {
 
   #spawn() {
     this.#log = [];
-    const child = spawn(process.execPath, [yokeCommand, "worker", "--config", configFile], {
+    const child = spawn(process.execPath, [yokeCommand, "worker", "--config", configFile, ...room], {
+      ...ownShare,
       cwd: tmpdir(),
       env: { DATABASE_URL: this.proxy.url, ...smallHeap, ...this.env },
       stdio: ["ignore", "pipe", "pipe"],
@@ -105,6 +110,7 @@ export async function startFleet(scope, { database, query, workers, env, evidenc
 export async function startServer(scope, { database, env, evidence }) {
   const DATABASE_URL = (await database.openNetwork()).url;
   const server = spawnYoke(scope, ["serve", "--config", configFile], {
+    ...ownShare,
     env: { DATABASE_URL, YOKE_PORT: "0", ...smallHeap, ...env },
   });
   const [, url] = await server.waitFor(/Listening on (\S+)/);

@@ -6,7 +6,7 @@ import { once } from "node:events";
  * begun when this resolves. `stop` gives how many of its requests had each status.
  */
 export async function startHostile(scope, options) {
-  const child = fork(new URL("hostile-process.js", import.meta.url), [JSON.stringify(options)]);
+  const child = fork(new URL("hostile-process.js", import.meta.url), [JSON.stringify(options)], { detached: true });
   scope.teardown(() => child.kill("SIGKILL"));
   const ended = once(child, "exit").then(([code]) => Promise.reject(new Error(`The hostile tenant ended: ${code}`)));
   const nextMessage = () => Promise.race([once(child, "message"), ended]).then(([message]) => message);

@@ -16,7 +16,7 @@ const progress = `select
   ) as waiting,
   exists (select from yoke_private.workers where id = $1 and not is_stalled) as trusted,
   array(
-    select concat_ws(' ', pid, 'runs', running_turns, (
+    select concat_ws(' ', pid, 'beat', to_char(now() - seen_at, 'FMSS.FF1'), 's ago, runs', running_turns, (
       select 'with one apart for ' || min(s.tenant_id) from yoke.suspects s where s.worker_id = w.id and s.is_apart
     )) from yoke.workers w where id <> $1
   ) as others`;
@@ -26,14 +26,16 @@ const progress = `select
  * or undefined if it had no turns.
  */
 export async function awaitTakeover(query, workerId) {
-  const held = {};
+  let held = {};
   const steps = [];
   for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
     const [{ holds, waiting, trusted, others }] = await query(progress, [workerId, held]);
-    Object.assign(held, holds);
+    // Until it is given up, a turn that leaves it has gone by a commit of its own that was under way.
+    held = { ...(trusted ? {} : held), ...holds };
     if (!holds && !waiting && !trusted) return Object.keys(held).length > 0 ? steps : undefined;
     const state = `${trusted ? "trusted" : "given up"}, ${Object.keys(holds ?? {}).length} held, ${waiting} queued`;
-    if (state !== steps.at(-1)?.state) steps.push({ at: Date.now(), state, others });
+    if (state !== steps.at(-1)?.state || Date.now() > steps.at(-1).at + 500)
+      steps.push({ at: Date.now(), state, others });
   }
   return steps;
 }
