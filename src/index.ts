@@ -26,6 +26,7 @@ export { ExactNumber, parseJson, stringifyJson } from "./core/json.js";
 export type * from "./core/live.js";
 export type * from "./core/model.js";
 export type * from "./core/records.js";
+export type { Attachment, AttachOptions, ToolFile } from "./core/tool-files.js";
 export { migrate, migrationSql } from "./db/schema/migrate.js";
 export type { RunningServer, RunningWorker, ServerOptions, WorkerOptions };
 

@@ -13,7 +13,7 @@ begin
     where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at
       and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
       and m.source_message_id is null and (
-        (m.turn_id = p_turn_id and m.gate is null and m.author_participant_id is not null)
+        (m.turn_id = p_turn_id and m.gate is null and (m.author_participant_id is not null or m.trace ? 'forumFiles'))
         or (m.trace ->> 'note' = 'summary'
           and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
       )
@@ -23,6 +23,9 @@ begin
       return next (
         v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id
       )::yoke_private.finding;
+      continue;
+    elsif v_message.trace ? 'forumFiles' then
+      return query select * from yoke_private.explain_files(v_message, p_join);
       continue;
     elsif v_message.trace ->> 'note' = 'failure' then
       return next (

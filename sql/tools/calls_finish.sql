@@ -1,4 +1,4 @@
--- Stores results, each {callId, output, isError, endsTurn, quotes}, for calls whose monologues are locked.
+-- Stores results, each {callId, output, isError, endsTurn, quotes, attachments}, for calls whose monologues are locked.
 -- A call's first result stands. `quotes` lists messages whose text the output repeats, so that erasure finds it.
 create or replace function yoke_private.calls_finish(p_results jsonb) returns void
 language plpgsql as $$
@@ -8,6 +8,8 @@ declare
   v_call yoke_private.tool_calls;
   v_turn yoke_private.live_turns;
   v_new_messages yoke_private.new_message[];
+  v_messages yoke.messages[];
+  v_has_files boolean;
 begin
   for v_result in select jsonb_array_elements(p_results) loop
     v_quotes := null;
@@ -18,7 +20,7 @@ begin
         for key share skip locked
       );
       if not to_jsonb(v_quotes) @> (v_result -> 'quotes') then
-        v_result := v_result || jsonb_build_object('isError', true, 'output', case
+        v_result := v_result - 'attachments' || jsonb_build_object('isError', true, 'output', case
           when exists (
             select from yoke.messages m, yoke_private.tool_calls c
             where m.id = any (array(select jsonb_array_elements_text(v_result -> 'quotes')::uuid))
@@ -56,6 +58,15 @@ begin
         select jsonb_agg(jsonb_build_object('relationType', 'mirror', 'targetMessageId', q)) from unnest(v_quotes) q
       )
     );
+    if v_result -> 'attachments' <> 'null' or v_call.uploads is not null then
+      v_has_files := true;
+      v_new_messages[cardinality(v_new_messages)] := yoke_private.result_attach(
+        v_new_messages[cardinality(v_new_messages)], v_call, v_result -> 'attachments'
+      );
+    end if;
   end loop;
-  perform yoke_private.append(v_new_messages);
+  v_messages := yoke_private.append(v_new_messages);
+  if v_has_files then
+    perform yoke_private.forum_files_enqueue(v_messages);
+  end if;
 end $$;

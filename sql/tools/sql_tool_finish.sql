@@ -9,9 +9,10 @@ begin
   then
     raise exception 'tool call % is no longer this worker''s', p_call.id using errcode = 'YK409';
   end if;
-  perform yoke_private.calls_finish(
-    jsonb_build_array(jsonb_build_object('callId', p_call.id, 'output', p_output, 'isError', false))
-  );
+  perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+    'callId', p_call.id, 'output', p_output, 'isError', false,
+    'attachments', nullif(current_setting('yoke.attachments', true), '')::jsonb
+  )));
 end $$;
 
 call yoke_private.pin_plans('yoke_private.sql_tool_finish');

@@ -1,10 +1,12 @@
 -- Runs a SQL tool and stores its result in one transaction. Any error, or a lost fence, rolls back both.
--- It changes no setting, so the tool plans and resolves names as it would anywhere else.
+-- It changes none of PostgreSQL's settings, so the tool plans and resolves names as it would anywhere else.
 create or replace function yoke_private.sql_tool_run(p_call_id uuid, p_fence integer) returns void
 language plpgsql as $$
 declare
   v_call yoke.tool_calls;
   v_output jsonb;
+  -- For tool_attach. What an earlier tool left in the session must not count.
+  v_settings text := set_config('yoke.running_call', p_call_id::text, true) || set_config('yoke.attachments', '', true);
 begin
   select * into v_call from yoke.tool_calls c where c.id = p_call_id and c.status = 'running';
   if not found then

@@ -34,6 +34,7 @@ create table yoke_private.tool_calls (
   started_at timestamptz,
   finished_at timestamptz,
   requester_actor_id uuid, -- the turn's, when the call was made
+  uploads text[], -- the storage keys to which workers have begun to write files, until the call has its result
   primary key (id, tenant_id),
   foreign key (message_id, tenant_id) references yoke.messages on delete cascade
 );

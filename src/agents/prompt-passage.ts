@@ -4,6 +4,7 @@ import { estimateTokens } from "../core/clip.js";
 import type { InferenceMessage } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { jsonText } from "../core/speech.js";
+import { partsForModel } from "../core/tool-files.js";
 import { type Speaker, speakerOf } from "./prompt-speakers.js";
 import { isJsonObject } from "./storable.js";
 
@@ -130,15 +131,28 @@ function readResult(entry: MonologueEntry): Passage | null {
     output: entry.trace.refused ? refusedNote : inKeyOrder(part.output),
     isError: part.isError,
   };
-  return makePassage(entry, { role: "tool", body: { parts: [result] } });
+  const files = entry.trace.refused ? [] : partsForModel(entry).filter(isMedia).map(mediaPart);
+  return makePassage(entry, { role: "tool", body: { parts: [result, ...files, ...forumFilesNote(entry)] } });
+}
+
+function forumFilesNote({ trace: { forumFiles, withheld, forward } }: MonologueEntry): Part[] {
+  if (!forumFiles) return [];
+  const fate = withheld !== undefined || forward === "none" ? "not delivered to" : "posted to";
+  return [textPart(`[${forumFiles === 1 ? "A file was" : `${forumFiles} files were`} ${fate} the conversation.]`)];
+}
+
+function isMedia(part: Part): part is MediaPart {
+  return "blobId" in part;
+}
+
+function mediaPart({ type, blobId, caption, textTokens }: MediaPart): Part {
+  return { type, blobId, ...(caption !== undefined && { caption }), ...(textTokens && { textTokens }) };
 }
 
 function readInput(entry: MonologueEntry): Passage | null {
   const parts = entry.body.parts.flatMap((part): Part[] => {
     if (part.type === "text") return part.text.trim() ? [{ type: "text", text: part.text, format: part.format }] : [];
-    if (!("blobId" in part)) return [];
-    const { type, blobId, caption, textTokens }: MediaPart = part;
-    return [{ type, blobId, ...(caption !== undefined && { caption }), ...(textTokens && { textTokens }) }];
+    return isMedia(part) ? [mediaPart(part)] : [];
   });
   if (parts.length === 0) return null;
   const time = entry.sentAt === undefined ? undefined : { sentAt: new Date(entry.sentAt).toISOString() };

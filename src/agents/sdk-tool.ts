@@ -1,6 +1,7 @@
 import type { Part } from "../core/body.js";
 import type { InferenceMessage } from "../core/model.js";
 import { jsonText } from "../core/speech.js";
+import type { ToolFile } from "../core/tool-files.js";
 import type { CallOrigin, Tool } from "./tool.js";
 
 /** What the AI SDK's `tool()` returns, as far as Yoke reads it. Yoke's own fields may stand beside the SDK's. */
@@ -12,8 +13,13 @@ export interface SdkTool extends Pick<Tool, "idempotent" | "timeoutMs" | "approv
   toModelOutput?(result: never): unknown;
 }
 
+interface RunContext {
+  signal: AbortSignal;
+  attach(file: ToolFile): Promise<void>;
+}
+
 type ModelOutput =
-  | { type: "content"; value: { type: string; text?: string }[] }
+  | { type: "content"; value: { type: string; text?: string; data?: string; mediaType?: string; filename?: string }[] }
   | { type: "text" | "json" | "error-text" | "error-json"; value: never }
   | { type: "execution-denied"; reason?: string };
 
@@ -30,11 +36,12 @@ export function fromSdkTool(given: unknown): unknown {
     typeof needsApproval === "function"
       ? async (input, context, origin) => needsApproval(input as never, (await optionsFor(context, origin)) as never)
       : needsApproval;
-  const run: Tool<{ signal: AbortSignal }>["execute"] = async (input, context, origin) => {
+  const run: Tool<RunContext>["execute"] = async (input, context, origin) => {
     const options = { ...(await optionsFor(context, origin)), abortSignal: context.signal };
     const output = await lastOf(await sdkTool.execute?.(input as never, options as never));
     if (!sdkTool.toModelOutput) return output;
-    return resultOf((await sdkTool.toModelOutput({ toolCallId: origin.toolCallId, input, output } as never)) as never);
+    const modelOutput = await sdkTool.toModelOutput({ toolCallId: origin.toolCallId, input, output } as never);
+    return resultOf(modelOutput as ModelOutput, context);
   };
   return {
     description,
@@ -57,9 +64,16 @@ async function lastOf(output: unknown): Promise<unknown> {
   return last;
 }
 
-function resultOf(output: ModelOutput): unknown {
+function resultOf(output: ModelOutput, context: RunContext): unknown {
   if (output.type === "execution-denied") throw new Error(output.reason ?? "The tool refused to run.");
-  if (output.type === "content") return output.value.map(({ type, text }) => text ?? `[${type} left out]`).join("\n");
+  if (output.type === "content") {
+    const lines = output.value.flatMap(({ type, text, data, mediaType: mimeType, filename }) => {
+      if (data === undefined || mimeType === undefined) return text ?? `[${type} left out]`;
+      void context.attach({ body: Buffer.from(data, "base64"), mimeType, filename });
+      return [];
+    });
+    return lines.join("\n");
+  }
   if (output.type.startsWith("error")) throw new Error(jsonText(output.value));
   return output.value;
 }
@@ -82,5 +96,7 @@ function toSdkMessages(messages: readonly InferenceMessage[]): object[] {
       output: { type, value: part.output },
     };
   }
-  return messages.map(({ role, body }) => ({ role, content: body.parts.map(toSdkPart) }));
+  // In the SDK, a tool's message holds nothing but results.
+  const fits = (role: string) => (part: Part) => role !== "tool" || part.type === "tool_result";
+  return messages.map(({ role, body }) => ({ role, content: body.parts.filter(fits(role)).map(toSdkPart) }));
 }

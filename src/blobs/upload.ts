@@ -12,7 +12,7 @@ const measuredTypes = new Set(["png", "apng", "jpg", "gif", "webp", "bmp"]);
 export async function storeUpload<Result>(
   store: BlobStore,
   maxBytes: number,
-  { tenantId, mimeType, filename = null, declaredBytes = 0, body }: Upload,
+  { tenantId, mimeType, filename = null, declaredBytes = 0, storageKey = randomUUID(), body }: Upload,
   register: (uploaded: Uploaded) => Promise<Result>,
 ): Promise<Result> {
   const checkSize = (bytes: number): void => {
@@ -33,7 +33,6 @@ export async function storeUpload<Result>(
     }
   }
 
-  const storageKey = randomUUID();
   const path = blobPath(tenantId, storageKey);
   await store.put(path, measured());
   try {

@@ -1,5 +1,6 @@
 import type { Json } from "../core/body.js";
 import type { Approval, ToolCall } from "../core/records.js";
+import type { Attachment } from "../core/tool-files.js";
 import { interval, type Kernel, type UnboundKernel } from "./kernel.js";
 import type { NewestFirst } from "./paging.js";
 
@@ -12,6 +13,11 @@ export interface ClaimOptions {
   maxRows?: number;
   /** How long until a call that you have not completed is offered again. Default: 30 seconds. */
   leaseMs?: number;
+}
+
+export interface CompleteOptions {
+  isError?: boolean;
+  attachments?: readonly Attachment[];
 }
 
 export function claimCalls(
@@ -34,8 +40,8 @@ export class Tools {
     return claimCalls(this.#kernel, names, options);
   }
 
-  async complete(callId: string, output: Json, { isError }: { isError?: boolean } = {}): Promise<ToolCall> {
-    return this.#kernel.one("tool_complete", { callId, output: output ?? null, isError });
+  async complete(callId: string, output: Json, { isError, attachments }: CompleteOptions = {}): Promise<ToolCall> {
+    return this.#kernel.one("tool_complete", { callId, output: output ?? null, isError, attachments });
   }
 
   approve(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {

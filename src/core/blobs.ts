@@ -34,6 +34,8 @@ export interface Upload {
   filename?: string | null;
   /** The size that the sender declared, so that an upload over the limit is refused unread. */
   declaredBytes?: number;
+  /** Where it goes below the tenant's prefix. Default: a new uuid. */
+  storageKey?: string;
   body: AsyncIterable<Uint8Array>;
 }
 

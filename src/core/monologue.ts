@@ -27,8 +27,10 @@ export interface Trace {
   requesterId?: string;
   /** The provider refuses this message, so prompts and summaries have a note in its place. */
   refused?: boolean;
-  /** Why a step's text never reached the forum. */
+  /** Why a step's text, or a result's files, never reached the forum. */
   withheld?: string;
+  /** How many of a result's parts, at its end, are files that its tool attached for the forum. */
+  forumFiles?: number;
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */

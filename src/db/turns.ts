@@ -1,6 +1,7 @@
 import type { Json } from "../core/body.js";
 import type { Identity } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
+import type { Attachment, UploadedAttachment } from "../core/tool-files.js";
 import { Batcher } from "./batcher.js";
 import { type Args, call } from "./call.js";
 import type { Composites } from "./generated/composites.js";
@@ -59,6 +60,7 @@ export interface CallResult {
   isError: boolean;
   endsTurn?: boolean;
   quotes?: string[];
+  attachments?: (Attachment | UploadedAttachment)[];
 }
 
 type KindOf<Name> = Name extends `${infer Kind}_change` ? Kind : never;

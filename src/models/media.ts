@@ -1,6 +1,6 @@
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import { attachmentNote, attachmentText, unlessUnavailable } from "../core/attachments.js";
-import type { MediaPart } from "../core/body.js";
+import type { MediaPart, Part } from "../core/body.js";
 import { estimateTokens } from "../core/clip.js";
 import type { BlobContent, InferenceMessage, ModelRequest } from "../core/model.js";
 import { renderSpeech } from "../core/speech.js";
@@ -17,10 +17,13 @@ export type Media = Map<MediaPart, Loaded>;
 const perRequest = { files: 20, bytes: 15_000_000 };
 const noRoom = "newer attachments have taken its place";
 
+/** Stands for whoever spoke, beside the files of a tool's result. */
+export const toolSpeaker = { author: "[tool]" };
+
 /** Reads the attachments of a request, newest first, so that it is the oldest that miss out when there are many. */
 export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: ModelRequest): Promise<Media> {
   const attached = messages.flatMap((message) =>
-    message.role === "user" ? message.body.parts.flatMap((part) => ("blobId" in part ? { part, message } : [])) : [],
+    message.role !== "assistant" ? message.body.parts.flatMap((part) => ("blobId" in part ? { part, message } : [])) : [],
   );
   const left = { ...perRequest };
 
@@ -37,7 +40,8 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
     left.bytes -= data.length;
     const name = mediaType === "application/pdf" && { filename: blob.filename ?? "document.pdf" };
     // A file stands outside its message's tag, where a document's text could pose as any speaker.
-    return { type: "file", mediaType, data, ...name, standIn: textPart(renderSpeech(message, asText(note).text)) };
+    const speaker = message.role === "tool" ? toolSpeaker : message;
+    return { type: "file", mediaType, data, ...name, standIn: textPart(renderSpeech(speaker, asText(note).text)) };
   }
 
   const media: Media = new Map();
@@ -56,12 +60,27 @@ export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: 
   return media;
 }
 
+/** The text of some parts and the files among them. In the text, `mark` stands for each file. */
+export function wordsAndFiles(parts: Part[], media: Media, mark: (part: MediaPart) => string) {
+  const texts: string[] = [];
+  const files: MediaFile[] = [];
+  for (const part of parts) {
+    if (part.type === "text") texts.push(part.text);
+    if (!("blobId" in part)) continue;
+    const loaded = media.get(part) ?? mediaNote(part, "this model cannot read it");
+    if (loaded.type === "file") files.push(loaded);
+    texts.push(loaded.type === "file" ? mark(part) : loaded.text);
+    if (part.caption) texts.push(part.caption);
+  }
+  return { texts, files };
+}
+
 /** What to send in place of a file of `loadMedia` that the provider refuses: a PDF's text, or else a note. */
 export function standInFor(file: LanguageModelV3FilePart): LanguageModelV3TextPart {
   return (file as MediaFile).standIn;
 }
 
-export function mediaNote(part: MediaPart, reason: string, blob?: BlobContent): LanguageModelV3TextPart {
+function mediaNote(part: MediaPart, reason: string, blob?: BlobContent): LanguageModelV3TextPart {
   return textPart(attachmentNote(part, blob, reason));
 }
 

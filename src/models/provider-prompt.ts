@@ -4,9 +4,10 @@ import { parseJson } from "../core/json.js";
 import type { InferenceMessage, ModelRequest } from "../core/model.js";
 import { isProviderRun } from "../core/provider-run.js";
 import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
-import { type Media, mediaNote } from "./media.js";
+import { type Media, wordsAndFiles } from "./media.js";
 import { withWholeRuns } from "./provider-runs.js";
 import { replayOf } from "./replay.js";
+import { ResultFiles } from "./tool-files.js";
 
 type Content<Role> = Extract<LanguageModelV3Message, { role: Role; content: unknown[] }>["content"];
 
@@ -16,10 +17,15 @@ const cacheMark = { anthropic: { cacheControl: { type: "ephemeral" } } };
 /** Converts messages to the AI SDK's form. Only `provider` gets its reasoning and signatures back. */
 export function toProviderPrompt(request: ModelRequest, media: Media, provider: string | null): LanguageModelV3Prompt {
   const toolNames = new Map<string, string>();
-  const converted = request.messages.map((message): LanguageModelV3Message => {
+  const resultFiles = new ResultFiles();
+  const converted = request.messages.flatMap((message, index): LanguageModelV3Message | LanguageModelV3Message[] => {
     const { parts } = message.body;
     if (message.role === "user") return { role: "user", content: userContent(message, media) };
-    if (message.role === "tool") return { role: "tool", content: toolContent(parts, toolNames) };
+    if (message.role === "tool") {
+      const content = toolContent(parts, toolNames, (toolName) => resultFiles.add(parts, media, toolName));
+      const isLastResult = request.messages[index + 1]?.role !== "tool";
+      return [{ role: "tool", content }, ...(isLastResult ? resultFiles.take() : [])];
+    }
     for (const part of parts) if (part.type === "tool_call") toolNames.set(part.toolCallId, part.name);
     return { role: "assistant", content: assistantContent(parts, provider) };
   });
@@ -36,16 +42,7 @@ export function toProviderPrompt(request: ModelRequest, media: Media, provider: 
 }
 
 function userContent(message: InferenceMessage, media: Media): Content<"user"> {
-  const texts: string[] = [];
-  const files: Content<"user"> = [];
-  for (const part of message.body.parts) {
-    if (part.type === "text") texts.push(part.text);
-    if (!("blobId" in part)) continue;
-    const loaded = media.get(part) ?? mediaNote(part, "this model cannot read it");
-    if (loaded.type === "file") files.push(loaded);
-    texts.push(loaded.type === "file" ? `[Attached ${part.type}]` : loaded.text);
-    if (part.caption) texts.push(part.caption);
-  }
+  const { texts, files } = wordsAndFiles(message.body.parts, media, ({ type }) => `[Attached ${type}]`);
   const text = texts.join("\n\n");
   return [{ type: "text", text: message.author === undefined ? text : renderSpeech(message, text) }, ...files];
 }
@@ -63,15 +60,17 @@ export function assistantContent(parts: Part[], provider: string | null): Conten
   });
 }
 
-function toolContent(parts: Part[], toolNames: Map<string, string>): Content<"tool"> {
+function toolContent(parts: Part[], toolNames: Map<string, string>, attached: (toolName: string) => string[]): Content<"tool"> {
   return parts
     .filter((part) => part.type === "tool_result")
-    .map(({ toolCallId, output, isError }) => {
-      const text = defuseTags(jsonText(output)).trim() || "(empty)";
+    .map(({ toolCallId, output, isError }, index) => {
+      const toolName = toolNames.get(toolCallId) ?? "unknown";
+      const texts = [jsonText(output), ...(index === 0 && parts.length > 1 ? attached(toolName) : [])];
+      const text = defuseTags(texts.join("\n\n")).trim() || "(empty)";
       return {
         type: "tool-result",
         toolCallId,
-        toolName: toolNames.get(toolCallId) ?? "unknown",
+        toolName,
         // Only Anthropic's protocol has a field for failure, so the text says it too.
         output: isError ? { type: "error-text", value: `Error: ${text}` } : { type: "text", value: text },
       };

@@ -23,6 +23,7 @@ const withoutRoute = {
     ...["conversation_poll_activity", "conversation_poll_messages", "conversation_post_messages", "key_authenticate"],
   ],
   "would let a leaked key make another that outlives its revocation": ["key_create", "key_list", "key_revoke"],
+  "works only inside the function of a SQL tool": ["tool_attach"],
   "would let a tenant aim the operator's bridge at any thread": ["bridge_receive"],
   "has a superset with a route: conversation_transcript or conversation_roster": [
     ...["conversation_list_messages", "conversation_list_participants"],

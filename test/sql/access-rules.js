@@ -82,6 +82,7 @@ export const levels = {
   tenant_delete: "app",
   tenant_workers: "app",
   tool_approve: "app",
+  tool_attach: "app",
   tool_calls: "app",
   tool_claim: "app",
   tool_complete: "app",

@@ -57,6 +57,7 @@ export function faultIn({ messages }) {
     const at = `messages[${index}]`;
     if (role !== "tool" && openIds.size > 0) return `${at} comes before the result of ${[...openIds]}`;
     if (body.parts.every((part) => part.type === "reasoning")) return `${at} has no content`;
+    if (role === "tool" && body.parts[0].type !== "tool_result") return `${at} does not begin with a result`;
     for (const part of body.parts) {
       const fault = faultInPart(role, part, usedIds, openIds);
       if (fault) return `${at} has ${fault}`;
@@ -68,7 +69,7 @@ export function faultIn({ messages }) {
 const partTypes = {
   user: ["text", "image", "audio", "video", "file"],
   assistant: ["text", "reasoning", "tool_call"],
-  tool: ["tool_result"],
+  tool: ["tool_result", "text", "image", "audio", "video", "file"],
 };
 
 function faultInPart(role, part, usedIds, openIds) {

@@ -3,6 +3,7 @@ import { mediaTokens } from "../../agents/prompt-passage.js";
 import { attachmentTokens, UnavailableError } from "../../core/attachments.js";
 import type { Part } from "../../core/body.js";
 import type { MonologueEntry } from "../../core/monologue.js";
+import { partsForModel } from "../../core/tool-files.js";
 
 /** Holds sizes and no content, for as long as the worker holds the entry. */
 const measured = new WeakMap<MonologueEntry, MonologueEntry>();
@@ -27,7 +28,8 @@ export function measureAttachments(step: Step): Promise<void> | undefined {
 async function measure(entry: MonologueEntry, { readBlob }: Step): Promise<MonologueEntry> {
   const parts: Part[] = [];
   let isSettled = true;
-  for (const part of entry.body.parts) {
+  const shown = partsForModel(entry);
+  for (const part of shown) {
     if (!("blobId" in part)) {
       parts.push(part);
       continue;
@@ -43,7 +45,7 @@ async function measure(entry: MonologueEntry, { readBlob }: Step): Promise<Monol
     const extra = converted?.file ? mediaTokens : 0;
     parts.push(text === undefined ? part : { ...part, textTokens: attachmentTokens(part, blob, text) + extra });
   }
-  const result = { ...entry, body: { ...entry.body, parts } };
+  const result = { ...entry, body: { ...entry.body, parts: [...parts, ...entry.body.parts.slice(shown.length)] } };
   if (isSettled) measured.set(entry, result);
   return result;
 }

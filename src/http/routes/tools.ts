@@ -6,6 +6,7 @@ import { onlyPage, pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
 
 const decision = z.strictObject({ decidedBy: z.string(), reason: z.string().optional() });
+const attachment = z.strictObject({ blobId: id, to: z.enum(["model", "forum"]).optional(), caption: z.string().optional() });
 
 export const toolRoutes = [
   route({
@@ -34,7 +35,7 @@ export const toolRoutes = [
     method: "post",
     path: "/tool-calls/:call_id/complete",
     sql: ["tool_complete"],
-    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional() }),
+    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional(), attachments: z.array(attachment).max(100).optional() }),
     returns: toolCallSchema,
     handle: ({ tenant, params, body }) => tenant.tools.complete(params.call_id, body.output as Json, body),
   }),

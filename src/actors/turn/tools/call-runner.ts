@@ -11,6 +11,7 @@ import { runSqlTool } from "../../../db/tools.js";
 import type { CallResult, RunningCall, TurnState } from "../../../db/turns.js";
 import type { TurnDependencies } from "../dependencies.js";
 import type { TurnScope } from "../scope.js";
+import { CallFiles } from "./call-files.js";
 import { callOrigin } from "./call-origin.js";
 import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
 
@@ -57,16 +58,18 @@ export class CallRunner {
   async #run(scope: TurnScope, call: RunningCall): Promise<void> {
     this.#started.add(call.id);
     this.#running++;
+    const files = new CallFiles(this.#dependencies, scope, call.id);
     try {
       const tool = scope.agent.tools.get(call.name);
       if (!tool) throw new Error(`The tool ${call.name} is no longer available, so it did not run.`);
       if (call.kind === "sql") await this.#runInDatabase(tool, scope.turn, call);
-      else this.#results.push(await this.#runHere(tool, scope, call));
+      else this.#results.push(await this.#runHere(tool, scope, call, files));
     } catch (error) {
       // An aborted call has no result: whoever holds the turn next decides what it means.
       if (!this.#signal.aborted)
         this.#results.push({ callId: call.id, output: toStorable(messageOf(error)), isError: true });
     } finally {
+      files.close();
       this.#running--;
       this.#settled.set();
     }
@@ -76,10 +79,11 @@ export class CallRunner {
     tool: AgentTool<ToolContext>,
     scope: TurnScope,
     { id: callId, name, toolCallId, input, checked }: RunningCall,
+    files: CallFiles,
   ): Promise<CallResult> {
     const effects: ToolEffects = {};
     const { client, callModel, histories, log } = this.#dependencies;
-    const source = { client, callModel, scope, callId, effects };
+    const source = { client, callModel, scope, callId, effects, files };
     const outcome = await runTool({
       tool,
       tenantId: scope.turn.tenantId,
@@ -94,7 +98,7 @@ export class CallRunner {
           "A tool failed. The reason is in its result, in the monologue.",
         ),
     });
-    return { callId, ...outcome, ...effects };
+    return { callId, ...(await files.addTo(outcome, tool.timeoutMs ?? toolDefaults.timeoutMs)), ...effects };
   }
 
   /**

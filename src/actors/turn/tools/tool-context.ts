@@ -1,9 +1,11 @@
 import type { YokeClient } from "../../../client/client.js";
 import type { Conversations } from "../../../client/conversations.js";
 import type { InferenceMessage, ModelResponse, ToolDescription, TurnContext } from "../../../core/model.js";
+import type { AttachOptions, ToolFile } from "../../../core/tool-files.js";
 import { countTokens } from "../../../core/usage.js";
 import type { ModelCaller } from "../model-call.js";
 import type { TurnScope } from "../scope.js";
+import type { CallFiles } from "./call-files.js";
 
 export interface InferRequest {
   instructions?: string;
@@ -28,6 +30,8 @@ export interface ToolContext extends TurnContext {
   endTurn(): void;
   /** Says that the output repeats these messages, so that erasing one of them erases the result too. */
   quote(messageIds: readonly string[]): void;
+  /** Adds a file to the call's result, for the model or the forum. If it rejects, the result is an error. */
+  attach(file: ToolFile, options?: AttachOptions): Promise<void>;
 }
 
 /** What a tool asked for through its context. It is stored with the tool's result. */
@@ -42,6 +46,7 @@ export interface ContextSource {
   scope: TurnScope;
   callId: string;
   effects: ToolEffects;
+  files: CallFiles;
 }
 
 export function toolContext(source: ContextSource, signal: AbortSignal): ToolContext {
@@ -62,6 +67,7 @@ export function toolContext(source: ContextSource, signal: AbortSignal): ToolCon
         return { parts: response.parts, cutOff: response.cutOff, usage: countTokens(response.usage) };
       },
     },
+    attach: (file, options) => source.files.attach(file, options),
     endTurn() {
       effects.endsTurn = true;
     },

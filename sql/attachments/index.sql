@@ -1,0 +1,12 @@
+-- The files that a tool adds to its result, for the model or for the forum.
+-- After: tools, blobs, relay, explain
+
+--!include attachments/check_attachments.sql
+--!include attachments/upload_begin.sql
+--!include attachments/uploads_discard.sql
+--!include attachments/uploads_follow.sql
+--!include attachments/result_attach.sql
+--!include attachments/forum_files.sql
+--!include attachments/forum_files_enqueue.sql
+--!include attachments/tool_attach.sql
+--!include attachments/explain_files.sql
