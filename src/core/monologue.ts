@@ -31,6 +31,8 @@ export interface Trace {
   withheld?: string;
   /** How many of a result's parts, at its end, are files that its tool attached for the forum. */
   forumFiles?: number;
+  /** The message of which this is an abridged copy in the table. An entry has the whole of it. */
+  wholeIn?: string;
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */

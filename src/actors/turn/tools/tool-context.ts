@@ -3,6 +3,7 @@ import type { Conversations } from "../../../client/conversations.js";
 import type { InferenceMessage, ModelResponse, ToolDescription, TurnContext } from "../../../core/model.js";
 import type { AttachOptions, ToolFile } from "../../../core/tool-files.js";
 import { countTokens } from "../../../core/usage.js";
+import type { SharedConnections } from "../../../db/shared-connections.js";
 import type { ModelCaller } from "../model-call.js";
 import type { TurnScope } from "../scope.js";
 import type { CallFiles } from "./call-files.js";
@@ -42,6 +43,7 @@ export interface ToolEffects {
 
 export interface ContextSource {
   client: YokeClient;
+  toolDb: SharedConnections;
   callModel: ModelCaller;
   scope: TurnScope;
   callId: string;
@@ -50,7 +52,7 @@ export interface ContextSource {
 }
 
 export function toolContext(source: ContextSource, signal: AbortSignal): ToolContext {
-  const { client, callModel, scope, callId, effects } = source;
+  const { client, toolDb, callModel, scope, callId, effects } = source;
   const { context, turn, agent } = scope;
   return {
     ...context,
@@ -59,7 +61,7 @@ export function toolContext(source: ContextSource, signal: AbortSignal): ToolCon
     actorId: turn.actorId,
     idempotencyKey: callId,
     signal,
-    conversations: client.tenant(turn.tenantId).conversations,
+    conversations: client.tenant(turn.tenantId, { db: toolDb(turn.tenantId) }).conversations,
     llm: {
       async infer({ instructions = "", messages, tools = [] }) {
         const request = { context, instructions, messages, tools, signal };
