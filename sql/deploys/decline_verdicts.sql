@@ -4,7 +4,9 @@ select d.turn_id, t.monologue_id, d.cause, d.notice, case
   -- It may be declined once more, and then adds to this row.
   when t.fence = d.fence + 1 then null
   when t.fence is distinct from d.fence then 'forget'
-  when exists (select from yoke_private.tools supplied where supplied.name = any (d.tools)) or d.agent_version <> (
+  when exists (select from yoke_private.tools_for(d.tenant_id) supplied where supplied.name = any (d.tools))
+    then 'forget'
+  when d.agent_version <> (
     select i.version from yoke_private.join_by_id(d.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
   ) then 'forget'
   -- With no worker at all, or with one that has yet to try, the turn waits without limit.

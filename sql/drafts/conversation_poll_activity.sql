@@ -1,7 +1,7 @@
 create or replace function yoke.conversation_poll_activity(watches jsonb)
 returns table (
   item integer, last_seq integer, erasures integer, erased_seqs jsonb, viewers_gone jsonb, turns jsonb, drafts jsonb,
-  last_message_at text, kept_seq integer
+  last_message_at text, kept_seq integer, approvals jsonb
 )
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
@@ -27,7 +27,12 @@ begin
         ) d
         where d.draft is not null
       ),
-      to_json(c.last_message_at) #>> '{}', kept.seq
+      to_json(c.last_message_at) #>> '{}', kept.seq,
+      case when exists (
+        select from yoke_private.tool_calls asking
+        where asking.asks_requester and asking.requester_actor_id = any (w.viewer_actor_ids)
+          and asking.decision = 'pending'
+      ) then yoke_private.approvals_awaited(c.id, w.viewer_actor_ids) end
     from rows from (jsonb_to_recordset(watches) as (
       "tenantId" text, "conversationId" uuid, "branchId" uuid, "viewerActorIds" uuid[], erasures integer, drafts jsonb,
       "lastSeq" integer, "lastMessageAt" timestamptz
@@ -49,7 +54,10 @@ begin
     ) kept,
     lateral (
       select array(
-        select jsonb_build_object('id', t.id, 'participantId', j.forum_participant_id, 'status', t.status)
+        select jsonb_strip_nulls(jsonb_build_object(
+          'id', t.id, 'participantId', j.forum_participant_id, 'status', t.status,
+          'labels', case when t.open_calls > 0 then yoke_private.turn_labels(t.id) end
+        ))
         from yoke_private.joins j,
           lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t
         where coalesce(j.branch_id, j.forum_id) = coalesce(w.branch_id, c.id) and j.forum_id = c.id
@@ -64,6 +72,7 @@ comment on function yoke.conversation_poll_activity is
   'What the HTTP server''s streams need, for many timelines at once, and a claim on their drafts. '
   'watches is [{tenantId, conversationId, branchId, viewerActorIds, erasures, drafts, lastSeq, lastMessageAt}], and '
   'item counts them from 0. A conversation that is gone gives no row. kept_seq is null unless messages up to lastSeq '
-  'have been lost, as in a failover, and is then the last that was not. With drafts null, none is read.';
+  'have been lost, as in a failover, and is then the last that was not. With drafts null, none is read. '
+  'approvals has, for each viewer, the ids of the calls that wait for that person to decide.';
 call yoke_private.allow('app', 'yoke.conversation_poll_activity');
 call yoke_private.pin_plans('yoke.conversation_poll_activity');

@@ -5,10 +5,15 @@ language sql stable as $$
   -- `offset 0` finds the step's calls first, where the order would walk every call by id.
   from (select * from yoke_private.tool_calls c where c.message_id = p_step_id offset 0) c, lateral (
     select coalesce(c.decided_at, c.created_at), 'approval', c.name || case c.decision
-      when 'pending' then format(' is waiting for approval, as call %s.', c.id)
+      when 'pending' then format(
+        ' is waiting for approval%s, as call %s.', case when c.asks_requester then ' by its requester' end, c.id
+      )
       when 'expired' then ' was not approved in time.'
       when 'cancelled' then ' was cancelled before anyone decided.'
-      else format(' was %s by %s', c.decision, c.decided_by) || coalesce(': ' || c.reason, '.')
+      else format(
+        ' was %s by %s%s', c.decision, case c.decided_by when c.requester_actor_id::text then 'its requester ' end,
+        c.decided_by
+      ) || coalesce(': ' || c.reason, '.')
     end
     where c.decision is not null
     union all

@@ -22,7 +22,12 @@ begin
   if p_decision = 'denied' then
     perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
       'callId', p_call_id, 'isError', true,
-      'output', 'The call was denied, so it did not run.' || coalesce(' Reason: ' || p_reason, '')
+      'output', case p_decided_by
+        -- The model is not to take a participant's words for the app's.
+        when v_call.requester_actor_id::text then 'The person who asked denied the call, so it did not run.'
+          || coalesce(' In their words: ' || to_json(p_reason)::text, '')
+        else 'The call was denied, so it did not run.' || coalesce(' Reason: ' || p_reason, '')
+      end
     )));
   elsif v_call.kind = 'external' then
     perform yoke_private.call_offer(v_call);

@@ -10,13 +10,13 @@ begin
   for v_planned in
     select * from jsonb_to_recordset(p_calls) c (
       "toolCallId" text, name text, kind text, approval boolean, idempotent boolean,
-      "timeoutMs" float8, "approvalTimeoutMs" float8, error text
+      "timeoutMs" float8, "approvalTimeoutMs" float8, error text, label text, approver text
     )
   loop
     v_planned.approval := v_planned.approval and v_planned.error is null;
     insert into yoke_private.tool_calls (
       tenant_id, join_id, turn_id, message_id, tool_call_id, name, kind, repeatable, timeout, status, decision, due_at,
-      requester_actor_id
+      requester_actor_id, label, asks_requester
     ) values (
       p_step.tenant_id, v_turn.join_id, p_step.turn_id, p_step.id,
       v_planned."toolCallId", v_planned.name, v_planned.kind,
@@ -26,7 +26,9 @@ begin
       case when v_planned.approval
         then yoke_private.clock() + v_planned."approvalTimeoutMs" * interval '1 millisecond'
       end,
-      v_turn.requester_actor_id
+      v_turn.requester_actor_id,
+      case when p_step.trace ->> 'forward' is distinct from 'none' then v_planned.label end,
+      (v_planned.approval and v_planned.approver = 'requester' and v_turn.requester_actor_id is not null) is true
     ) returning * into v_call;
 
     if v_planned.error is not null then

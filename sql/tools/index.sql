@@ -7,6 +7,7 @@
 --!include tools/tool_calls.sql
 --!include tools/approvals.sql
 --!include tools/tools.sql
+--!include tools/tools_for.sql
 --!include tools/apply_results.sql
 --!include tools/call_context.sql
 --!include tools/call_decide.sql
@@ -21,6 +22,7 @@
 --!include tools/lock_call.sql
 --!include tools/sql_tool_finish.sql
 --!include tools/sql_tool_run.sql
+--!include tools/decider.sql
 --!include tools/tool_approve.sql
 --!include tools/is_on_offer.sql
 --!include tools/tool_claim.sql
@@ -32,6 +34,10 @@
 --!include tools/tool_define.sql
 --!include tools/tool_deny.sql
 --!include tools/tool_drop.sql
+--!include tools/requester_approvals.sql
+--!include tools/approvals_awaited.sql
 --!include tools/tool_list_approvals.sql
 --!include tools/tool_list_calls.sql
+--!include tools/turn_labels.sql
+--!include tools/tool_list_labels.sql
 --!include tools/is_due_deadlines.sql

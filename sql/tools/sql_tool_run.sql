@@ -12,9 +12,10 @@ begin
   if not found then
     return;
   end if;
-  execute format('select to_jsonb(%s($1, $2))', yoke_private.check_handler(
-    (select to_regprocedure(t.handler || '(jsonb, jsonb)') from yoke_private.tools t where t.name = v_call.name)
-  )) into v_output using v_call.input, yoke_private.call_context(v_call);
+  execute format('select to_jsonb(%s($1, $2))', yoke_private.check_handler((
+    select to_regprocedure(t.handler || '(jsonb, jsonb)')
+    from yoke_private.tools_for(v_call.tenant_id) t where t.name = v_call.name
+  ))) into v_output using v_call.input, yoke_private.call_context(v_call);
   set constraints all immediate;
   perform yoke_private.sql_tool_finish(v_call, p_fence, v_output);
 end $$;

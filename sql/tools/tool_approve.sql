@@ -1,9 +1,13 @@
-create or replace function yoke.tool_approve(tenant_id text, call_id uuid, decided_by text, reason text default null)
-returns setof yoke.approvals rows 1
+create or replace function yoke.tool_approve(
+  tenant_id text, call_id uuid, decided_by text default null, reason text default null
+) returns setof yoke.approvals rows 1
 language sql security definer set search_path = pg_catalog, pg_temp as $$
-  select * from yoke_private.call_decide(tenant_id, call_id, 'approved', decided_by, reason)
+  select * from yoke_private.call_decide(
+    tenant_id, call_id, 'approved', yoke_private.decider(tenant_id, call_id, decided_by), reason
+  )
 $$;
 
 comment on function yoke.tool_approve is
-  'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why.';
-call yoke_private.allow('app', 'yoke.tool_approve');
+  'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why. '
+  'The app must give decided_by. A member decides only a call that asks it, and is recorded by its actor''s id.';
+call yoke_private.allow('member', 'yoke.tool_approve');

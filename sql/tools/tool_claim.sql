@@ -17,12 +17,20 @@ begin
   while cardinality(v_ids) < max_rows loop
     v_next := array(
       select distinct c.id from unnest(names) n (name), lateral (
-        select c.id from yoke_private.tool_calls c
-        where c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
-          and c.id > yoke_private.page_after(v_next[cardinality(v_next)])
-          and (tenant_id is null or c.tenant_id = tenant_id)
-          and yoke_private.is_on_offer(c)
-        order by c.name, c.id limit max_rows
+        (
+          select c.id from yoke_private.tool_calls c
+          where tenant_id is null
+            and c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
+            and c.id > yoke_private.page_after(v_next[cardinality(v_next)]) and yoke_private.is_on_offer(c)
+          order by c.name, c.id limit max_rows
+        ) union all (
+          -- Tenants share names, so one that is named has an index in which no other's calls are in its way.
+          select c.id from yoke_private.tool_calls c
+          where c.tenant_id = any (array[tenant_id])
+            and c.kind = 'external' and c.status in ('ready', 'running') and c.name = any (array[n.name])
+            and c.id > yoke_private.page_after(v_next[cardinality(v_next)]) and yoke_private.is_on_offer(c)
+          order by c.tenant_id, c.name, c.id limit max_rows
+        )
       ) c
       order by c.id limit max_rows - cardinality(v_ids)
     );

@@ -6,11 +6,19 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 #variable_conflict use_variable
 declare
   v_statuses text[] := yoke_private.check_status(status, '{pending,approved,denied,expired,cancelled}');
+  v_member uuid := yoke_private.member_actor(tenant_id);
   v_ids uuid[];
 begin
   before_id := yoke_private.page_before(before_id);
   max_rows := yoke_private.check_page(max_rows);
-  if conversation_id is null then
+  if v_member is not null then
+    if conversation_id is not null then
+      perform yoke_private.check_reader(tenant_id, conversation_id);
+    end if;
+    return query select *
+      from yoke_private.requester_approvals(tenant_id, v_member, conversation_id, v_statuses, before_id, max_rows);
+    return;
+  elsif conversation_id is null then
     v_ids := array(
       select c.id from unnest(v_statuses) s (decision), lateral (
         select c.id from yoke_private.tool_calls c
@@ -37,6 +45,6 @@ begin
 end $$;
 
 comment on function yoke.tool_list_approvals is
-  'A page of a tenant''s or a forum''s approvals, newest first.';
-call yoke_private.allow('app', 'yoke.tool_list_approvals');
+  'A page of a tenant''s or a forum''s approvals, newest first. A member gets only those that ask it.';
+call yoke_private.allow('member', 'yoke.tool_list_approvals');
 call yoke_private.pin_plans('yoke.tool_list_approvals');

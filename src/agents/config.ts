@@ -99,6 +99,11 @@ const toolSchema = z.strictObject({
       "must be true, false or a function",
     )
     .optional(),
+  approver: z.enum(["app", "requester"]).optional(),
+  label: z
+    .string()
+    .regex(/^(?=.*\S).{1,200}$/u, "must be one line of 1 to 200 characters")
+    .optional(),
   idempotent: z.boolean().optional(),
   timeoutMs: amount.optional(),
   approvalTimeoutMs: z
@@ -107,6 +112,10 @@ const toolSchema = z.strictObject({
     .max(3650 * 86_400_000)
     .optional(),
 });
+
+const withImpliedApproval = toolSchema.overwrite((tool) =>
+  tool.approver === "requester" && !tool.approval ? { ...tool, approval: true } : tool,
+);
 
 export interface Schemas {
   definition: z.ZodType<AgentDefinition> & { shape: z.ZodRawShape };
@@ -120,7 +129,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, toolSchema))).default({}),
+    tools: z.record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, withImpliedApproval))).default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

@@ -24,6 +24,8 @@ export interface AgentSources<Context> {
   stored: unknown;
   /** Built-in tools and those defined in the database. The file's tools win. */
   extraTools: Record<string, AgentTool<Context>>;
+  /** The tenant's own. */
+  tenantTools?: Record<string, AgentTool<Context>>;
   resolveModel: ModelResolver;
 }
 
@@ -80,7 +82,13 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
 
   const tools = new Map<string, AgentTool<Context>>();
   for (const toolName of definition.tools) {
-    const tool = own(config.tools, toolName) ?? own(extraTools, toolName);
+    const global = own(config.tools, toolName) ?? own(extraTools, toolName);
+    const tenants = own(sources.tenantTools ?? {}, toolName);
+    // The database does not know the file's names, so it cannot refuse this.
+    if (global && tenants) {
+      throw new SetupError(`${subject} lists "${toolName}", which names both a tenant's tool and a global one`);
+    }
+    const tool = global ?? tenants;
     if (!tool) {
       throw new UnknownHereError(
         `${subject} lists the unknown tool "${toolName}": add it to the config file's tools, or call tool_define`,

@@ -10,7 +10,7 @@ import { oversizedInput } from "./step-parts.js";
 import { storableBytes, storedBytes } from "./storable.js";
 import { type AgentTool, toolDefaults } from "./tool.js";
 
-export interface PlannedCall {
+export interface PlannedCall extends Pick<AgentTool, "approver" | "label"> {
   toolCallId: string;
   name: string;
   kind: "worker" | "sql" | "external";
@@ -63,6 +63,8 @@ export function planCalls(parts: Part[], cutOff: ModelResponse["cutOff"], step: 
       idempotent: tool?.idempotent ?? false,
       timeoutMs: tool?.timeoutMs ?? (kind === "external" ? toolDefaults.externalTimeoutMs : toolDefaults.timeoutMs),
       approvalTimeoutMs: tool?.approvalTimeoutMs ?? toolDefaults.approvalTimeoutMs,
+      ...(tool?.approver && { approver: tool.approver }),
+      ...(tool?.label && { label: tool.label }),
       ...(verdict.error !== undefined && { error: verdict.error }),
     };
   }

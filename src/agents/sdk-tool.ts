@@ -5,7 +5,7 @@ import type { ToolFile } from "../core/tool-files.js";
 import type { CallOrigin, Tool } from "./tool.js";
 
 /** What the AI SDK's `tool()` returns, as far as Yoke reads it. Yoke's own fields may stand beside the SDK's. */
-export interface SdkTool extends Pick<Tool, "idempotent" | "timeoutMs" | "approvalTimeoutMs"> {
+export interface SdkTool extends Pick<Tool, "approver" | "label" | "idempotent" | "timeoutMs" | "approvalTimeoutMs"> {
   description?: string;
   inputSchema: unknown;
   execute?(input: never, options: never): unknown;

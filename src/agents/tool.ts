@@ -30,6 +30,10 @@ export interface Tool<Context = never, Input extends ToolInput = ToolInput> {
   execute?(input: Parsed<Input>, context: Context, origin: CallOrigin): unknown;
   /** A call waits for `tool_approve` before it runs. A function says so for each call. */
   approval?: boolean | ApprovalRule<Parsed<Input>>;
+  /** With "requester", the person who asked sees a call's input and may decide it. It implies `approval`. */
+  approver?: "app" | "requester";
+  /** A line such as "Looking up your order", which participants see while a call runs. */
+  label?: string;
   /** A call that a crash interrupted may run again. */
   idempotent?: boolean;
   /** Default: 60 seconds, or 10 minutes for an external tool. */

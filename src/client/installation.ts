@@ -13,6 +13,12 @@ export interface ToolDefinition {
   approval?: boolean;
   timeoutMs?: number;
   approvalTimeoutMs?: number;
+  /** Only this tenant's agents see the tool. */
+  tenantId?: string;
+  /** A line that participants see while a call runs. */
+  label?: string;
+  /** With "requester", each call needs approval, and the person who asked may give it. */
+  approver?: "app" | "requester";
 }
 
 export interface Limit {
@@ -24,7 +30,7 @@ export interface Limit {
 export interface InstallationClient {
   tools: {
     define(name: string, tool: ToolDefinition): Promise<void>;
-    drop(name: string): Promise<void>;
+    drop(name: string, options?: { tenantId?: string }): Promise<void>;
     claim(names: string[], options?: ClaimOptions): Promise<ToolCall[]>;
   };
   access: {
@@ -43,13 +49,14 @@ export interface InstallationClient {
 export function installationClient(kernel: UnboundKernel): InstallationClient {
   return {
     tools: {
-      define: async (name, { description, inputSchema, handler, approval, timeoutMs, approvalTimeoutMs }) =>
+      define: async (name, { description, inputSchema, handler, approval, timeoutMs, approvalTimeoutMs, ...rest }) =>
         kernel.run("tool_define", {
           ...{ name, description, inputSchema, handler, approval },
+          ...{ tenantId: rest.tenantId, label: rest.label, approver: rest.approver },
           timeout: interval(timeoutMs),
           approvalTimeout: interval(approvalTimeoutMs),
         }),
-      drop: (name) => kernel.run("tool_drop", { name }),
+      drop: (name, { tenantId } = {}) => kernel.run("tool_drop", { name, tenantId }),
       claim: (names, options) => claimCalls(kernel, names, options),
     },
     access: {

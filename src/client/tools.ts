@@ -1,11 +1,12 @@
 import type { Json } from "../core/body.js";
-import type { Approval, ToolCall } from "../core/records.js";
+import type { Approval, ToolCall, ToolLabel } from "../core/records.js";
 import type { Attachment } from "../core/tool-files.js";
 import { interval, type Kernel, type UnboundKernel } from "./kernel.js";
 import type { NewestFirst } from "./paging.js";
 
 export interface Decision {
-  decidedBy: string;
+  /** The app must give it. A member is recorded by its actor's id, whatever it gives. */
+  decidedBy?: string;
   reason?: string;
 }
 
@@ -44,12 +45,12 @@ export class Tools {
     return this.#kernel.one("tool_complete", { callId, output: output ?? null, isError, attachments });
   }
 
-  approve(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {
-    return this.#kernel.one("tool_approve", { callId, decidedBy: decidedBy ?? null, reason });
+  approve(callId: string, { decidedBy, reason }: Decision = {}): Promise<Approval> {
+    return this.#kernel.one("tool_approve", { callId, decidedBy, reason });
   }
 
-  deny(callId: string, { decidedBy, reason }: Decision): Promise<Approval> {
-    return this.#kernel.one("tool_deny", { callId, decidedBy: decidedBy ?? null, reason });
+  deny(callId: string, { decidedBy, reason }: Decision = {}): Promise<Approval> {
+    return this.#kernel.one("tool_deny", { callId, decidedBy, reason });
   }
 
   /** Name either a forum or a turn. */
@@ -58,6 +59,12 @@ export class Tools {
     return this.#kernel.many("tool_list_calls", { conversationId, turnId, beforeId, maxRows });
   }
 
+  /** The labels of the calls that are running on a timeline. */
+  listLabels(conversationId: string, { branchId }: { branchId?: string | null } = {}): Promise<ToolLabel[]> {
+    return this.#kernel.many("tool_list_labels", { conversationId, branchId });
+  }
+
+  /** A member gets only those that ask it. */
   listApprovals(
     options: { conversationId?: string; status?: Approval["status"] } & NewestFirst = {},
   ): Promise<Approval[]> {

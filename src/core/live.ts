@@ -6,6 +6,8 @@ export interface LiveTurn {
   /** The agent's stint. */
   participantId: string;
   status: "queued" | "running" | "waiting";
+  /** Those of its calls that are running. Absent while none has one. */
+  labels?: string[];
 }
 
 /** The data of each event on a conversation's stream, by the event's name. */
@@ -17,6 +19,8 @@ export interface LiveEventData {
   "draft-end": { id: string; messageId: string | null };
   /** Every turn that is under way. */
   turns: { turns: LiveTurn[] };
+  /** The forum's calls that wait for this viewer to decide. Nobody else is told of them. */
+  approvals: { ids: string[] };
   erased: { seqs: number[] };
   /** The database has lost the messages after this seq, and their numbers will be used again. */
   lost: { afterSeq: number };

@@ -30,6 +30,8 @@ export interface Activity {
   erasedSeqs: number[] | null;
   viewersGone: string[];
   turns: LiveTurn[];
+  /** The ids of the calls that wait for a viewer to decide, by actor. */
+  approvals: Record<string, string[]> | null;
   drafts: Record<string, { id: string; chunks: number; text: string }>;
 }
 

@@ -33,6 +33,7 @@ type Records = Checked<{
   "yoke.tenant_backlog": records.StageBacklog;
   "yoke.tenant_workers": records.TenantWorker;
   "yoke.tool_calls": records.ToolCall;
+  "yoke.tool_list_labels": records.ToolLabel;
   "yoke.turn_explain": records.Finding;
   "yoke.turns": records.Turn;
   "yoke.usage_by_day": records.UsageDay;

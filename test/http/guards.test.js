@@ -34,7 +34,7 @@ const withoutRoute = {
 };
 
 /** Open to any actor of the tenant, since they name nothing of anyone else's. */
-const ownAffairs = ["getCaller", "listConversations", "searchMessages", "uploadBlob"];
+const ownAffairs = ["getCaller", "listApprovals", "listConversations", "searchMessages", "uploadBlob"];
 
 t.setTimeout(120_000);
 const role = await createRole(t);

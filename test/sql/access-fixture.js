@@ -5,7 +5,7 @@ import { call } from "../support/world.js";
 
 /** Lets agents reach a call that waits for approval, so that a tenant has rows in the engine's tables too. */
 export async function startAgents(world) {
-  await world.db.query("select yoke.tool_define('refund', 'Refunds an order', approval => true)");
+  await world.db.query("select yoke.tool_define('refund', 'Refunds an order', approver => 'requester')");
   await world.db.query("select yoke.stream_subscribe('audit')");
   await world.db.query(
     "insert into yoke_private.subscriptions (name, kind, include_monologues) values ('hook', 'events', false)",
@@ -67,6 +67,8 @@ export async function populate(world, tenant_id) {
     name: "sample",
     description: "A sample",
     decided_by: "Ada",
+    tool_approve: { decided_by: "Ada" },
+    tool_deny: { decided_by: "Ada" },
     output: "1",
     names: "{refund}",
     function_name: "conversation_list",

@@ -33,14 +33,16 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
   async function load({ actorId, tenantId }: TurnState, key: string): Promise<Agent<ToolContext>> {
     const stored = await retryTransient(() => readAgent(bulkDb(tenantId), actorId), signal);
     if (!stored) throw new SetupError("The agent has been deleted");
-    const storedTools = Object.fromEntries(stored.tools.map(({ name, ...tool }) => [name, tool]));
-    const extraTools = { ...builtInTools, ...storedTools };
+    const toolsOf = (owner: string | undefined) =>
+      Object.fromEntries(stored.tools.flatMap(({ name, tenantId, ...tool }) => (tenantId === owner ? [[name, tool]] : [])));
+    const extraTools = { ...builtInTools, ...toolsOf(undefined) };
     const agent = resolveAgent({
       name: stored.name,
       config,
       schemas,
       stored: rounded(stored.config),
       extraTools,
+      tenantTools: toolsOf(tenantId),
       resolveModel,
     });
     cache.set(key, Promise.resolve(agent), { size: heapBytes(stored.config) });

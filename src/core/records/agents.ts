@@ -51,6 +51,10 @@ export const toolCallSchema = z.object({
 });
 export type ToolCall = z.output<typeof toolCallSchema>;
 
+/** What an agent is doing now, as its forum may know it. */
+export const toolLabelSchema = z.object({ turnId: id, participantId: id, label: z.string() });
+export type ToolLabel = z.output<typeof toolLabelSchema>;
+
 export const approvalSchema = z.object({
   ...agentWork,
   turnId: id,
@@ -61,6 +65,7 @@ export const approvalSchema = z.object({
   reason: z.string().nullable(),
   expiresAt: z.date().nullable(),
   decidedAt: z.date().nullable(),
+  approver: z.enum(["app", "requester"]),
   requesterActorId: id.nullable(),
 });
 export type Approval = z.output<typeof approvalSchema>;

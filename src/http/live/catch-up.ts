@@ -18,10 +18,10 @@ export class CatchUp {
   #wantedBytes = 0;
   #pauseMs: number | undefined;
 
-  constructor(feed: Feed, hold: Hold, afterSeq: number) {
+  constructor(feed: Feed, hold: Hold, afterSeq: number, actorId: string | null) {
     this.#feed = feed;
     this.#hold = hold;
-    this.#shown = new Shown(afterSeq);
+    this.#shown = new Shown(afterSeq, actorId);
   }
 
   get seq(): number {

@@ -4,6 +4,7 @@ import type { LiveEvent } from "../../core/live.js";
 import type { LinkedMessage, ReplyProgress } from "../../core/records.js";
 import { HttpError, isOutage } from "../errors.js";
 import type { Call } from "../route.js";
+import { ChatExtras } from "./chat-extras.js";
 import { type Follower, follow } from "./follow.js";
 import { restOf } from "./shown.js";
 
@@ -45,7 +46,7 @@ class TextParts {
     const drafted = this.#open.get(id);
     this.#open.delete(id);
     this.#completed = undefined;
-    if (message.erasedAt) return [];
+    if (!message.body.parts.some(({ type }) => type === "text")) return [];
     this.isEmpty = false;
     const delta = drafted === undefined ? textOf(message.body) : restOf(message, drafted);
     const chunks: UIMessageChunk[] = drafted === undefined ? [{ type: "text-start", id }] : [];
@@ -63,6 +64,7 @@ export async function* chatReply(
 ): AsyncGenerator<UIMessageChunk[], void> {
   const { postId, seq: afterSeq, branchId } = progress;
   const parts = new TextParts();
+  const extras = new ChatExtras(call.tenant);
   const unsent: LiveEvent[] = [];
   let liveTurnIds: string[] = [];
   yield [{ type: "start", messageId: `reply-${postId}` }];
@@ -81,7 +83,10 @@ export async function* chatReply(
       }
     }
     const { turnIds, isPending, hasFailed, lastSeq } = progress;
-    yield unsent.splice(0).flatMap((event) => parts.chunks(event, turnIds));
+    const chunks: UIMessageChunk[] = [];
+    for (const event of unsent.splice(0))
+      chunks.push(...parts.chunks(event, turnIds), ...(await extras.chunks(event, turnIds)));
+    yield chunks;
     if (isPending || seq < lastSeq) continue;
 
     yield parts.withdrawAll();

@@ -24,6 +24,7 @@ export interface Snapshot {
   erasures: number;
   erasedSeqs: number[];
   turns: LiveTurn[];
+  approvals?: Activity["approvals"];
   drafts: Draft[];
 }
 
@@ -154,7 +155,7 @@ export class Feed {
     }
   }
 
-  #advance({ lastSeq, lastMessageAt, keptSeq, erasures, erasedSeqs, turns, drafts }: Activity): void {
+  #advance({ lastSeq, lastMessageAt, keptSeq, erasures, erasedSeqs, turns, approvals, drafts }: Activity): void {
     const before = this.#snapshot;
     const isNews = before.lastSeq < 0 ? turns.length > 0 : lastSeq !== before.lastSeq;
     if (isNews) this.#alertUntil = Date.now() + alertMs;
@@ -163,12 +164,13 @@ export class Feed {
       lastMessageAt,
       erasures,
       turns,
+      approvals,
       Object.values(drafts).map(({ id, chunks }) => [id, chunks]),
     ]);
     if (version === this.#version && !erasedSeqs) return;
     this.#version = version;
     this.#snapshot = {
-      ...{ lastSeq, lastMessageAt, erasures, turns },
+      ...{ lastSeq, lastMessageAt, erasures, turns, approvals },
       keptSeqs: keptSeq === null ? before.keptSeqs : [...before.keptSeqs, keptSeq],
       erasedSeqs: erasedSeqs ?? (keptSeq === null ? before.erasedSeqs : []),
       drafts: Object.entries(drafts).map(([turnId, { id, chunks, text }]) => {

@@ -30,7 +30,7 @@ export async function* follow(call: Follower, position: Position, signal: AbortS
   const { tenantId, actorId } = call.caller;
   const viewer: Viewer = { actorId, wakeup: new Wakeup() };
   const feed = call.services.feeds.join({ tenantId, conversationId, branchId }, viewer);
-  const catchUp = new CatchUp(feed, call.hold, afterSeq);
+  const catchUp = new CatchUp(feed, call.hold, afterSeq, actorId);
   signal.addEventListener("abort", () => viewer.wakeup.set());
   let checkedAt = performance.now();
   try {

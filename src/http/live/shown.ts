@@ -16,12 +16,15 @@ export class Shown {
   /** Every message of the timeline up to this seq has been sent. */
   seq: number;
   readonly #drafts = new Map<string, Draft>();
+  readonly #actorId: string | null;
   #turns = "[]";
+  #approvalIds = "";
   #erasedSeqs: number[] = [];
   #losses: number | undefined;
 
-  constructor(afterSeq: number) {
+  constructor(afterSeq: number, actorId: string | null) {
     this.seq = afterSeq;
+    this.#actorId = actorId;
   }
 
   /** Goes back if the database no longer has all that was sent. */
@@ -44,7 +47,7 @@ export class Shown {
   }
 
   /** The rest of a snapshot, once all of its messages have been sent. The drafts' text may be left for later. */
-  rest({ lastSeq, erasedSeqs, turns, drafts }: Snapshot, withText: boolean): LiveEvent[] {
+  rest({ lastSeq, erasedSeqs, turns, approvals, drafts }: Snapshot, withText: boolean): LiveEvent[] {
     this.seq = Math.max(this.seq, lastSeq);
     const events: LiveEvent[] = [];
     if (erasedSeqs !== this.#erasedSeqs) {
@@ -59,6 +62,11 @@ export class Shown {
     if (JSON.stringify(turns) !== this.#turns) {
       this.#turns = JSON.stringify(turns);
       events.push({ event: "turns", data: { turns } });
+    }
+    const ids = approvals?.[this.#actorId ?? ""] ?? [];
+    if (ids.join() !== this.#approvalIds) {
+      this.#approvalIds = ids.join();
+      events.push({ event: "approvals", data: { ids } });
     }
     for (const draft of withText ? drafts : []) {
       const { id, turnId, participantId, text } = draft;

@@ -31,7 +31,7 @@ async function* eventFrames(call: Follower, position: Position, signal: AbortSig
 export const eventRoutes = [
   route({
     name: "streamEvents",
-    summary: "Follow a timeline as server-sent events: message, draft, draft-end, turns, erased and end",
+    summary: "Follow a timeline as server-sent events: message, draft, draft-end, turns, approvals, erased and end",
     method: "get",
     path: "/conversations/:conversation_id/events",
     access: "member",

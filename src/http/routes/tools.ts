@@ -1,12 +1,13 @@
 import { z } from "zod";
 import type { Json } from "../../core/body.js";
-import { approvalSchema, toolCallSchema } from "../../core/records.js";
+import { approvalSchema, toolCallSchema, toolLabelSchema } from "../../core/records.js";
 import { id, shortArray } from "../input.js";
-import { pageQuery, pageSchema, readPage } from "../paging.js";
+import { onlyPage, pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
 import { readWhatFits } from "../shares/results.js";
 
-const decision = z.strictObject({ decidedBy: z.string(), reason: z.string().optional() });
+const decision = z.strictObject({
+ decidedBy: z.string().optional().describe("A key must give it. A token is recorded by its actor's id."), reason: z.string().optional() });
 const attachment = z.strictObject({ blobId: id, to: z.enum(["model", "forum"]).optional(), caption: z.string().optional() });
 
 export const toolRoutes = [
@@ -45,16 +46,28 @@ export const toolRoutes = [
     method: "post",
     path: "/tool-calls/:call_id/complete",
     sql: ["tool_complete"],
-    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional(), attachments: z.array(attachment).max(100).optional() }),
+    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional(), attachments: shortArray(attachment, 100).optional() }),
     returns: toolCallSchema,
     handle: ({ tenant, params, body }) => tenant.tools.complete(params.call_id, body.output as Json, body),
   }),
   route({
+    name: "listLabels",
+    summary: "List the labels of the calls that are running on a timeline",
+    method: "get",
+    path: "/conversations/:conversation_id/labels",
+    sql: ["tool_list_labels"],
+    access: "member",
+    query: z.strictObject({ branchId: id.optional() }),
+    returns: pageSchema(toolLabelSchema),
+    handle: ({ tenant, params, query }) => onlyPage(tenant.tools.listLabels(params.conversation_id, query)),
+  }),
+  route({
     name: "listApprovals",
-    summary: "List approvals, newest first",
+    summary: "List approvals, newest first; for a token, those that ask its actor",
     method: "get",
     path: "/approvals",
     sql: ["tool_list_approvals"],
+    access: "member",
     query: pageQuery({ conversationId: id.optional(), status: approvalSchema.shape.status.optional() }),
     returns: pageSchema(approvalSchema),
     handle: ({ tenant, query }) => readPage(query, (page) => tenant.tools.listApprovals(page)),
@@ -65,6 +78,7 @@ export const toolRoutes = [
     method: "post",
     path: "/approvals/:call_id/approve",
     sql: ["tool_approve"],
+    access: "member",
     body: decision,
     returns: approvalSchema,
     handle: ({ tenant, params, body }) => tenant.tools.approve(params.call_id, body),
@@ -75,6 +89,7 @@ export const toolRoutes = [
     method: "post",
     path: "/approvals/:call_id/deny",
     sql: ["tool_deny"],
+    access: "member",
     body: decision,
     returns: approvalSchema,
     handle: ({ tenant, params, body }) => tenant.tools.deny(params.call_id, body),
