@@ -129,7 +129,9 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
     agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
-    tools: z.record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, withImpliedApproval))).default({}),
+    tools: z
+      .record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, withImpliedApproval)))
+      .default({}),
     bridges: bridgesSchema.default({}),
     ...declared("file"),
   });

@@ -23,7 +23,9 @@ export const toolSpeaker = { author: "[tool]" };
 /** Reads the attachments of a request, newest first, so that it is the oldest that miss out when there are many. */
 export async function loadMedia({ messages, readBlob, maxFileTokens = 25_000 }: ModelRequest): Promise<Media> {
   const attached = messages.flatMap((message) =>
-    message.role !== "assistant" ? message.body.parts.flatMap((part) => ("blobId" in part ? { part, message } : [])) : [],
+    message.role !== "assistant"
+      ? message.body.parts.flatMap((part) => ("blobId" in part ? { part, message } : []))
+      : [],
   );
   const left = { ...perRequest };
 

@@ -60,7 +60,11 @@ export function assistantContent(parts: Part[], provider: string | null): Conten
   });
 }
 
-function toolContent(parts: Part[], toolNames: Map<string, string>, attached: (toolName: string) => string[]): Content<"tool"> {
+function toolContent(
+  parts: Part[],
+  toolNames: Map<string, string>,
+  attached: (toolName: string) => string[],
+): Content<"tool"> {
   return parts
     .filter((part) => part.type === "tool_result")
     .map(({ toolCallId, output, isError }, index) => {

@@ -34,7 +34,9 @@ export function cacheAgents(sources: AgentCacheSources): AgentLookup {
     const stored = await retryTransient(() => readAgent(bulkDb(tenantId), actorId), signal);
     if (!stored) throw new SetupError("The agent has been deleted");
     const toolsOf = (owner: string | undefined) =>
-      Object.fromEntries(stored.tools.flatMap(({ name, tenantId, ...tool }) => (tenantId === owner ? [[name, tool]] : [])));
+      Object.fromEntries(
+        stored.tools.flatMap(({ name, tenantId, ...tool }) => (tenantId === owner ? [[name, tool]] : [])),
+      );
     const extraTools = { ...builtInTools, ...toolsOf(undefined) };
     const agent = resolveAgent({
       name: stored.name,

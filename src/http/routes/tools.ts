@@ -7,8 +7,14 @@ import { route } from "../route.js";
 import { readWhatFits } from "../shares/results.js";
 
 const decision = z.strictObject({
- decidedBy: z.string().optional().describe("A key must give it. A token is recorded by its actor's id."), reason: z.string().optional() });
-const attachment = z.strictObject({ blobId: id, to: z.enum(["model", "forum"]).optional(), caption: z.string().optional() });
+  decidedBy: z.string().optional().describe("A key must give it. A token is recorded by its actor's id."),
+  reason: z.string().optional(),
+});
+const attachment = z.strictObject({
+  blobId: id,
+  to: z.enum(["model", "forum"]).optional(),
+  caption: z.string().optional(),
+});
 
 export const toolRoutes = [
   route({
@@ -46,7 +52,11 @@ export const toolRoutes = [
     method: "post",
     path: "/tool-calls/:call_id/complete",
     sql: ["tool_complete"],
-    body: z.strictObject({ output: z.unknown().nonoptional("is required"), isError: z.boolean().optional(), attachments: shortArray(attachment, 100).optional() }),
+    body: z.strictObject({
+      output: z.unknown().nonoptional("is required"),
+      isError: z.boolean().optional(),
+      attachments: shortArray(attachment, 100).optional(),
+    }),
     returns: toolCallSchema,
     handle: ({ tenant, params, body }) => tenant.tools.complete(params.call_id, body.output as Json, body),
   }),
