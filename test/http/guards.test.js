@@ -25,6 +25,7 @@ const withoutRoute = {
     ...["limit_admit", "limit_track_streams"],
   ],
   "would let a leaked key make another that outlives its revocation": ["key_create", "key_list", "key_revoke"],
+  "works only inside the function of a SQL tool": ["tool_attach"],
   "is the operator's say over a tenant": ["limit_list", "limit_set"],
   "would let a tenant aim the operator's bridge at any thread": ["bridge_receive"],
   "has a superset with a route: conversation_transcript or conversation_roster": [
@@ -33,7 +34,7 @@ const withoutRoute = {
 };
 
 /** Open to any actor of the tenant, since they name nothing of anyone else's. */
-const ownAffairs = ["getCaller", "listConversations", "searchMessages", "uploadBlob"];
+const ownAffairs = ["getCaller", "listApprovals", "listConversations", "searchMessages", "uploadBlob"];
 
 t.setTimeout(120_000);
 const role = await createRole(t);
