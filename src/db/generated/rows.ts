@@ -548,6 +548,7 @@ export interface Rows {
     cause: string | null;
   };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
+  "yoke_private.monologue_suspects": { unseen: number[] | null; history: number[] | null };
   "yoke_private.monologues_read": { entries: string | null };
   "yoke_private.outbox_drain": { copied: number | null; leftOver: string | null };
   "yoke_private.outbox_ready": { id: number | null; destinationId: string | null };
