@@ -16,6 +16,13 @@ export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_hi
 
 const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
 
+/** An entry such as "github.*" stands for tools that a capability supplies in each step. */
+export const isSupplied = (entry: string): boolean => entry.includes(".");
+
+const toolEntry = z
+  .string()
+  .regex(/^[\w-]{1,64}(\..+)?$/, "a tool's name must be 1 to 64 letters, digits, _ or -, or SERVER.TOOL");
+
 const isModel = (value: unknown): boolean =>
   typeof value === "function" ||
   (typeof value === "string" && value !== "") ||
@@ -30,7 +37,7 @@ const model = z.custom<ModelSetting>(
 export const coreSettings = {
   model,
   instructions: z.string().default(""),
-  tools: z.array(toolName).readonly().default([]),
+  tools: z.array(toolEntry).readonly().default([]),
   contextTokens: amount.default(100_000),
   failureNotice: z
     .string()
@@ -75,7 +82,7 @@ export type ConfigInput<Context = never> = Partial<Omit<Config, "tools">> & {
   tools?: Record<string, Tool<Context> | SdkTool>;
 };
 
-const toolSchema = z.strictObject({
+export const toolSchema = z.strictObject({
   description: z.string(),
   input: z
     .custom<ToolInput>(

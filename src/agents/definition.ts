@@ -1,7 +1,14 @@
 import { SetupError } from "../core/errors.js";
 import type { Model, ModelResolver } from "../core/model.js";
 import { parseSettings } from "../core/settings.js";
-import { type AgentConfig, type AgentDefinition, type Config, coreSettings, type Schemas } from "./config.js";
+import {
+  type AgentConfig,
+  type AgentDefinition,
+  type Config,
+  coreSettings,
+  isSupplied,
+  type Schemas,
+} from "./config.js";
 import { resolveModels } from "./model-list.js";
 import { type AgentTool, describeTools } from "./tool.js";
 
@@ -11,6 +18,8 @@ export interface Agent<Context = never> {
   model: Model;
   /** The tools that the definition lists, in its order. */
   tools: ReadonlyMap<string, AgentTool<Context>>;
+  /** Its other entries, such as "github.*". Only the file can give these. */
+  suppliedTools: readonly string[];
   /** The stored config lists the tools, so every worker has the same list, whatever its file says. */
   hasStoredTools: boolean;
 }
@@ -78,6 +87,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
 
   const tools = new Map<string, AgentTool<Context>>();
   for (const toolName of definition.tools) {
+    if (isSupplied(toolName)) continue;
     const tool = own(config.tools, toolName) ?? own(extraTools, toolName);
     if (!tool) {
       throw new UnknownHereError(
@@ -90,8 +100,12 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
   // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
   describeTools(tools);
   const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");
+  const suppliedTools = definition.tools.filter(isSupplied);
+  if (hasStoredTools && suppliedTools.length > 0) {
+    throw new SetupError(`${subject}: tools: only the config file can give an agent "${suppliedTools[0]}"`);
+  }
   const model = resolveModels(definition.model, config.agents, resolveModel);
-  return { name, definition, model, tools, hasStoredTools };
+  return { name, definition, model, tools, suppliedTools, hasStoredTools };
 }
 
 function own<Value>(record: Record<string, Value>, key: string): Value | undefined {

@@ -1,12 +1,12 @@
 import type { Json } from "../core/body.js";
 import { withDeadline } from "../core/deadline.js";
 import { asChecked } from "./checked-input.js";
-import { parseInput } from "./schema/parse-input.js";
+import { type ParsedInput, parseInput } from "./schema/parse-input.js";
 import { toStorable } from "./storable.js";
-import { type CallOrigin, type Tool, toolDefaults } from "./tool.js";
+import { type AgentTool, type CallOrigin, toolDefaults } from "./tool.js";
 
 export interface ToolRun<Context> {
-  tool: Tool<Context>;
+  tool: AgentTool<Context>;
   tenantId: string;
   /** As the model wrote it. */
   input: Json;
@@ -27,15 +27,13 @@ export interface ToolOutcome {
 
 /** Runs a tool in this process. A failure is a result for the model to read; only an abort throws. */
 export async function runTool<Context>(run: ToolRun<Context>): Promise<ToolOutcome> {
-  const { tool, tenantId, input, checkedInput, origin, context, signal, onError } = run;
+  const { tool, origin, context, signal, onError } = run;
   const ms = tool.timeoutMs ?? toolDefaults.timeoutMs;
   const expired = () => new Error(`The tool timed out after ${ms} ms. Its outcome is unknown.`);
   try {
     return await withDeadline({ ms, signal, expired }, async (toolSignal) => {
       if (!tool.execute) throw new Error("The tool has no execute function in this worker.");
-      let parsed = await parseInput(tool, input, { tenantId, signal: toolSignal });
-      if (parsed.error === undefined && checkedInput !== undefined)
-        parsed = asChecked(parsed.value, input, checkedInput);
+      const parsed = await inputFor(run, toolSignal);
       if (parsed.error !== undefined) return { output: parsed.error, isError: true };
       toolSignal.throwIfAborted();
       return { output: toStorable(await tool.execute(parsed.value, context(toolSignal), origin)), isError: false };
@@ -46,4 +44,12 @@ export async function runTool<Context>(run: ToolRun<Context>): Promise<ToolOutco
     const reason = error instanceof Error ? error.message || error.name : error;
     return { output: toStorable(reason ?? "The tool failed."), isError: true };
   }
+}
+
+async function inputFor<Context>(run: ToolRun<Context>, signal: AbortSignal): Promise<ParsedInput> {
+  const { tool, tenantId, input, checkedInput } = run;
+  if (tool.takesJson) return { value: checkedInput ?? input };
+  const parsed = await parseInput(tool, input, { tenantId, signal });
+  if (parsed.error !== undefined || checkedInput === undefined) return parsed;
+  return asChecked(parsed.value, input, checkedInput);
 }

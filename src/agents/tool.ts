@@ -40,8 +40,13 @@ export interface Tool<Context = never, Input extends ToolInput = ToolInput> {
   provider?: ToolDescription["provider"];
 }
 
-/** A tool from any source. `sql` marks a function in the database. */
-export type AgentTool<Context = never> = Tool<Context> & { sql?: true };
+/** A tool from any source. */
+export type AgentTool<Context = never> = Tool<Context> & {
+  /** It is a function in the database. */
+  sql?: true;
+  /** Its `execute` passes the input on, so it gets the JSON that was checked with the step, digit for digit. */
+  takesJson?: true;
+};
 
 export const toolDefaults = {
   timeoutMs: 60_000,

@@ -1,4 +1,5 @@
-import type { SettingsDeclaration } from "../../agents/config.js";
+import type { AgentTool, SettingsDeclaration } from "../../agents/config.js";
+import type { Agent } from "../../agents/definition.js";
 import type { ModelResolver } from "../../core/model.js";
 import type { Stage } from "../stage.js";
 import type { WorkerConfig } from "../worker-config.js";
@@ -6,6 +7,7 @@ import type { TurnResources } from "./dependencies.js";
 import type { ModelMiddleware } from "./model-call.js";
 import type { StageName, StepHook } from "./step/stages.js";
 import type { Step } from "./step/step.js";
+import type { ToolContext } from "./tools/tool-context.js";
 
 /** What a folder of src/capabilities exports by default. The core calls it, and never imports it. */
 export interface Capability {
@@ -22,6 +24,8 @@ export interface Capability {
 export interface Hooks extends Partial<Record<StageName, StepHook>> {
   /** Gets what a stage or a hook threw. Returns true if it has changed something, so that another pass may succeed. */
   recover?(error: unknown, step: Step): boolean | Promise<boolean>;
+  /** What runs a call of a tool that this capability adds to `step.tools`. Any worker may be asked, days later. */
+  findTool?(name: string, agent: Agent): AgentTool<ToolContext> | undefined;
   /** Wraps every model call: a step's, a summary's or a tool's. */
   middleware?: ModelMiddleware;
   /** Graphile Worker tasks, by name. SQL says when each is due. */

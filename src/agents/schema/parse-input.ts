@@ -4,7 +4,7 @@ import { messageOf } from "../../core/errors.js";
 import { ExactNumber, isJsonObject, leavesOf, mapLeaves, rounded, wouldRound } from "../../core/json.js";
 import { mapValues } from "../../core/json-schema.js";
 import { storedBytes, toJson } from "../storable.js";
-import type { Tool } from "../tool.js";
+import type { AgentTool } from "../tool.js";
 import { compileInput, type Outcome } from "./compile.js";
 import { type Checker, OverrunError, withTimeLimit } from "./time-limit.js";
 
@@ -14,17 +14,18 @@ export type ParsedInput = { value: unknown; error?: undefined } | { error: strin
 const timeFor = (input: Json) => 100 + Math.min(storedBytes(input) / 2000, 500);
 
 /** The value to call a tool with, or the words that tell the model why not. */
-export async function parseInput(tool: Tool, input: Json, checker: Checker): Promise<ParsedInput> {
+export async function parseInput(tool: AgentTool, input: Json, checker: Checker): Promise<ParsedInput> {
   try {
     const { prepare, takesExactNumbers } = compileInput(tool.input);
     // A TypeScript tool is offered a long number as a string. Elsewhere it stays a number, which only a check rounds.
-    const isRounded = !tool.execute && !takesExactNumbers;
-    const given = isRounded ? rounded(input) : mapLeaves(input, tool.execute ? longAsString : (leaf) => leaf);
+    const isTypeScript = tool.execute !== undefined && !tool.takesJson;
+    const isRounded = !isTypeScript && !takesExactNumbers;
+    const given = isRounded ? rounded(input) : mapLeaves(input, isTypeScript ? longAsString : (leaf) => leaf);
     const check = prepare();
     const outcome = await withTimeLimit(checker, timeFor(input), (limit) => check(given, limit));
     if (isRounded && !outcome.faults) outcome.value = unrounded(toJson(outcome.value), input);
 
-    const lost = tool.execute || (isRounded && !outcome.faults) ? lostNumber(input, outcome) : undefined;
+    const lost = isTypeScript || (isRounded && !outcome.faults) ? lostNumber(input, outcome) : undefined;
     const faults = outcome.faults ?? [];
     if (lost) return invalid([`${clip(lost, 20)} has more digits than this tool can take without rounding`, ...faults]);
     return outcome.faults ? invalid(faults) : { value: outcome.value };

@@ -39,11 +39,11 @@ export class CallRunner {
     const { agent, turn } = scope;
     const fresh = (turn.calls ?? []).filter(({ id }) => !this.#started.has(id));
     // A worker with a newer file may have made the call. One that a stored config took away is gone for every worker.
-    const unknown = agent.hasStoredTools ? undefined : fresh.find(({ name }) => !agent.tools.has(name));
+    const unknown = agent.hasStoredTools ? undefined : fresh.find(({ name }) => !this.#toolOf(scope, name));
     if (!unknown) for (const call of fresh) void this.#run(scope, call);
     else if (this.isIdle) throw unknownTool(scope, unknown);
     // Nothing tells a running turn of an approval. It finds out by committing, even with no result.
-    const mayBeApproved = [...agent.tools.values()].some(({ approval }) => approval);
+    const mayBeApproved = agent.suppliedTools.length > 0 || [...agent.tools.values()].some(({ approval }) => approval);
     if (this.#running > 0) await this.#settled.wait(mayBeApproved ? approvalCheckMs : undefined);
     this.#signal.throwIfAborted();
     return this.takeResults();
@@ -54,11 +54,17 @@ export class CallRunner {
     return this.#results.splice(0);
   }
 
+  #toolOf({ agent }: TurnScope, name: string): AgentTool<ToolContext> | undefined {
+    let tool = agent.tools.get(name);
+    for (const { findTool } of this.#dependencies.hooks) tool ??= findTool?.(name, agent);
+    return tool;
+  }
+
   async #run(scope: TurnScope, call: RunningCall): Promise<void> {
     this.#started.add(call.id);
     this.#running++;
     try {
-      const tool = scope.agent.tools.get(call.name);
+      const tool = this.#toolOf(scope, call.name);
       if (!tool) throw new Error(`The tool ${call.name} is no longer available, so it did not run.`);
       if (call.kind === "sql") await this.#runInDatabase(tool, scope.turn, call);
       else this.#results.push(await this.#runHere(tool, scope, call));
