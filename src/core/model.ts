@@ -1,4 +1,4 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { JsonObject, Part, PartInput } from "./body.js";
 import type { Usage } from "./usage.js";
 
@@ -86,12 +86,15 @@ export interface ModelRequest {
   purpose?: "summary" | "probe";
   maxOutputTokens?: number;
   temperature?: number;
+  providerOptions?: SharedV3ProviderOptions;
   /** How much of one attached text file the window has room for. */
   maxFileTokens?: number;
   /** Takes the answer's text as it is written, for viewers' drafts. */
   onText?: (delta: string) => void;
   /** Takes back all that `onText` was given. What it is given next starts a new draft. */
   onRetract?: () => void;
+  /** Counts each piece that a provider sends, against the limit on what a model writes. A function's `onText` does. */
+  onOutput?: (characters: number) => void;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }

@@ -14,17 +14,20 @@ export interface WorkerReport {
   listening: boolean;
   /** It was out of touch itself just now, so others' silence proves nothing yet. */
   afterGap: boolean;
+  /** Its heartbeats get through, and its work does not. */
+  isStalled: boolean;
   tasks: string[];
   turns: TurnHold[];
   profile: string;
   /** The settings that ingestion and egress need, for each agent in its file. */
   agents: object;
+  onlyTenantId: string | undefined;
 }
 
 /** `migration` is the latest that has been applied. */
 export type HeartbeatAnswer = Narrowed<
   "yoke_private.worker_heartbeat",
-  { due: string[]; lost: TurnHold[]; migration: string }
+  { due: string[]; lost: TurnHold[]; migration: string; epoch: string }
 >;
 
 export interface Load {
