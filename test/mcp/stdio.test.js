@@ -44,9 +44,10 @@ t.test("the MCP project's example server works, and gets none of the worker's se
 });
 
 t.test("a server keeps digits, survives a flood, is started again, and ends with the worker", async (t) => {
-  const { forum, worker } = await createScene(t, stubborn());
+  const { forum, worker, model } = await createScene(t, stubborn());
   const { output: pid } = await use(forum, "shop__pid");
-  const { output } = await use(forum, 'shop__number {"id":1234567890123456789}');
+  await use(forum, 'shop__number {"id":1234567890123456789}');
+  const [{ output }] = model.requests.at(-1).messages.at(-1).body.parts;
   t.same([output.text, `${output.data.id}`], ["1234567890123456789", "9007199254740993"]);
   const results = await useAll(forum, "shop__wait", "shop__flood");
   t.match(results.map(({ output }) => output).sort(), [/more than 16 MiB/, /^waited$/]);

@@ -63,6 +63,14 @@ for (const sessions of [false, true]) {
   });
 }
 
+t.test("an argument that goes into a header keeps its digits there", async (t) => {
+  const properties = { id: { type: "integer", "x-mcp-header": "Id" } };
+  const mcp = await startMcpServer(t, { find: { ...ok, inputSchema: { type: "object", properties } } });
+  const { forum } = await createScene(t, { url: mcp.url });
+  await use(forum, 'shop__find {"id":9007199254740993}');
+  t.equal(mcp.sent("tools/call")[0].headers["mcp-param-id"], "9007199254740993");
+});
+
 t.test("the list is asked for once, and keeps its order whatever order it comes in", async (t) => {
   const names = ["c", "a", "d", "b"];
   const mcp = await startMcpServer(t, () => named(names), { pageSize: 3 });
@@ -107,7 +115,7 @@ t.test("too many tools, or too large a one, leave the agent able to answer", asy
   const mcp = await startMcpServer(t, { huge: { ...ok, description: "word ".repeat(100_000) }, ...many });
   const { forum, world, warnings } = await createScene(t, { url: mcp.url });
   const offered = await toolsIn(forum);
-  t.equal(offered.length, 128);
+  t.equal(offered.length, 120);
   t.notOk(offered.includes("shop__huge"));
   const few = await toolsIn(await world.forum({ tenantId: "small", config: { contextTokens: 2000 } }));
   t.ok(few.length > 0 && few.length < 30, `${few.length} fit a small window`);

@@ -4,8 +4,8 @@ import { grantOf, nameOf } from "./names.js";
 import type { Server } from "./server.js";
 import type { Warn } from "./warnings.js";
 
-/** OpenAI refuses a request with more. */
-const maxTools = 128;
+/** OpenAI refuses more than 128, and later hooks may add some. */
+const maxTools = 120;
 
 /** Adds the servers' tools to a step's, in the order of the agent's list. They leave half of the room to history. */
 export async function offerTools(step: Step, servers: ReadonlyMap<string, Server>, warn: Warn): Promise<undefined> {

@@ -10,5 +10,6 @@ export default async function (t, { code, notRun, world, forum }) {
   notRun("npx tsc --noCheck", "it would rebuild dist/ under the other tests");
   notRun("FUZZ_SECONDS=300", "it takes a quarter of an hour, and the same file is one of the tests");
   notRun("python3 -m venv", "it installs from PyPI");
+  notRun("unshare --net", "it needs root, Node.js 22 and a package from the registry");
   notRun("--!include", "its function is made up, and test/scripts/schema.test.js commits such a change");
 }

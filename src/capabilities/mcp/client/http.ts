@@ -1,7 +1,7 @@
 import { type FetchLike, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { createParser } from "eventsource-parser";
 import type { HeaderValues } from "../settings.js";
-import { errorFor, forClient, forServer, maxMessageBytes, tooLarge } from "./wire.js";
+import { errorFor, forClient, forServer, headersForServer, maxMessageBytes, tooLarge } from "./wire.js";
 
 export function httpTransport(url: string, headers: HeaderValues): StreamableHTTPClientTransport {
   return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: fetchThroughWire });
@@ -10,13 +10,14 @@ export function httpTransport(url: string, headers: HeaderValues): StreamableHTT
 class TooLargeError extends Error {}
 
 const fetchThroughWire: FetchLike = async (url, init = {}) => {
+  const headers = new Headers(init.headers);
   // Unless it resumes an answer, a GET only listens for news, and would hold a socket for each session.
-  if (init.method === "GET" && !new Headers(init.headers).has("last-event-id")) {
+  if (init.method === "GET" && !headers.has("last-event-id")) {
     return new Response(null, { status: 405 });
   }
   const sent = typeof init.body === "string" ? forServer(init.body) : undefined;
   const id: unknown = sent && JSON.parse(sent).id;
-  const response = await fetch(url, { ...init, body: sent });
+  const response = await fetch(url, { ...init, headers: headersForServer(headers), body: sent });
   if (!response.body) return response;
   if (response.ok && /^text\/event-stream/i.test(response.headers.get("content-type") ?? "")) {
     return new Response(streamOf(events(response.body, id)), response);

@@ -18,7 +18,7 @@ export const malformedKey = "yoke/malformed";
 
 /** Within the client, a long number is a string with this before its digits. */
 const mark = `${randomUUID()}:`;
-const marked = new RegExp(`"${mark}([^"]+)"`, "g");
+const marked = new RegExp(`"${mark}([-+.\\deE]+)"`, "g");
 
 export function hideNumbers(value: Json): Json {
   return mapLeaves(value, (leaf) => (leaf instanceof ExactNumber ? mark + leaf.digits : leaf));
@@ -32,6 +32,11 @@ export function revealNumbers(value: unknown): Json {
 
 export function forServer(text: string): string {
   return text.replace(marked, "$1");
+}
+
+/** A tool's schema can ask for an argument to go into a header too. */
+export function headersForServer(headers: Headers): [string, string][] {
+  return [...headers].map(([name, value]) => [name, value.replace(mark, "")]);
 }
 
 export function errorFor(id: unknown, message: string): string {
