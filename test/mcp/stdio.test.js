@@ -25,14 +25,15 @@ async function hasEnded(pid) {
 
 t.test("the MCP project's example server works, and gets none of the worker's secrets", async (t) => {
   process.env.YOKE_TEST_SECRET = "secret";
-  const { forum, warnings } = await createScene(t, { ...everything, env: { GIVEN: "given" } });
+  const { forum, model, warnings } = await createScene(t, { ...everything, env: { GIVEN: "given" } });
   t.ok((await toolsIn(forum)).length > 10);
   t.match(warnings(), { length: 1, 0: { tool: "simulate-research-query", reason: /task/ } });
   t.equal((await use(forum, 'shop__echo {"message":"größe"}')).output, "Echo: größe");
   t.match((await use(forum, 'shop__get-sum {"a":2,"b":3}')).output, /is 5/);
   const weather = await use(forum, 'shop__get-structured-content {"location":"Chicago"}');
   t.type(weather.output.temperature, "number");
-  t.match(await use(forum, "shop__get-tiny-image"), { isError: false, output: /image\/png/ });
+  t.match(await use(forum, "shop__get-tiny-image"), { isError: false, output: /image\/png, attached/ });
+  t.match(model.requests.at(-1).messages.at(-1).body.parts, [{ type: "tool_result" }, { type: "image" }]);
 
   const env = JSON.parse((await use(forum, "shop__get-env")).output);
   t.same(

@@ -63,6 +63,19 @@ for (const sessions of [false, true]) {
   });
 }
 
+t.test("a file in a result reaches the model, and not the forum", async (t) => {
+  const resource = { uri: "shop://invoice", mimeType: "text/csv", blob: btoa("sum\n42") };
+  const content = [{ type: "resource", resource }];
+  const tools = { invoice: readOnly(() => ({ content })), fails: readOnly(() => ({ content, isError: true })) };
+  const { forum, model, db } = await createScene(t, { url: (await startMcpServer(t, tools)).url });
+  t.match(await use(forum, "shop__invoice"), { isError: false, output: "[File shop://invoice, attached]" });
+  const blob = await db.one("select id, mime_type, size_bytes::integer from yoke.blobs");
+  t.match(blob, { mime_type: "text/csv", size_bytes: 6 });
+  t.match(model.requests.at(-1).messages.at(-1).body.parts[1], { type: "file", blobId: blob.id });
+  t.match(await use(forum, "shop__fails"), { isError: true, output: /left out/ });
+  t.notMatch(JSON.stringify(await forum.messages()), blob.id);
+});
+
 t.test("an argument that goes into a header keeps its digits there", async (t) => {
   const properties = { id: { type: "integer", "x-mcp-header": "Id" } };
   const mcp = await startMcpServer(t, { find: { ...ok, inputSchema: { type: "object", properties } } });

@@ -16,13 +16,18 @@ t.test("a tool that is not read-only needs approval, unless the file says otherw
     gentle: { run: done, annotations: { destructiveHint: false, readOnlyHint: "true" } },
     secret: readOnly(done),
     pay: { run: done },
+    mine: readOnly(done),
   });
-  const tools = { secret: { approval: true }, pay: { approval: ({ sum }) => sum > 10 } };
+  const tools = {
+    mine: { approver: "requester" },
+    secret: { approval: true },
+    pay: { approval: ({ sum }) => sum > 10 },
+  };
   const trusted = { url: mcp.url, approval: false, tools: { pay: { approval: true } } };
   const file = { mcp: { trusted }, agent: { tools: ["shop.*", "trusted.*"] } };
   const { forum, db } = await createScene(t, { url: mcp.url, tools }, file);
   const free = ["shop__read", 'shop__pay {"sum":5}', "trusted__write"];
-  const held = ["shop__write", "shop__gentle", "shop__secret", 'shop__pay {"sum":50}', "trusted__pay"];
+  const held = ["shop__mine", "shop__write", "shop__gentle", "shop__secret", 'shop__pay {"sum":50}', "trusted__pay"];
   await forum.say([...free, ...held].join("\n"));
   await forum.turnWith("waiting");
   t.same(

@@ -13,13 +13,19 @@ export interface ToolResult {
 }
 
 /** A server's result as a call's output: its text, its structured content, or both. Throws one that is an error. */
-export async function outputOf({ content, data, isError }: ToolResult, context: ToolContext): Promise<Json> {
-  const lines: string[] = [];
-  const isRepeat = repeatsOf(data);
-  for (const block of content) {
-    if (block.type !== "text" || !isRepeat(block.text)) lines.push(await lineFor(block, context));
+export function outputOf({ content, data, isError }: ToolResult, context: ToolContext): Json {
+  function attach(base64: string, mimeType?: string, uri?: string): string {
+    const file = { body: Buffer.from(base64, "base64"), mimeType: mimeType || "application/octet-stream" };
+    const subject = uri ? `File ${uri}` : `File of type ${file.mimeType}`;
+    // A call that has failed keeps no files.
+    if (isError) return `[${subject}, left out]`;
+    // If it cannot be stored, the call's result says so.
+    void context.attach(file, { to: "model" });
+    return `[${subject}, attached]`;
   }
-  const text = lines.join("\n");
+  const isRepeat = repeatsOf(data);
+  const blocks = content.filter((block) => block.type !== "text" || !isRepeat(block.text));
+  const text = blocks.map((block) => lineFor(block, attach)).join("\n");
   const output = data === undefined ? text : text === "" ? data : { text, data };
   if (storedBytes(output) > storableBytes) {
     throw new Error("The call ran, but its result is too large to keep. If you can, ask for less.");
@@ -42,10 +48,12 @@ function repeatsOf(data: Json | undefined): (text: string) => boolean {
   };
 }
 
-async function lineFor(block: ContentBlock, _context: ToolContext): Promise<string> {
+/** A file gets a line too, which keeps its place among the text. */
+function lineFor(block: ContentBlock, attach: (base64: string, mimeType?: string, uri?: string) => string): string {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") return `[Link to ${block.name}: ${block.uri}] ${block.description ?? ""}`.trim();
-  if (block.type !== "resource") return `[A file of type ${block.mimeType} was left out]`;
+  if (block.type !== "resource") return attach(block.data, block.mimeType);
   const { resource } = block;
-  return "text" in resource ? `[${resource.uri}]\n${resource.text}` : `[The file ${resource.uri} was left out]`;
+  if ("text" in resource) return `[${resource.uri}]\n${resource.text}`;
+  return attach(resource.blob, resource.mimeType, resource.uri);
 }

@@ -59,5 +59,9 @@ export const file = { mcp: z.record(serverName, server).default({}) };
 export function toolSettingsOf(settings: ServerSettings, tool: string | undefined): ToolSettings {
   const own = tool === undefined ? undefined : settings.tools?.[tool];
   const given = [...Object.entries(settings), ...Object.entries(own ?? {})];
-  return Object.fromEntries(given.filter(([key, value]) => key in toolSettings.shape && value !== undefined));
+  const merged: ToolSettings = Object.fromEntries(
+    given.filter(([key, value]) => key in toolSettings.shape && value !== undefined),
+  );
+  // As for any tool. A whole server's approver only says who decides the calls that need it.
+  return own?.approver === "requester" && !merged.approval ? { ...merged, approval: true } : merged;
 }
