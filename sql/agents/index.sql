@@ -8,6 +8,7 @@
 --!include agents/find_agent_stint.sql
 --!include agents/stint_set_state.sql
 --!include agents/agent_create.sql
+--!include agents/agent_by_name.sql
 --!include agents/agent_pause.sql
 --!include agents/agent_resume.sql
 --!include agents/gate_monologue_post.sql

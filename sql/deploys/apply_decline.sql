@@ -15,7 +15,7 @@ begin
     -- The claim marked these as started, but a worker declines only while it runs none.
     update yoke_private.tool_calls c set
       status = 'ready', attempts = c.attempts - 1, started_at = case when c.attempts > 1 then c.started_at end
-    where c.turn_id = v."turnId" and c.status = 'running' and c.kind <> 'external';
+    where c.turn_id = v."turnId" and c.status = 'running' and c.kind in ('worker', 'sql');
     update yoke_private.live_turns t set started_at = null
     where t.id = v."turnId" and t.steps = 0 and t.started_at = t.claimed_at;
     perform yoke_private.turn_release(v."turnId", 'queued');

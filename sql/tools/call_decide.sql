@@ -24,8 +24,8 @@ begin
       'callId', p_call_id, 'isError', true,
       'output', 'The call was denied, so it did not run.' || coalesce(' Reason: ' || p_reason, '')
     )));
-  elsif v_call.kind = 'external' then
-    perform yoke_private.call_offer(v_call);
+  elsif v_call.kind not in ('worker', 'sql') then
+    perform yoke_private.call_start(v_call, m.body) from yoke_private.message_by_id(v_call.message_id) m;
   else
     perform yoke_private.turn_resume(v_call.turn_id);
   end if;

@@ -27,7 +27,7 @@ begin
   end if;
   update yoke_private.tool_calls c set
     status = 'running', fence = v_turn.fence, attempts = c.attempts + 1, started_at = yoke_private.clock()
-  where c.turn_id = p_turn_id and c.kind <> 'external'
+  where c.turn_id = p_turn_id and c.kind in ('worker', 'sql')
     and (c.status = 'ready' or (c.status = 'running' and c.fence < v_turn.fence));
   if not found and yoke_private.calls_running(p_turn_id) is null then
     perform yoke_private.turn_release(p_turn_id, 'waiting');

@@ -33,8 +33,8 @@ begin
       v_errors := v_errors || jsonb_build_object('callId', v_call.id, 'output', v_planned.error, 'isError', true);
     elsif v_planned.approval then
       perform yoke_private.call_emit(v_call, 'agent.approval.requested');
-    elsif v_call.kind = 'external' then
-      perform yoke_private.call_offer(v_call);
+    elsif v_call.kind not in ('worker', 'sql') then
+      perform yoke_private.call_start(v_call, p_step.body);
     end if;
   end loop;
   if v_errors is not null then

@@ -5,7 +5,7 @@ language plpgsql stable as $$
 declare
   v_calls yoke_private.tool_calls[] := array(
     select c from yoke_private.tool_calls c
-    where c.turn_id = p_turn_id and c.status = 'running' and c.kind <> 'external'
+    where c.turn_id = p_turn_id and c.status = 'running' and c.kind in ('worker', 'sql')
   );
   v_parts jsonb;
 begin

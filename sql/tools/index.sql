@@ -12,6 +12,7 @@
 --!include tools/call_decide.sql
 --!include tools/call_emit.sql
 --!include tools/call_offer.sql
+--!include tools/call_start.sql
 --!include tools/calls_advance.sql
 --!include tools/calls_expire.sql
 --!include tools/calls_finish.sql

@@ -17,7 +17,7 @@ create table yoke_private.tool_calls (
   message_id uuid not null,
   tool_call_id text not null,
   name text not null,
-  kind text not null check (kind in ('worker', 'sql', 'external')),
+  kind text not null, -- worker, sql, external, or a capability's own: see call_start
   repeatable boolean not null,
   timeout interval not null,
   status text not null check (status in ('approval', 'ready', 'running', 'done')),

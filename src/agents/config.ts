@@ -8,7 +8,7 @@ import { amount, parseSettings } from "../core/settings.js";
 import { readProviderTool } from "./provider-tool.js";
 import { compileInput } from "./schema/compile.js";
 import { fromSdkTool, type SdkTool } from "./sdk-tool.js";
-import type { Tool, ToolInput } from "./tool.js";
+import type { AgentTool, Tool, ToolInput } from "./tool.js";
 
 export type { AgentTool, Tool, ToolInput } from "./tool.js";
 
@@ -51,6 +51,8 @@ export const coreSettings = {
 export interface SettingsDeclaration {
   agent?: z.ZodRawShape;
   file?: z.ZodRawShape;
+  /** Adds the tools that an agent's settings stand for to those that it lists. */
+  equip?(tools: Map<string, AgentTool>, definition: AgentDefinition): void;
 }
 
 export type SettingsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
@@ -109,11 +111,12 @@ const toolSchema = z.strictObject({
 export interface Schemas {
   definition: z.ZodType<AgentDefinition> & { shape: z.ZodRawShape };
   file: z.ZodType<Config>;
+  declarations: readonly SettingsDeclaration[];
 }
 
 /** The core's settings together with those that capabilities declare. */
 export function schemasWith(declarations: readonly SettingsDeclaration[]): Schemas {
-  const declared = (place: keyof SettingsDeclaration): z.ZodRawShape =>
+  const declared = (place: "agent" | "file"): z.ZodRawShape =>
     Object.fromEntries(declarations.flatMap((declaration) => Object.entries(declaration[place] ?? {})));
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
   const file = z.strictObject({
@@ -123,7 +126,7 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
     ...declared("file"),
   });
   // The declared shapes are known only at run time, and their types come with `declare module`.
-  return { definition, file } as unknown as Schemas;
+  return { definition, file, declarations } as unknown as Schemas;
 }
 
 /** The two functions only add types. `Context` is what a tool's `execute` gets beside its input. */

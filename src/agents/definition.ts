@@ -87,6 +87,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
     }
     tools.set(toolName, tool);
   }
+  for (const { equip } of schemas.declarations) equip?.(tools, definition);
   // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
   describeTools(tools);
   const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");

@@ -13,7 +13,8 @@ import { type AgentTool, toolDefaults } from "./tool.js";
 export interface PlannedCall {
   toolCallId: string;
   name: string;
-  kind: "worker" | "sql" | "external";
+  /** `worker`, `sql`, `external` or the tool's own `kind`. */
+  kind: string;
   approval: boolean;
   idempotent: boolean;
   timeoutMs: number;
@@ -49,7 +50,7 @@ export function planCalls(parts: Part[], cutOff: ModelResponse["cutOff"], step: 
 
   async function plan(call: ToolCallPart): Promise<PlannedCall> {
     const tool = step.tools.get(call.name);
-    const kind = tool?.sql ? "sql" : tool && !tool.execute ? "external" : "worker";
+    const kind = tool?.kind ?? (tool?.sql ? "sql" : tool && !tool.execute ? "external" : "worker");
     const verdict: Verdict = cutOff
       ? { error: `The tool did not run, because your answer was cut off (${cutOff}) and the input may be incomplete.` }
       : tool

@@ -40,8 +40,17 @@ export interface Tool<Context = never, Input extends ToolInput = ToolInput> {
   provider?: ToolDescription["provider"];
 }
 
-/** A tool from any source. `sql` marks a function in the database. */
-export type AgentTool<Context = never> = Tool<Context> & { sql?: true };
+/**
+ * A tool from any source. `sql` marks a function in the database. With a `kind`, no worker runs its calls: the SQL
+ * function `start_KIND` starts each, in the transaction that stores or approves it.
+ */
+export type AgentTool<Context = never> = Tool<Context> & { sql?: true; kind?: string };
+
+/** Gives an agent a tool that one of its settings stands for. */
+export function addTool(tools: Map<string, AgentTool>, setting: string, name: string, tool: AgentTool): void {
+  if (tools.has(name)) throw new SetupError(`${setting} needs the name "${name}", which another of the tools has`);
+  tools.set(name, tool);
+}
 
 export const toolDefaults = {
   timeoutMs: 60_000,
