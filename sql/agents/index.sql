@@ -13,6 +13,7 @@
 --!include agents/agent_resume.sql
 --!include agents/gate_monologue_post.sql
 --!include agents/join_branch.sql
+--!include agents/join_create.sql
 --!include agents/join_open.sql
 --!include agents/join_payload.sql
 --!include agents/lock_forum.sql

@@ -3,18 +3,8 @@ create or replace function yoke_private.join_open(p_stint yoke.participants, p_b
 returns yoke_private.joins
 language plpgsql as $$
 declare
-  v_join yoke_private.joins;
+  v_join yoke_private.joins := yoke_private.join_create(p_stint, p_branch_id, p_state);
 begin
-  v_join.id := yoke_private.new_id();
-  v_join.tenant_id := p_stint.tenant_id;
-  v_join.forum_id := p_stint.conversation_id;
-  v_join.branch_id := p_branch_id;
-  v_join.actor_id := p_stint.actor_id;
-  v_join.forum_participant_id := p_stint.id;
-  v_join.state := p_state;
-  v_join := yoke_private.monologue_open(v_join);
-  insert into yoke_private.joins select (v_join).*;
-
   insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, gate)
   select 'ingestion', v_join.tenant_id, v_join.id, m.id, 'history'
   from yoke_private.timeline_last(v_join.forum_id, p_branch_id, null, 1000) m order by m.seq;

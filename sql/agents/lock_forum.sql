@@ -1,7 +1,10 @@
--- Stops all work on a forum until commit. Whoever needs both takes the forum first, then monologues.
+-- Stops all work on a forum until commit, its sub-agents' too.
+-- Whoever needs both takes the forum first, then monologues.
 create or replace function yoke_private.lock_forum(p_tenant_id text, p_forum_id uuid) returns void
 language plpgsql as $$
 begin
   perform yoke_private.lock_for_change(p_tenant_id, p_forum_id);
   perform yoke_private.lock_monologue(j.id) from yoke_private.joins j where j.forum_id = p_forum_id order by j.id;
+  perform yoke_private.lock_forum(p_tenant_id, d.child_id)
+  from yoke_private.delegations d where d.parent_id = p_forum_id and d.is_open order by d.child_id;
 end $$;

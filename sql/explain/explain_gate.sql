@@ -4,6 +4,7 @@ language sql stable
 return case p_input.gate
   when 'answer' then case
     when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
+    when p_input.trace ->> 'note' = 'task' then 'It is a task from another agent, which calls for an answer.'
     else 'It calls for an answer.'
   end
   when 'not_mentioned' then 'It is only context, because it does not mention the agent.'

@@ -39,6 +39,7 @@ begin
       or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_text(v_message, p_join);
     return query select * from yoke_private.explain_calls(v_message.id);
+    return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;
 
   return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
@@ -51,8 +52,14 @@ begin
         else 'The turn is waiting for a worker.'
       end
       when 'running' then 'The turn is running.'
-      when 'waiting' then 'The turn is waiting for an approval or an external tool.'
+      when 'waiting' then case
+        when exists (
+          select from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.kind = 'agent' and c.status <> 'done'
+        ) then 'The turn is waiting for a sub-agent.'
+        else 'The turn is waiting for an approval or an external tool.'
+      end
       when 'done' then case
+        when v_turn.output is not null then 'The turn is done, and its output is in yoke.turns.'
         when v_spoke then 'The turn is done.'
         else 'The turn is done, and the model chose to say nothing.'
       end

@@ -9,9 +9,16 @@ begin
   return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
     from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
   return query
-    select i.name, f.at, f.event, f.detail, j.actor_id, f.turn_id, f.message_id
+    select coalesce(sub.name, i.name), f.at, f.event, f.detail, coalesce(sub.actor_id, j.actor_id), f.turn_id,
+      f.message_id
     from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
       yoke_private.explain_join(v_message, j) with ordinality f
+      -- The lines of a sub-agent's turn bear its own name.
+      left join lateral (
+        select s.name, s.actor_id
+        from yoke_private.delegations d, yoke_private.join_by_id(d.child_join_id) c, yoke.actor_instances s
+        where d.child_turn_id = f.turn_id and s.actor_id = c.actor_id limit 1
+      ) sub on true
     where j.id = any (array(
       select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
       union all

@@ -1,6 +1,8 @@
 -- Copies agents' text to their forums, then announces the turns that have ended.
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
+declare
+  v_asking_calls uuid[];
 begin
   perform yoke_private.append(array(
     select yoke_private.new_message(
@@ -27,10 +29,20 @@ begin
   ));
 
   -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
-  insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-  select yoke_private.new_id(), j.tenant_id, j.forum_id, 'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
-    jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
-  from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j
-  where o.message_id is null
-  order by o.ordinality;
+  with announced as (
+    insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
+    select yoke_private.new_id(), j.tenant_id, j.forum_id,
+      'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
+      jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j
+    where o.message_id is null
+    order by o.ordinality
+  )
+  select array_agg(d.call_id) into v_asking_calls
+  from unnest(p_rows) o join yoke_private.delegations d on d.child_turn_id = o.turn_id where o.message_id is null;
+
+  -- 5. The end of a sub-agent's turn is the result of the call that asked it.
+  if v_asking_calls is not null then
+    perform yoke_private.delegation_settle(id) from unnest(v_asking_calls) id;
+  end if;
 end $$;

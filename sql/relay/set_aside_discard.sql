@@ -8,6 +8,8 @@ begin
     j.tenant_id, j.forum_id, 'conversation.copy.discarded',
     jsonb_build_object('stage', v_row.stage, 'messageId', v_row.message_id, 'actorId', j.actor_id)
   ) from yoke_private.joins j where j.id = v_row.join_id;
+  perform yoke_private.delegation_settle(d.call_id)
+  from yoke_private.delegations d where d.child_turn_id = v_row.turn_id and v_row.message_id is null;
   perform yoke_private.wake(v_row.stage);
 end $$;
 

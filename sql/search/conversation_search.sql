@@ -34,6 +34,8 @@ begin
     where before_message_id is null or c.id < before_message_id order by c.id desc
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
+    continue when conversation_id is null
+      and (select c.parent_id from yoke_private.conversation_by_id(v_candidate.conversation_id) c) is not null;
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     -- The index has settled all but phrases, and holds no monologues.

@@ -15,10 +15,9 @@ begin
       using errcode = 'YK400';
   end if;
   if p_conversation_id is not null then
-    -- Naming a monologue is asking for it.
-    p_include_monologues := (yoke_private.find_conversation(
-      yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id
-    )).join_id is not null;
+    -- Naming a monologue or a child is asking for it.
+    select coalesce(c.join_id, c.parent_id) is not null into p_include_monologues
+    from yoke_private.find_conversation(yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id) c;
   end if;
   insert into yoke_private.subscriptions as s (
     name, kind, types, only_tenant_id, only_conversation_id, include_monologues

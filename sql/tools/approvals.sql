@@ -1,11 +1,15 @@
 create or replace view yoke.approvals as
-select c.id, c.tenant_id, v.conversation_id, v.actor_id, c.turn_id, c.name, v.input, c.decision as status,
-  c.decided_by, c.reason, c.created_at, case when c.decision = 'pending' then c.due_at end as expires_at,
-  c.decided_at, c.requester_actor_id
-from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id
+select c.id, c.tenant_id, coalesce(f.root_id, f.id) as conversation_id, v.actor_id, c.turn_id, c.name, v.input,
+  c.decision as status, c.decided_by, c.reason, c.created_at,
+  case when c.decision = 'pending' then c.due_at end as expires_at,
+  c.decided_at, c.requester_actor_id, case when f.root_id is not null then f.id end as child_conversation_id
+from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id,
+  lateral (select f.id, f.root_id from yoke.conversations f where f.id = v.conversation_id limit 1) f
 where c.decision is not null;
 
 comment on view yoke.approvals is 'Tool calls that need, or needed, a person''s approval.';
+comment on column yoke.approvals.conversation_id is 'The forum, also for a call in one of its children.';
+comment on column yoke.approvals.child_conversation_id is 'The child in which the call was made, if any.';
 comment on column yoke.approvals.status is 'pending, approved, denied, expired or cancelled.';
 comment on column yoke.approvals.input is 'Exactly what runs once approved.';
 call yoke_private.allow('app', 'yoke.approvals');

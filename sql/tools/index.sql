@@ -1,5 +1,5 @@
 -- Tool calls, approvals, and the tools that the database defines.
--- After: turns
+-- After: children, turns
 
 --!include tools/tables.sql
 --!include tools/changes.sql

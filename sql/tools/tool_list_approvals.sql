@@ -21,7 +21,8 @@ begin
     );
   else
     v_ids := array(
-      select c.id from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) j (id),
+      select c.id from unnest(yoke_private.with_children(array[conversation_id])) f (id),
+      unnest(yoke_private.forum_joins(tenant_id, f.id)) j (id),
       unnest(v_statuses) s (decision), lateral (
         select c.id from yoke_private.tool_calls c
         where c.join_id = j.id and c.decision = s.decision and c.id < before_id
@@ -37,6 +38,6 @@ begin
 end $$;
 
 comment on function yoke.tool_list_approvals is
-  'A page of a tenant''s or a forum''s approvals, newest first.';
+  'A page of a tenant''s or a forum''s approvals, newest first. A forum''s include those of its children.';
 call yoke_private.allow('app', 'yoke.tool_list_approvals');
 call yoke_private.pin_plans('yoke.tool_list_approvals');

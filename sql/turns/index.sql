@@ -2,6 +2,7 @@
 -- After: agents, usage
 
 --!include turns/tables.sql
+--!include turns/outputs.sql
 --!include turns/changes.sql
 --!include turns/asker.sql
 --!include turns/identity.sql

@@ -17,6 +17,7 @@ create table yoke_private.usage (
   model text,
   purpose text not null,
   cost numeric,
+  child_conversation_id uuid,
   primary key (turn_id, fence, ordinal, tenant_id)
 );
 create index usage_tenant on yoke_private.usage (tenant_id, created_at);

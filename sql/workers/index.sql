@@ -1,5 +1,5 @@
 -- Heartbeats, recovery, and the work that is pending.
--- After: deliveries, relay, turns
+-- After: delegations, deliveries, relay, turns
 
 --!include workers/tables.sql
 --!include workers/table_rules.sql

@@ -81,6 +81,15 @@ export class Conversations {
     return this.#kernel.one("conversation_create", { metadata, key });
   }
 
+  /** A conversation with its own members that is deleted with its parent. Its `key` is unique within the parent. */
+  createChild(parentId: string, { key }: Pick<CreateOptions, "key"> = {}): Promise<Conversation> {
+    return this.#kernel.one("conversation_create_child", { parentId, key });
+  }
+
+  listChildren(parentId: string, { beforeId, maxRows }: NewestFirst = {}): Promise<Conversation[]> {
+    return this.#kernel.many("conversation_list_children", { parentId, beforeId, maxRows });
+  }
+
   async addParticipant(
     conversationId: string,
     actorId: string,

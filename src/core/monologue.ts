@@ -23,7 +23,7 @@ export interface Trace {
   outputTokens?: number;
   /** The agent's setting when it took a step with calls. */
   forward?: string;
-  /** The person for whom a timer was set, if still in the forum when it fired. */
+  /** The person for whom a timer or a sub-agent's task was set, if still in the forum when it arrived. */
   requesterId?: string;
   /** The provider refuses this message, so prompts and summaries have a note in its place. */
   refused?: boolean;
@@ -32,7 +32,7 @@ export interface Trace {
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */
-  note?: "summary" | "timer" | "failure";
+  note?: "summary" | "timer" | "task" | "failure";
 }
 
 /** A monologue message as the processor reads it. An erased one has no parts. */

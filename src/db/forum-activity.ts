@@ -14,8 +14,16 @@ export function readForumActivity(db: Queryable, forumId: string): Promise<Forum
   return queryOne(
     db,
     `select
-      exists (select from yoke.turns where conversation_id = $1 and status in ('queued', 'running')) or exists (
-        select from yoke_private.outbox o join yoke_private.joins j on j.id = o.join_id where j.forum_id = $1
+      exists (
+        select from unnest(yoke_private.with_children(array[$1::uuid])) f (id)
+        where exists (select from yoke.turns where conversation_id = f.id and status in ('queued', 'running'))
+          or exists (
+            select from yoke_private.outbox o join yoke_private.joins j on j.id = o.join_id where j.forum_id = f.id
+          )
+          or exists (
+            select from yoke_private.due_delegations join yoke_private.delegations d using (call_id)
+            where d.child_id = f.id
+          )
       ) as is_busy,
       (
         select case when error is not null then

@@ -54,6 +54,7 @@ export async function populate(world, tenant_id) {
   const samples = {
     tenant_id,
     conversation_id: ada.id,
+    parent_id: ada.id,
     actor_id: agent.stint.actor_id,
     viewer_actor_id: ada.stint.actor_id,
     participant_id: ada.stint.id,

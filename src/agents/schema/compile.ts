@@ -45,13 +45,15 @@ function compile(schema: object): CompiledInput {
     return withOwnCheck(jsonSchemaOfZod(schema), (input, limit) => parseWithZod(schema, input, limit));
   }
   if (Symbol.for("vercel.ai.schema") in schema) return compileSdkSchema(schema as SdkSchema);
+  return isJsonSchema(schema) ? compileJsonSchema(schema) : compileStandardSchema(schema as StandardSchema);
+}
+
+/** Tells a JSON Schema from the schemas of libraries. */
+export function isJsonSchema(schema: object): boolean {
+  if (Symbol.for("vercel.ai.schema") in schema || "safeParse" in schema) return false;
   // The JSON Schema that `z.toJSONSchema` returns has a hidden `~standard` too.
   const isHidden = Object.getOwnPropertyDescriptor(schema, "~standard")?.enumerable === false;
-  const isPlain = Object.getPrototypeOf(schema) === Object.prototype;
-  if ("safeParse" in schema || ("~standard" in schema && !(isHidden && isPlain))) {
-    return compileStandardSchema(schema as StandardSchema);
-  }
-  return compileJsonSchema(schema);
+  return !("~standard" in schema) || (isHidden && Object.getPrototypeOf(schema) === Object.prototype);
 }
 
 function compileSdkSchema({ jsonSchema, validate }: SdkSchema): CompiledInput {
@@ -100,7 +102,7 @@ function readSchema(schema: object): JsonObject {
   return normaliseSchema(document);
 }
 
-function refuseZod(_key: string, value: unknown): unknown {
+export function refuseZod(_key: string, value: unknown): unknown {
   if (value instanceof z.core.$ZodType) throw new Error("must be wrapped in z.object()");
   return value;
 }

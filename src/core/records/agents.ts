@@ -30,6 +30,7 @@ export const turnSchema = z.object({
   startedAt: z.date().nullable(),
   finishedAt: z.date().nullable(),
   requesterActorId: id.nullable(),
+  output: json.nullable(),
 });
 export type Turn = z.output<typeof turnSchema>;
 
@@ -40,7 +41,7 @@ export const toolCallSchema = z.object({
   toolCallId: z.string(),
   name: z.string(),
   input: json,
-  kind: z.enum(["worker", "sql", "external"]),
+  kind: z.enum(["worker", "sql", "external", "agent", "output"]),
   status: z.enum(["approval", "ready", "running", "done"]),
   attempts: z.int(),
   isError: z.boolean().nullable(),
@@ -62,6 +63,7 @@ export const approvalSchema = z.object({
   expiresAt: z.date().nullable(),
   decidedAt: z.date().nullable(),
   requesterActorId: id.nullable(),
+  childConversationId: id.nullable(),
 });
 export type Approval = z.output<typeof approvalSchema>;
 

@@ -47,6 +47,28 @@ export const conversationRoutes = [
     handle: ({ tenant, params }) => tenant.conversations.delete(params.conversation_id),
   }),
   route({
+    name: "createChildConversation",
+    summary: "Create a conversation that has its own members and is deleted with its parent",
+    method: "post",
+    path: "/conversations/:conversation_id/children",
+    sql: ["conversation_create_child"],
+    body: creation.pick({ key: true }),
+    returns: conversationSchema,
+    status: 201,
+    handle: ({ tenant, params, body }) => tenant.conversations.createChild(params.conversation_id, body),
+  }),
+  route({
+    name: "listChildConversations",
+    summary: "List a conversation's children, newest first",
+    method: "get",
+    path: "/conversations/:conversation_id/children",
+    sql: ["conversation_list_children"],
+    query: pageQuery({}),
+    returns: pageSchema(conversationSchema),
+    handle: ({ tenant, params, query }) =>
+      readPage(query, (page) => tenant.conversations.listChildren(params.conversation_id, page)),
+  }),
+  route({
     name: "addParticipant",
     summary: "Add a person or an agent to a conversation",
     method: "post",

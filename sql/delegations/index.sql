@@ -1,0 +1,14 @@
+-- Sub-agents: a call that is answered by another agent's turn, in a child conversation.
+-- After: children, explain, tools
+
+--!include delegations/tables.sql
+--!include delegations/table_rules.sql
+--!include delegations/sub_agent_open.sql
+--!include delegations/start_agent.sql
+--!include delegations/delegation_result.sql
+--!include delegations/delegation_end.sql
+--!include delegations/delegation_settle.sql
+--!include delegations/delegations_follow_call.sql
+--!include delegations/delegations_retry.sql
+--!include delegations/is_due_delegations.sql
+--!include delegations/explain_delegations.sql
