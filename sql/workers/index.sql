@@ -7,6 +7,7 @@
 --!include workers/backlog.sql
 --!include workers/jobs.sql
 --!include workers/workers.sql
+--!include workers/suspects.sql
 --!include workers/tenant_backlog.sql
 --!include workers/tenant_workers.sql
 --!include workers/due_tasks.sql
@@ -15,6 +16,13 @@
 --!include workers/jobs_recover.sql
 --!include workers/turns_recover.sql
 --!include workers/up_since.sql
+--!include workers/epoch.sql
+--!include workers/check_epoch.sql
+--!include workers/holds_verify.sql
+--!include workers/clock_follow.sql
+--!include workers/turns_set_aside.sql
+--!include workers/work_surrender.sql
+--!include workers/worker_disconnect.sql
 --!include workers/worker_heartbeat.sql
 --!include workers/worker_remove.sql
 --!include workers/workers_reap.sql

@@ -93,6 +93,8 @@ export interface ModelRequest {
   onText?: (delta: string) => void;
   /** Takes back all that `onText` was given. What it is given next starts a new draft. */
   onRetract?: () => void;
+  /** Counts each piece that a provider sends, against the limit on what a model writes. A function's `onText` does. */
+  onOutput?: (characters: number) => void;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }

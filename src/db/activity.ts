@@ -14,12 +14,17 @@ export interface Timeline {
 export interface ActivityRequest extends Timeline {
   viewerActorIds: string[];
   erasures: number;
-  /** By turn. */
-  drafts: Record<string, { id: string; chunks: number }>;
+  lastSeq: number;
+  lastMessageAt: string | null;
+  /** By turn. Null asks for none. */
+  drafts: Record<string, { id: string; chunks: number }> | null;
 }
 
 export interface Activity {
   lastSeq: number;
+  lastMessageAt: string | null;
+  /** Null, unless the database has lost messages that the reader knows of: those after this one. */
+  keptSeq: number | null;
   erasures: number;
   /** Null while `erasures` is as the reader knows it. */
   erasedSeqs: number[] | null;

@@ -77,10 +77,30 @@ t.test("bad settings are named without being repeated", async (t) => {
   await world.yoke.stream.subscribe("taken");
   const start = (bridges) => world.worker({ bridges });
   await t.rejects(start({ crm: { url, secrets } }), { message: /bridges\.crm\.send: must be a function/ });
-  await t.rejects(start({ crm: webhookBridge({ url, secrets, types: ["posted"] }) }), {
+  await t.rejects(start({ crm: webhookBridge({ url, secrets, tenantId: "acme", types: ["posted"] }) }), {
     message: /bridges\.crm: types/,
   });
-  await t.rejects(start({ taken: webhookBridge({ url, secrets }) }), { name: "SetupError", message: /share the name/ });
+  await t.rejects(start({ taken: webhookBridge({ url, secrets, allTenants: true }) }), {
+    name: "SetupError",
+    message: /share the name/,
+  });
+});
+
+t.test("a webhook names its tenant, or says that it wants them all", async (t) => {
+  const receiver = await startWebhookReceiver(t);
+  const refused = (options, message) =>
+    t.throws(() => webhookBridge({ ...receiver.options, ...options }), { name: "SetupError", message });
+  refused({}, /name the tenant whose events it gets, or say allTenants: true/);
+  refused({ allTenants: false }, /name the tenant/);
+  refused({ allTenants: true, tenantId: "acme" }, /not both/);
+  refused({ allTenants: true, tenantId: undefined }, /not both/);
+
+  const world = await createWorld(t);
+  const crm = webhookBridge({ ...receiver.options, allTenants: true, types: ["conversation.message.posted"] });
+  await world.worker({ bridges: { crm } });
+  for (const tenantId of ["acme", "rival"]) await (await world.forum({ tenantId, agents: [] })).say("hi");
+  await until(() => receiver.received.length === 2);
+  t.same(receiver.received.map(({ data }) => data.tenantId).sort(), ["acme", "rival"]);
 });
 
 t.test("a worker starts, and says so, when a bridge's one conversation has been deleted", async (t) => {

@@ -13,9 +13,8 @@ export default async function (t, { sql, code, startWorker, forum: openForum }) 
   const forum = await openForum();
   t.equal(await forum.ask("Can I return my shoes?"), "You will get a refund.");
 
-  const variables = { forum: forum.id };
   t.equal(await sql("output ->>"), "true");
   await sql("'triage'");
-  t.match(await sql("with all its sub-agents", variables), /^policy\|1\|0\.\d+\nsupport\|2\|0\.\d+$/);
-  t.match(await sql("conversation_create_child", variables), /\|notes\n[\da-f-]+\|$/);
+  t.match(await sql("with all its sub-agents"), /^policy\|1\|0\.\d+\nsupport\|2\|0\.\d+$/);
+  t.match(await sql("conversation_create_child"), /\|notes\n[\da-f-]+\|$/);
 }
