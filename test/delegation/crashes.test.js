@@ -11,27 +11,30 @@ const configFile = fileURLToPath(new URL("yoke.config.js", import.meta.url));
 
 t.setTimeout(120_000);
 
-t.test("workers that are killed while a parent waits, and once it has its results, lose and double nothing", async (t) => {
-  const world = await createWorld(t);
-  const forum = await world.forum({ agents: ["lead"] });
-  await forum.say("Go");
-  for (const DIE of ["leaf starts", "lead answers"]) {
-    const { child } = spawnYoke(t, ["worker", "--config", configFile], { env: { DATABASE_URL: world.db.url, DIE } });
-    await until(() => child.signalCode, { intervalMs: 100, timeoutMs: 60_000 });
-    t.equal((await forum.turns())[0].status, DIE === "leaf starts" ? "waiting" : "running");
-    await advanceClock(world.db, "1 minute");
-  }
-  await world.worker(config);
-  await world.settled();
+t.test(
+  "workers that are killed while a parent waits, and once it has its results, lose and double nothing",
+  async (t) => {
+    const world = await createWorld(t);
+    const forum = await world.forum({ agents: ["lead"] });
+    await forum.say("Go");
+    for (const DIE of ["leaf starts", "lead answers"]) {
+      const { child } = spawnYoke(t, ["worker", "--config", configFile], { env: { DATABASE_URL: world.db.url, DIE } });
+      await until(() => child.signalCode, { intervalMs: 100, timeoutMs: 60_000 });
+      t.equal((await forum.turns())[0].status, DIE === "leaf starts" ? "waiting" : "running");
+      await advanceClock(world.db, "1 minute");
+    }
+    await world.worker(config);
+    await world.settled();
 
-  t.same(await forum.texts(), ["Go", "did a | did b"]);
-  t.equal(resultsIn(await forum.monologue()).length, 2);
-  const children = await forum.conversations.listChildren(forum.id);
-  t.same(
-    children.map(({ lastSeq }) => lastSeq),
-    [2, 2],
-  );
-});
+    t.same(await forum.texts(), ["Go", "did a | did b"]);
+    t.equal(resultsIn(await forum.monologue()).length, 2);
+    const children = await forum.conversations.listChildren(forum.id);
+    t.same(
+      children.map(({ lastSeq }) => lastSeq),
+      [2, 2],
+    );
+  },
+);
 
 t.test("a result that cannot be stored leaves the sub-agent in its child, and is tried again", async (t) => {
   const world = await createWorld(t);

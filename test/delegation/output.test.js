@@ -1,9 +1,10 @@
 import t from "tap";
 import { z } from "zod";
 import { protocols, startMockProvider } from "../models/mock-provider.js";
-import { lastOf } from "../support/scenario.js";
+import { createHold, lastOf } from "../support/scenario.js";
 import { rowsHolding } from "../support/sql.js";
 import { strictModel } from "../support/strict-model.js";
+import { until } from "../support/until.js";
 import { call, createWorld, text } from "../support/world.js";
 
 const verdict = z.object({ topic: z.enum(["billing", "technical"]), urgency: z.int().default(1) });
@@ -12,7 +13,7 @@ const give = (input) => call("give_output", input);
 const world = await createWorld(t);
 const { answers: wire, env } = await startMockProvider(t);
 const answers = [];
-const model = strictModel(() => answers.shift());
+const model = strictModel((request) => (typeof answers[0] === "function" ? answers.shift()(request) : answers.shift()));
 const tools = { finish: { description: "Ends", input: { type: "object" }, execute: (_, ctx) => ctx.endTurn() } };
 const agents = {
   agent: { model, output: verdict, tools: ["finish"] },
@@ -32,10 +33,12 @@ async function turnOf(given, { agent = "agent", config } = {}) {
 }
 
 t.test("the value is stored with its defaults, is not forwarded, and is erased with its step", async (t) => {
-  const turn = await turnOf([[...text("Noted").parts, ...text('{"topic": "billing"}').parts, give({ topic: "billing" })]]);
+  const turn = await turnOf([
+    [...text("Noted").parts, ...text('{"topic": "billing"}').parts, give({ topic: "billing" })],
+  ]);
   t.hasStrict(turn, { status: "done", steps: 1, output: { topic: "billing", urgency: 1 } });
   t.same(turn.said, ["Noted"]);
-  t.match(model.requests.at(-1), { onText: undefined, instructions: /^$/ }, "no draft, and no added instructions");
+  t.equal(model.requests.at(-1).instructions, "");
 
   const { tenant } = turn.forum;
   t.match((await tenant.turns.explain(turn.post.id)).at(-1).detail, "its output is in yoke.turns");
@@ -49,6 +52,29 @@ t.test("JSON that is written as text counts, and prose or a wrong value is sent 
   t.hasStrict(turn, { status: "done", steps: 4, output: { topic: "technical", urgency: 1 } });
   t.same(turn.said, []);
   t.match(model.requests.slice(-3).map(lastOf), [/Nobody saw that answer/, /Nobody saw that answer/, /input\.topic/]);
+});
+
+t.test("viewers get no draft of a value, as they do of another agent's text", async (t) => {
+  const forums = [await world.forum(), await world.forum({ tenantId: "plain", config: { output: null } })];
+  const holds = [createHold(), createHold()];
+  for (const [n, forum] of forums.entries()) {
+    await world.db.query("insert into yoke_private.watched_forums values ($1, $2, 'infinity')", [
+      forum.tenantId,
+      forum.id,
+    ]);
+    answers.push(async ({ onText }) => {
+      onText('{"topic": ');
+      await holds[n].wait();
+      return '{"topic": "technical"}';
+    });
+    await forum.say("Hi");
+    await holds[n].reached;
+  }
+  const drafted = () => world.db.query("select distinct forum_id from yoke_private.draft_chunks");
+  await until(async () => (await drafted()).length > 0);
+  t.same(await drafted(), [{ forum_id: forums[1].id }]);
+  for (const hold of holds) hold.release();
+  await world.settled();
 });
 
 t.test("five wrong values fail the turn, and a retry gets five more", async (t) => {
@@ -71,7 +97,11 @@ t.test("neither a tool's endTurn nor a value beside other calls ends the turn", 
 t.test("a schema may describe something other than an object, also in a stored config", async (t) => {
   t.same((await turnOf([[call("give_value", { value: ["a"] })]], { agent: "list" })).output, ["A"]);
   t.equal((await turnOf(["spam"], { config: { output: { enum: ["spam", "ham"] } } })).output, "spam");
-  const nested = { type: "array", items: { anyOf: [{ $ref: "#/$defs/n" }, { $ref: "#" }] }, $defs: { n: { type: "integer" } } };
+  const nested = {
+    type: "array",
+    items: { anyOf: [{ $ref: "#/$defs/n" }, { $ref: "#" }] },
+    $defs: { n: { type: "integer" } },
+  };
   t.match(await turnOf(['[["x"]]', "[1, [2]]"], { config: { output: nested } }), { steps: 2, output: [1, [2]] });
   t.match(await turnOf(["Hello"], { config: { output: null } }), { output: null, said: ["Hello"] });
 });
@@ -97,7 +127,10 @@ t.test("a schema that cannot be used is refused with its field's name", async (t
 
 for (const [n, { model }] of protocols.entries()) {
   t.test(`${model} gives an output after it was sent back`, async (t) => {
-    wire.push({ content: "Billing, I think." }, { toolCalls: [{ name: "give_output", arguments: '{"topic":"billing"}' }] });
+    wire.push(
+      { content: "Billing, I think." },
+      { toolCalls: [{ name: "give_output", arguments: '{"topic":"billing"}' }] },
+    );
     const turn = await turnOf([], { agent: `provider${n}` });
     t.hasStrict(turn, { status: "done", steps: 2, output: { topic: "billing", urgency: 1 } });
     t.same(turn.said, []);

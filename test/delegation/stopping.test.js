@@ -20,7 +20,7 @@ async function waitingLine(t) {
   return { ...team, post, clerk, middle, lead, approval };
 }
 
-async function holding(t, db, conversationId) {
+async function holding(db, conversationId) {
   const connection = await db.connect();
   await connection.query("begin");
   await connection.query("select from yoke.conversations where id = $1 for no key update", [conversationId]);
@@ -88,9 +88,11 @@ t.test("erasing a step erases its task, and erasing an answer erases the result"
 
 t.test("a transaction that holds the parent delays that result alone", async (t) => {
   const { db, forum, tenant, approval, post, outcome, world } = await waitingLine(t);
-  const release = await holding(t, db, forum.agent.metadata.monologueId);
+  const release = await holding(db, forum.agent.metadata.monologueId);
   await tenant.tools.approve(approval.id, { decidedBy: "Grace" });
-  await until(async () => (await tenant.turns.explain(post.id)).some(({ detail }) => /waits for a transaction/.test(detail)));
+  await until(async () =>
+    (await tenant.turns.explain(post.id)).some(({ detail }) => /waits for a transaction/.test(detail)),
+  );
   t.match(await db.query("select stage, set_aside from yoke.backlog"), [{ stage: "delegations", set_aside: 0 }]);
 
   const other = await world.forum({ agents: ["middle"] });
@@ -103,7 +105,7 @@ t.test("a transaction that holds the parent delays that result alone", async (t)
 
 t.test("a turn that is stopped while its child is held does not wait, and the child follows", async (t) => {
   const { db, lead, middle, turnOf } = await waitingLine(t);
-  const release = await holding(t, db, middle.conversation_id);
+  const release = await holding(db, middle.conversation_id);
   // As a worker fails a turn: with its own monologue locked, and nothing else.
   await db.query(
     `select yoke_private.lock_monologue(t.join_id), yoke_private.turn_stop(t, 'failed', 'Given up', null)
@@ -127,10 +129,12 @@ t.test("stopping trees at random while they work meets no deadlock, and leaves n
   const stops = [
     (turn) => tenant.turns.cancel(turn.id),
     (turn) => tenant.conversations.delete(turn.conversation_id),
-    async (turn) => tenant.conversations.eraseMessage((await tenant.conversations.transcript(turn.conversation_id))[0].id),
+    async (turn) =>
+      tenant.conversations.eraseMessage((await tenant.conversations.transcript(turn.conversation_id))[0].id),
   ];
   const gone = (error) => (error.code === "YK404" ? undefined : Promise.reject(error));
-  const tree = "select * from yoke.turns where conversation_id = any (yoke_private.with_children(array[$1::uuid])) order by id";
+  const tree =
+    "select * from yoke.turns where conversation_id = any (yoke_private.with_children(array[$1::uuid])) order by id";
   const run = async (n) => {
     const forum = await world.forum({ agents: ["lead"] });
     await forum.say("Go");
@@ -150,5 +154,8 @@ t.test("stopping trees at random while they work meets no deadlock, and leaves n
     select count(*) from yoke.messages m
     where m.turn_id = c.turn_id and m.in_monologue and m.gate is null and m.author_participant_id is null)`;
   t.same(await db.query(miscounted), [], "each call has one result");
-  t.same(world.logs.filter(({ level }) => level === "warn" || level === "error"), []);
+  t.same(
+    world.logs.filter(({ level }) => level === "warn" || level === "error"),
+    [],
+  );
 });

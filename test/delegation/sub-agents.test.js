@@ -1,6 +1,7 @@
 import t from "tap";
 import { z } from "zod";
 import { createHold, lastOf } from "../support/scenario.js";
+import { until } from "../support/until.js";
 import { call, text } from "../support/world.js";
 import { answering, ask, createTeam, line, refund, relaying, resultsOf } from "./team.js";
 
@@ -52,14 +53,14 @@ t.test("the result is the output, or else the last text that was forwarded", asy
 });
 
 t.test("a sub-agent's failure is one error result, which keeps its cause to itself", async (t) => {
-  const refuse = () => Promise.reject(Object.assign(new Error("key sk-123 is unwelcome"), { status: 400 }));
+  const refuse = () => Promise.reject(Object.assign(new Error("the account is overdrawn"), { status: 400 }));
   const { forum, tenant, turnOf } = await createTeam(t, {
     lead: { script: relaying(ask("broken")), agents: ["broken"] },
     broken: { script: refuse },
   });
   t.equal(await forum.ask("Go"), "error: The agent failed before it answered. What it had done may have taken effect.");
   const failed = await turnOf("broken", "failed");
-  t.match(failed.error, "sk-123");
+  t.match(failed.error, "overdrawn");
   await t.rejects(tenant.turns.retry(failed.id), { code: "YK409" }, "nobody would get a second answer");
 });
 
@@ -92,11 +93,14 @@ t.test("a person who has left is not the requester of a sub-agent", async (t) =>
   t.equal(await outcome(), "did Look into it");
   t.equal(requestsOf("lead")[0].context.requester.key, "Bob");
   t.equal(requestsOf("leaf")[0].context.requester, null);
-  t.same(world.logs.filter(({ level }) => level === "error"), []);
+  t.same(
+    world.logs.filter(({ level }) => level === "error"),
+    [],
+  );
 });
 
 t.test("approvals, events, usage and the explanation show under the forum", async (t) => {
-  const { forum, tenant, db, turnOf, outcome } = await createTeam(t, line, { tools: { refund } });
+  const { forum, tenant, db, turnOf } = await createTeam(t, line, { tools: { refund } });
   await db.query("select yoke.stream_subscribe('app')");
   const post = await forum.say("Go");
   const clerk = await turnOf("clerk", "waiting");
@@ -120,12 +124,16 @@ t.test("approvals, events, usage and the explanation show under the forum", asyn
   ]);
 
   await tenant.tools.approve(approval.id, { decidedBy: "Grace" });
-  t.equal(await outcome(), "refunded");
+  await until(() => db.one("select where not exists (select from yoke.backlog where stage <> 'subscription:app')"));
+  t.same(await forum.texts(), ["Go", "refunded"]);
   t.same(
     (await db.query("select * from yoke.stream_pull('app')")).map((event) => [event.type, event.conversation_id]),
-    ["conversation.message.posted", "agent.approval.requested", "conversation.message.posted", "agent.turn.completed"].map(
-      (type) => [type, forum.id],
-    ),
+    [
+      "conversation.message.posted",
+      "agent.approval.requested",
+      "conversation.message.posted",
+      "agent.turn.completed",
+    ].map((type) => [type, forum.id]),
   );
   t.same(
     await db.query(
@@ -147,7 +155,11 @@ t.test("a tool of the agent's own runs beside a sub-agent, and a blank task asks
   const { forum, turnOf, turnsOf, outcome } = await createTeam(
     t,
     {
-      lead: { script: relaying(call("own"), ask("leaf", "a", "1"), ask("leaf", " ", "2")), tools: ["own"], agents: ["leaf"] },
+      lead: {
+        script: relaying(call("own"), ask("leaf", "a", "1"), ask("leaf", " ", "2")),
+        tools: ["own"],
+        agents: ["leaf"],
+      },
       leaf: { script: answering },
     },
     { tools: { own } },

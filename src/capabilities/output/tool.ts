@@ -26,7 +26,10 @@ export function outputTool(schema: ToolInput): OutputTool {
   let output = known.get(schema);
   if (!output) {
     const input = wrapped(schema);
-    output = { name: input ? "give_value" : "give_output", tool: { kind: "output", description, input: input ?? schema } };
+    output = {
+      name: input ? "give_value" : "give_output",
+      tool: { kind: "output", description, input: input ?? schema },
+    };
     known.set(schema, output);
   }
   return output;
