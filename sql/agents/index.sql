@@ -8,10 +8,12 @@
 --!include agents/find_agent_stint.sql
 --!include agents/stint_set_state.sql
 --!include agents/agent_create.sql
+--!include agents/agent_by_name.sql
 --!include agents/agent_pause.sql
 --!include agents/agent_resume.sql
 --!include agents/gate_monologue_post.sql
 --!include agents/join_branch.sql
+--!include agents/join_create.sql
 --!include agents/join_open.sql
 --!include agents/join_payload.sql
 --!include agents/lock_forum.sql

@@ -10,7 +10,7 @@ begin
 end $$;
 
 comment on function yoke.conversation_delete is
-  'Deletes a forum with its monologues, turns, stream rows and the blobs that nothing else uses. '
+  'Deletes a forum with its children, monologues, turns, stream rows and the blobs that nothing else uses. '
   'Mirrors of its messages elsewhere become tombstones.';
 call yoke_private.allow('app', 'yoke.conversation_delete');
 call yoke_private.pin_plans('yoke.conversation_delete');

@@ -4,6 +4,7 @@ create or replace function yoke_private.forums_lock(p_forum_ids uuid[], p_wait t
 language plpgsql as $$
 declare
   v_usual_wait constant text := current_setting('lock_timeout');
+  v_child_ids uuid[];
 begin
   perform set_config('lock_timeout', coalesce(p_wait, v_usual_wait), true);
   perform from yoke.conversations c where c.id = any (p_forum_ids) order by c.id for no key update;
@@ -16,4 +17,13 @@ begin
     order by j.id
   ) j;
   perform set_config('lock_timeout', v_usual_wait, true);
+
+  -- The sub-agents that work for them stop too. Being found only now, they come out of order.
+  v_child_ids := array(
+    select d.child_id from yoke_private.delegations d where d.parent_id = any (p_forum_ids) and d.is_open
+    except select unnest(p_forum_ids)
+  );
+  if v_child_ids <> '{}' then
+    perform yoke_private.forums_lock(v_child_ids, null);
+  end if;
 end $$;

@@ -9,6 +9,7 @@
 --!include erasure/forums_delete_attempt.sql
 --!include erasure/tenant_delete_attempt.sql
 --!include erasure/forums_lock.sql
+--!include erasure/children_lock.sql
 --!include erasure/forums_of.sql
 --!include erasure/mirrors_of.sql
 --!include erasure/with_monologues.sql

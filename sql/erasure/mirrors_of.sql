@@ -9,7 +9,7 @@ begin
     ))
       and r.relation_type = 'mirror'
       and (
-        select m.erased_at is null and m.conversation_id <> all (p_conversation_ids)
+        select m.erased_at is null and m.conversation_id not in (select unnest(p_conversation_ids))
         from yoke.messages m where m.id = r.message_id
       )
   );

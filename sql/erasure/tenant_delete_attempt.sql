@@ -13,7 +13,7 @@ begin
     v_forum_ids := array(select c.id from yoke.conversations c where c.tenant_id = p_tenant_id and c.join_id is null);
     if v_forum_ids <> '{}' then
       perform yoke_private.forums_lock(v_forum_ids, case when v_pass = 1 then p_forum_wait end);
-      perform yoke_private.forums_drop(v_forum_ids);
+      perform yoke_private.forums_drop(yoke_private.children_lock(v_forum_ids));
       v_is_clear := false;
     elsif v_is_clear then
       return;

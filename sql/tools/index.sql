@@ -1,5 +1,5 @@
 -- Tool calls, approvals, and the tools that the database defines.
--- After: turns
+-- After: children, turns
 
 --!include tools/tables.sql
 --!include tools/changes.sql
@@ -13,6 +13,7 @@
 --!include tools/call_decide.sql
 --!include tools/call_emit.sql
 --!include tools/call_offer.sql
+--!include tools/call_start.sql
 --!include tools/calls_advance.sql
 --!include tools/calls_expire.sql
 --!include tools/calls_finish.sql

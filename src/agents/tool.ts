@@ -50,7 +50,15 @@ export type AgentTool<Context = never> = Tool<Context> & {
   sql?: true;
   /** Its `execute` passes the input on, so it gets the JSON that was checked with the step, digit for digit. */
   takesJson?: true;
+  /** No worker runs its calls: the SQL function `start_KIND` starts each, as it is stored or approved. */
+  kind?: string;
 };
+
+/** Gives an agent a tool that one of its settings stands for. */
+export function addTool(tools: Map<string, AgentTool>, setting: string, name: string, tool: AgentTool): void {
+  if (tools.has(name)) throw new SetupError(`${setting} needs the name "${name}", which another of the tools has`);
+  tools.set(name, tool);
+}
 
 export const toolDefaults = {
   timeoutMs: 60_000,
