@@ -22,6 +22,7 @@ export type * from "./core/blobs.js";
 export * from "./core/body.js";
 export * from "./core/bridge.js";
 export { type ErrorCode, ModelError, type Outage, SetupError, YokeError } from "./core/errors.js";
+export type * from "./core/hooks.js";
 export { ExactNumber, parseJson, stringifyJson } from "./core/json.js";
 export type * from "./core/live.js";
 export type * from "./core/model.js";

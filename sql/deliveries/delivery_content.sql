@@ -18,6 +18,8 @@ begin
         'parts', (
           select coalesce(jsonb_agg(p.part - 'providerData' order by p.position), '[]')
           from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+          -- A bridge that asks for monologues still gets no step that a review has stopped or changed.
+          where not yoke_private.is_stopped(m.trace) and m.trace -> 'sentText' is null
         ),
         'author', (
           select jsonb_build_object('id', a.id, 'key', a.key, 'name', a.metadata ->> 'name', 'isAgent', a.is_agent)

@@ -13,6 +13,12 @@ declare
   );
   v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
 begin
+  -- A review may have been bound since the step began.
+  if coalesce(v_draft_id::text, p_held ->> 'id') is not null and exists (select from yoke_private.bound_hooks)
+    and yoke_private.reviewers_of(p_turn_id) <> '[]'
+  then
+    return null;
+  end if;
   -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
   if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
     select from yoke_private.outbox o

@@ -16,11 +16,13 @@ begin
     return;
   end if;
   return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
-  if not found and yoke_private.portable_parts(p_message.body, false) is not null then
+  -- explain_review tells of a step that was stopped, or whose text was replaced by none.
+  if not found and yoke_private.cleared_parts(p_message.body, p_message.trace - 'forward') is not null then
     return query select p_message.created_at, 'withheld', 'The text was kept from the forum, because ' || case
       when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused.'
       when p_message.trace ->> 'withheld' = 'left' then 'the agent left.'
       when p_message.trace ? 'withheld' then 'the turn was cancelled.'
+      when p_message.trace ->> 'forward' = 'none' then 'forward is "none".'
       when p_message.body @? '$.parts[*] ? (@.type == "tool_call")'
         then 'it came with a tool call, and forward is "final".'
       when p_message.turn_id is null then 'it was guidance, or the agent was not active.'

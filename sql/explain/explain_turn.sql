@@ -31,12 +31,15 @@ begin
     else
       v_steps := v_steps + 1;
       return next (v_message.created_at, 'step', format(
-        'Step %s used %s input and %s output tokens.',
+        case when v_message.trace ? 'byHook' then 'Step %s is the reply of a prepare hook.'
+          else 'Step %s used %s input and %s output tokens.'
+        end,
         v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
       ), p_turn_id, v_message.id)::yoke_private.finding;
     end if;
     v_spoke := v_spoke or v_message.erased_at is not null
       or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_review(v_message.id);
     return query select * from yoke_private.explain_text(v_message, p_join);
     return query select * from yoke_private.explain_calls(v_message.id);
   end loop;
@@ -51,7 +54,11 @@ begin
         else 'The turn is waiting for a worker.'
       end
       when 'running' then 'The turn is running.'
-      when 'waiting' then 'The turn is waiting for an approval or an external tool.'
+      when 'waiting' then case
+        when exists (select from yoke_private.reviews r where r.turn_id = p_turn_id and r.due_at is not null)
+          then 'The turn is waiting for reply_release or reply_discard.'
+        else 'The turn is waiting for an approval or an external tool.'
+      end
       when 'done' then case
         when v_spoke then 'The turn is done.'
         else 'The turn is done, and the model chose to say nothing.'

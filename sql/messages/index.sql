@@ -22,6 +22,8 @@
 --!include messages/portable_parts.sql
 --!include messages/store_links.sql
 --!include messages/text_body.sql
+--!include messages/is_stopped.sql
+--!include messages/cleared_parts.sql
 --!include messages/timeline_first.sql
 --!include messages/timeline_last.sql
 --!include messages/conversation_get_message.sql

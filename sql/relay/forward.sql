@@ -12,8 +12,8 @@ begin
     -- 1. Each row's message and join.
     from unnest(p_rows) with ordinality o, yoke_private.message_by_id(o.message_id) m,
       yoke_private.join_by_id(o.join_id) j,
-      -- 2. Its text. `offset 0` has that worked out once, although it is used twice.
-      lateral (select yoke_private.portable_parts(m.body, false) as parts offset 0) portable
+      -- 2. Its text, as its review left it. `offset 0` has that worked out once, although it is used twice.
+      lateral (select yoke_private.cleared_parts(m.body, m.trace) as parts offset 0) portable
     where portable.parts is not null
       -- 3. Under `final`, text that comes with a call stays behind. A step says which setting it was taken under.
       and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(

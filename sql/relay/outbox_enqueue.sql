@@ -25,7 +25,7 @@ begin
       -- `offset 0` finds the routes first, so that the parts are worked out only for a message that has one.
       offset 0
     ) route (stage, join_id, gate)
-    where route.stage = 'ingestion' or yoke_private.portable_parts(m.body, false) is not null
+    where route.stage = 'ingestion' or yoke_private.cleared_parts(m.body, m.trace) is not null
     order by m.ordinality
     returning yoke_private.wake(stage)
   )

@@ -4,6 +4,9 @@ create or replace function yoke_private.turn_stop(
 ) returns void
 language plpgsql as $$
 begin
+  if p_turn.status = 'waiting' then
+    perform yoke_private.reply_drop(p_turn.id, 'cancelled', null);
+  end if;
   perform yoke_private.calls_finish(jsonb_agg(jsonb_build_object(
     'callId', c.id, 'isError', true,
     'output', case when c.attempts > 0 and c.kind <> 'sql'

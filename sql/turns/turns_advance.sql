@@ -37,6 +37,7 @@ begin
           select yoke_private.identity(a.id, a.key, a.metadata) from yoke.actors a where a.id = t.requester_actor_id
         ) as requester,
         case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
+        case when exists (select from yoke_private.bound_hooks) then yoke_private.hooks_of(j.actor_id) end as hooks,
         -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
         (
           select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq)

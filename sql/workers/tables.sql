@@ -10,7 +10,8 @@ create table yoke_private.workers (
   seen_at timestamptz not null default yoke_private.now(),
   steady_since timestamptz not null default '-infinity', -- the end of its latest gap in heartbeats
   profile text not null default '', -- the same for workers whose files have the same agents and tools
-  agents jsonb not null default '{}' -- by name, the settings in its file that ingestion and egress act on
+  agents jsonb not null default '{}', -- by name, the settings in its file that ingestion and egress act on
+  reviewed_agents text[] not null default '{}' -- those that its file gives a review; * stands for all
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

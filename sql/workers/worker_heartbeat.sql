@@ -10,14 +10,17 @@ begin
   -- Nothing here is missed if a crash loses it.
   perform set_config('synchronous_commit', 'off', true);
   insert into yoke_private.workers as w (
-    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents
+    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents,
+    reviewed_agents
   )
   select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
     case when p."afterGap" then yoke_private.now() else '-infinity' end,
-    coalesce(p.profile, ''), coalesce(p.agents, '{}')
+    coalesce(p.profile, ''), coalesce(p.agents, '{}'),
+    coalesce(p."reviewedAgents", '{}')
   from jsonb_to_record(p_worker) p (
     id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
-    profile text, agents jsonb
+    profile text, agents jsonb,
+    "reviewedAgents" text[]
   )
   on conflict (id) do update set
     seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,

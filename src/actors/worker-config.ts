@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { AgentConfig, Config, ConfigInput } from "../agents/config.js";
+import { reviewedAgents } from "../agents/file-hooks.js";
 import type { RelaySettings } from "../db/outbox.js";
 import type { ToolContext } from "./turn/tools/tool-context.js";
 
@@ -14,9 +15,10 @@ export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig
   return { respond, forward, maxChainTurns };
 }
 
-/** The same for workers whose files have the same agents and tools, so that they can run the same turns. */
-export function profileOf({ agents, tools }: WorkerConfig): string {
+/** The same for workers whose files have the same agents, tools and reviews, and so can run the same turns. */
+export function profileOf(config: WorkerConfig): string {
+  const { agents, tools } = config;
   const known = Object.entries(agents).map(([name, agent]) => JSON.stringify([name, !agent.model, agent.tools]));
-  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort()]);
+  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort(), reviewedAgents(config)]);
   return createHash("sha256").update(listed).digest("hex").slice(0, 16);
 }

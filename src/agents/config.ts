@@ -40,7 +40,7 @@ export const coreSettings = {
     .nullable()
     .default("Sorry, something went wrong and I could not answer."),
   respond: z.enum(["always", "mention"]).default("always"),
-  forward: z.enum(["all", "final"]).default("all"),
+  forward: z.enum(["all", "final", "held", "none"]).default("all"),
   maxChainTurns: amount.or(z.literal(0)).default(8),
   modelTimeoutMs: amount.default(300_000),
   maxAttempts: amount.optional(),

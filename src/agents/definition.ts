@@ -46,7 +46,8 @@ export class DefinitionError extends SetupError {
 
   constructor(cause: SetupError, settings: AgentConfig) {
     super(cause.message, { cause });
-    this.failureNotice = coreSettings.failureNotice.safeParse(settings.failureNotice).data;
+    this.failureNotice =
+      settings.forward === "none" ? null : coreSettings.failureNotice.safeParse(settings.failureNotice).data;
   }
 }
 
@@ -77,6 +78,7 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
 
   if (definition.forward === "final")
     definition.instructions = `${definition.instructions}\n\n${finalOnly}`.trimStart();
+  if (definition.forward === "none") definition.failureNotice = null;
 
   const tools = new Map<string, AgentTool<Context>>();
   for (const toolName of definition.tools) {

@@ -4,6 +4,7 @@ import { estimateTokens } from "../core/clip.js";
 import type { InferenceMessage } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { jsonText } from "../core/speech.js";
+import { deliveryNotes } from "./prompt-delivery.js";
 import { type Speaker, speakerOf } from "./prompt-speakers.js";
 import { isJsonObject } from "./storable.js";
 
@@ -103,10 +104,13 @@ function withoutContent(parts: Part[]): Part[] {
 
 function readStep(entry: MonologueEntry): Passage | null {
   const callIds = new Set<string>();
+  // Providers bind reasoning and signatures to the prompt that came before, which such a note changes.
+  const isUnbound = deliveryNotes(entry)?.before !== undefined;
   const parts = (entry.trace.refused ? withoutContent(entry.body.parts) : entry.body.parts).flatMap((part): Part[] => {
     if ("blobId" in part && isOwnPost(entry)) return [textPart(`[Attached ${part.type}] ${part.caption ?? ""}`.trim())];
-    const providerData = part.providerData === undefined ? undefined : { providerData: inKeyOrder(part.providerData) };
-    if (part.type === "reasoning") return [{ type: "reasoning", text: part.text, ...providerData }];
+    const data = isUnbound ? undefined : part.providerData;
+    const providerData = data === undefined ? undefined : { providerData: inKeyOrder(data) };
+    if (part.type === "reasoning") return isUnbound ? [] : [{ type: "reasoning", text: part.text, ...providerData }];
     if (part.type === "text" && part.text.trim())
       return [{ type: "text", text: part.text, format: part.format, ...providerData }];
     if (part.type !== "tool_call") return [];

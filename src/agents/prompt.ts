@@ -2,6 +2,7 @@ import { textOf } from "../core/body.js";
 import type { InferenceMessage } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { clipPassage, TurnBudget } from "./prompt-clipping.js";
+import { deliveryNotes } from "./prompt-delivery.js";
 import { inPromptOrder } from "./prompt-order.js";
 import { callIdFrom, makePassage, type Passage, passageOf, textPart } from "./prompt-passage.js";
 import { NameClaims } from "./prompt-speakers.js";
@@ -27,7 +28,6 @@ export interface Prompt {
 
 export const openingNote = engineNote("The conversation starts here.");
 const continueNote = engineNote("Nothing new was said. Continue if you have more to add.");
-const withheldNote = engineNote("The text of your last message was not delivered: nobody has read it.");
 
 /** Builds messages that every provider accepts. A longer history only ever adds to their end. */
 export function buildPrompt(source: PromptSource): Prompt {
@@ -46,14 +46,19 @@ export function buildPrompt(source: PromptSource): Prompt {
   };
 
   if (summary) add(clipPassage(summary, source.room / 2));
-  let isWithheld = false;
+  const addNote = (text: string | undefined) => text && add(clipPassage(engineNote(text), source.room / 4));
+  let noteAfter: string | undefined;
   for (let index = 0; index < passages.length; index++) {
     const passage = passages[index] as Passage;
     if (passage.message.role === "assistant") giveAgentTheFloor();
+    if (passage.message.role !== "tool") {
+      const notes = deliveryNotes(passage.entry);
+      addNote(notes?.before);
+      noteAfter = notes?.after;
+    }
     add(passage);
-    if (passage.message.role !== "tool") isWithheld = passage.entry?.trace.withheld !== undefined;
     // Nothing may come between a call and its results.
-    if (isWithheld && passages[index + 1]?.message.role !== "tool") add(withheldNote);
+    if (passages[index + 1]?.message.role !== "tool") addNote(noteAfter);
   }
   giveAgentTheFloor();
   return { messages, passages, tokens, room: source.room };

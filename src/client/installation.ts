@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/body.js";
+import type { HookKind } from "../core/hooks.js";
 import type { ToolCall } from "../core/records.js";
 import { interval, type UnboundKernel } from "./kernel.js";
 import { Stream } from "./stream.js";
@@ -21,6 +22,11 @@ export interface InstallationClient {
     drop(name: string): Promise<void>;
     claim(names: string[], options?: ClaimOptions): Promise<ToolCall[]>;
   };
+  hooks: {
+    /** `agent` is a name, or `*`. `handler` is the name of a SECURITY DEFINER function. */
+    define(agent: string, kind: HookKind, handler: string, options?: { timeoutMs?: number }): Promise<void>;
+    drop(agent: string, kind: HookKind): Promise<void>;
+  };
   access: {
     grant(role: string, level: "app" | "member"): Promise<void>;
     revoke(role: string): Promise<void>;
@@ -39,6 +45,11 @@ export function installationClient(kernel: UnboundKernel): InstallationClient {
         }),
       drop: (name) => kernel.run("tool_drop", { name }),
       claim: (names, options) => claimCalls(kernel, names, options),
+    },
+    hooks: {
+      define: (agent, kind, handler, { timeoutMs } = {}) =>
+        kernel.run("hook_define", { agent, kind, handler, timeout: interval(timeoutMs) }),
+      drop: (agent, kind) => kernel.run("hook_drop", { agent, kind }),
     },
     access: {
       grant: (role, level) => kernel.run("access_grant", { role, level }),

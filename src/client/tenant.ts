@@ -6,6 +6,7 @@ import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
+import { Replies } from "./replies.js";
 import { Tools } from "./tools.js";
 import { Turns } from "./turns.js";
 import type { WatchHub } from "./watch-hub.js";
@@ -16,6 +17,7 @@ export interface TenantClient {
   agents: Agents;
   turns: Turns;
   tools: Tools;
+  replies: Replies;
   blobs: Blobs;
   keys: Keys;
   bridges: Bridges;
@@ -45,6 +47,7 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     agents: new Agents(kernel),
     turns: new Turns(kernel),
     tools: new Tools(kernel),
+    replies: new Replies(kernel),
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
     bridges: new Bridges(kernel),

@@ -130,4 +130,5 @@ export type ModelChoice = string | LanguageModelV3 | ModelFunction;
 /** A model, or a list in which each is the fall-back of the one before it. */
 export type ModelSetting = ModelChoice | readonly ModelChoice[];
 
-export type ModelResolver = (model: ModelChoice) => Model;
+/** `apiKey` stands in for the environment's, and suits only a `provider:model`. */
+export type ModelResolver = (model: ModelChoice, apiKey?: string) => Model;

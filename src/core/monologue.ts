@@ -21,8 +21,16 @@ export interface Trace {
   sawSeq?: number;
   inputTokens?: number;
   outputTokens?: number;
-  /** The agent's setting when it took a step with calls. */
+  /** The agent's setting when it took the step. A step without calls leaves out `all` and `final`. */
   forward?: string;
+  /** What the reviews made of a step. `hold` becomes `release` if someone sends it. */
+  verdict?: "send" | "replace" | "hold" | "retry" | "block" | "release";
+  /** What a review or a person put in place of a step's text. */
+  sentText?: string;
+  /** What the model is told of a step that a review sent back. */
+  feedback?: string;
+  /** The step is the `reply` of a prepare hook. */
+  byHook?: true;
   /** The person for whom a timer was set, if still in the forum when it fired. */
   requesterId?: string;
   /** The provider refuses this message, so prompts and summaries have a note in its place. */
@@ -47,4 +55,9 @@ export interface MonologueEntry {
   sentAt?: string;
   /** What `trace.targetMessageId` says, unless it is erased or refused. */
   target?: Quote | null;
+}
+
+/** Whether nobody has read a step's text, although its agent's `forward` would have sent it. */
+export function isWithheld({ withheld, verdict }: Trace): boolean {
+  return withheld !== undefined || verdict === "hold" || verdict === "retry" || verdict === "block";
 }

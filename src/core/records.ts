@@ -2,5 +2,6 @@
 export * from "./records/agents.js";
 export * from "./records/conversations.js";
 export * from "./records/operations.js";
+export * from "./records/replies.js";
 export * from "./records/stream.js";
 export * from "./records/usage.js";

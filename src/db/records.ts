@@ -18,6 +18,7 @@ type Records = Checked<{
   "yoke.conversation_reply_progress": records.ReplyProgress;
   "yoke.conversations": records.Conversation;
   "yoke.deliveries": records.DeliveryRecord;
+  "yoke.held_replies": records.HeldReply;
   "yoke.key_create": { id: string; key: string };
   "yoke.key_mint_token": records.ActorToken;
   "yoke.keys": records.ApiKey;

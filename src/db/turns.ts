@@ -24,6 +24,16 @@ export interface RunningCall {
   checked: { input: Json } | null;
 }
 
+/** A hook that the database knows of. */
+export interface BoundHook {
+  /** A name, or `*`. */
+  agent: string;
+  kind: "prepare" | "review";
+  /** A SQL function's name, or `file` for a review in the config file of a running worker. */
+  handler: string;
+  timeoutMs: number | null;
+}
+
 export interface TurnState extends TurnHold {
   tenantId: string;
   conversation: Identity;
@@ -49,6 +59,8 @@ export interface TurnState extends TurnHold {
   definitionVersion: number;
   /** The calls that this worker must run before the next model step. */
   calls: RunningCall[] | null;
+  /** Those that apply to the agent, in order. */
+  hooks: BoundHook[] | null;
   /** Some of the monologue's last entries. */
   latest: MonologueEntry[] | null;
 }

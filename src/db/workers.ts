@@ -19,6 +19,8 @@ export interface WorkerReport {
   profile: string;
   /** The settings that ingestion and egress need, for each agent in its file. */
   agents: object;
+  /** The agents that its file gives a review. `*` stands for all. */
+  reviewedAgents: string[];
 }
 
 /** `migration` is the latest that has been applied. */

@@ -9,15 +9,15 @@ import { type Exchange, type ModelName, sdkExchange } from "./exchange.js";
 import { type Provider, providers } from "./providers.js";
 import { proxiesIn } from "./wire/proxies.js";
 
-/** Keys and base URLs come from `env` alone. All agents on one model and key share it, and what its quirks learn. */
+/** Base URLs come from `env` alone. All agents on one model and key share it, and what its quirks learn. */
 export function createModelResolver(env: Environment): ModelResolver {
   const named = new LRUCache<string, Model>({ max: 200 });
   const given = new WeakMap<LanguageModelV3, Model>();
-  return (model) => {
+  return (model, apiKey) => {
     if (typeof model === "function") return functionModel(String(model.modelId || "function"), model);
     if (model === "demo") return functionModel(model, demoModel);
     if (typeof model === "string") {
-      const resolved = providerModel(model, env);
+      const resolved = providerModel(model, env, apiKey);
       if (!named.has(resolved.identity)) named.set(resolved.identity, resolved);
       return named.get(resolved.identity) as Model;
     }
@@ -43,7 +43,7 @@ function sdkModel(model: LanguageModelV3): Model {
   return { name, identity: name, isProvider: true, call: onFirstCall(model, connect) };
 }
 
-function providerModel(model: string, env: Environment): Model {
+function providerModel(model: string, env: Environment, givenKey: string | undefined): Model {
   const [, prefix = "", modelId = ""] = /^([^:]+):(\S+)$/.exec(model) ?? [];
   const provider = providers.get(prefix);
   const subject = `model ${JSON.stringify(model)}`;
@@ -51,7 +51,7 @@ function providerModel(model: string, env: Environment): Model {
     const forms = [...providers.keys()].map((name) => `"${name}:MODEL"`);
     throw new SetupError(`Unknown ${subject}: use ${forms.join(", ")} or "demo"`);
   }
-  const apiKey = env[provider.keyVariable]?.trim() || undefined;
+  const apiKey = givenKey ?? (env[provider.keyVariable]?.trim() || undefined);
   const url = env[provider.urlVariable]?.trim() || provider.defaultUrl;
   const missing = url === undefined ? provider.urlVariable : provider.defaultUrl && !apiKey && provider.keyVariable;
   if (missing) throw new SetupError(`The ${subject} needs ${missing}: set it in the worker's environment`);

@@ -8,6 +8,7 @@ import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { type Capability, startCapabilities } from "../actors/turn/capability.js";
 import { profileOf, relaySettings } from "../actors/worker-config.js";
+import { reviewedAgents } from "../agents/file-hooks.js";
 import { Courier } from "../bridges/courier.js";
 import { capabilities, schemas } from "./configuration.js";
 import { LingeringTask } from "./lingering-task.js";
@@ -26,7 +27,7 @@ export interface Tasks {
   egress: Stage;
   courier: Courier;
   /** What the worker tells the others of its config file. */
-  file: { profile: string; agents: object };
+  file: { profile: string; agents: object; reviewedAgents: string[] };
 }
 
 const rowsBetweenVacuums = 10_000;
@@ -40,7 +41,7 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const file = { profile: profileOf(config), agents: relaySettings(config) };
+  const file = { profile: profileOf(config), agents: relaySettings(config), reviewedAgents: reviewedAgents(config) };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const relay = { db, log, settings: file.agents, onCopied };
   const processor = new Processor({

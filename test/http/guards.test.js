@@ -12,6 +12,7 @@ import { createWorld } from "../support/world.js";
 const withoutRoute = {
   "changes the whole installation": [
     ...["access_grant", "access_revoke", "stream_set_retention", "tool_define", "tool_drop"],
+    ...["hook_define", "hook_drop"],
   ],
   "names a subscription, and those names are shared by all tenants": [
     "stream_pull",
@@ -194,7 +195,7 @@ t.test("under its own path, another tenant finds none of these ids", async (t) =
 
 t.test("the same requests work for a member or a key, and answer as the document says", async (t) => {
   // These conflict with the state that the samples are in by then.
-  const conflicts = ["completeToolCall", "denyToolCall"];
+  const conflicts = ["completeToolCall", "denyToolCall", "discardReply"];
   const ajv = addFormats(new Ajv2020({ strict: false }));
   for (const operation of inOrder) {
     const { operationId, takesTokens, responses } = operation;

@@ -11,7 +11,10 @@ export async function startAgents(world) {
     "insert into yoke_private.subscriptions (name, kind, include_monologues) values ('hook', 'events', false)",
   );
   const model = async () => ({ parts: [call("refund")], usage: { inputTokens: 1, outputTokens: 1 } });
-  return world.worker({ agents: { agent: { model, tools: ["refund"] } } });
+  await world.db.query("create function pass(context jsonb) returns jsonb language sql security definer return context");
+  await world.db.query("select yoke.hook_define('unused', 'prepare', 'pass')");
+  const careful = { model: "demo", forward: "held" };
+  return world.worker({ agents: { agent: { model, tools: ["refund"] }, careful } });
 }
 
 /**
@@ -50,6 +53,10 @@ export async function populate(world, tenant_id) {
   const delivery = await world.db.one("select id from yoke.deliveries where tenant_id = $1 limit 1", [tenant_id]);
   const timer = { conversation_id: ada.id, actor_id: agent.stint.actor_id, prompt: "hello", run_at: "2200-01-01" };
   const schedule = await api.one("agent_schedule", timer);
+  const zoe = await api.join((await api.one("conversation_create")).id, "Zoe");
+  await api.addAgent(zoe.stint.conversation_id, "careful");
+  await zoe.post("hello");
+  const reply = await until(() => api.one("reply_list_held"));
 
   const samples = {
     tenant_id,
@@ -63,6 +70,9 @@ export async function populate(world, tenant_id) {
     blob_id: blob.id,
     turn_id: approval.turn_id,
     call_id: approval.id,
+    reply_id: reply.id,
+    hook_define: { agent: "*", kind: "review", handler: "public.pass" },
+    hook_drop: { agent: "*", kind: "review" },
     body: text("hello"),
     name: "sample",
     description: "A sample",

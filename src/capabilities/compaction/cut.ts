@@ -48,8 +48,9 @@ function turnStarts(passages: Passage[], turnId: string | null): number[] {
     // A turn can also end on a tool result: cancelled, out of steps, or silent.
     if (previous && previous.turnId !== entry?.turnId) starts.push(previous.end);
     const end = index + 1 + callIds.length;
-    if (callIds.length === 0) starts.push(end);
-    previous = callIds.length === 0 ? undefined : { turnId: entry?.turnId, end };
+    const endsTurn = callIds.length === 0 && entry?.trace.verdict !== "retry";
+    if (endsTurn) starts.push(end);
+    previous = endsTurn ? undefined : { turnId: entry?.turnId, end };
   }
   if (previous && turnId !== null && previous.turnId !== turnId) starts.push(previous.end);
   return starts;

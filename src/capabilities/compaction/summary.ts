@@ -1,10 +1,12 @@
 import type { Step } from "../../actors/turn/step/step.js";
+import { asDelivered } from "../../agents/prompt-delivery.js";
 import type { Passage } from "../../agents/prompt-passage.js";
 import { storableParts } from "../../agents/step-parts.js";
 import { storableBytes, storedBytes } from "../../agents/storable.js";
 import { type Part, textOf } from "../../core/body.js";
 import { clip, estimateTokens } from "../../core/clip.js";
 import { ModelError } from "../../core/errors.js";
+import { isWithheld } from "../../core/monologue.js";
 import { jsonText, renderSpeech } from "../../core/speech.js";
 import { countTokens } from "../../core/usage.js";
 import { withAttachmentsInWords } from "./attachments.js";
@@ -71,10 +73,11 @@ async function nextChunk(step: Step, passages: Passage[], from: number, limit: n
   let tokens = 0;
   for (let index = from; index < passages.length; index++) {
     const { message, entry } = passages[index] as Passage;
-    const self = entry?.trace.withheld ? "[you] [not delivered]" : "[you]";
+    const self = entry && isWithheld(entry.trace) ? "[you] [not delivered]" : "[you]";
     const speaker = message.role === "user" ? message : { author: message.role === "tool" ? "[tool]" : self };
     const parts = await withAttachmentsInWords(step, passages[index] as Passage, limit);
-    const line = renderSpeech(speaker, clip(parts.flatMap(describePart).join("\n"), limit));
+    const said = asDelivered(parts, entry);
+    const line = renderSpeech(speaker, clip(said.flatMap(describePart).join("\n"), limit));
     tokens += estimateTokens(line);
     if (tokens > limit && lines.length > 0) break;
     lines.push(line);

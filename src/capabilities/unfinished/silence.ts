@@ -1,5 +1,6 @@
 import type { Step } from "../../actors/turn/step/step.js";
 import { textOf } from "../../core/body.js";
+import { isWithheld } from "../../core/monologue.js";
 
 /** Whether the turn has already sent text to its forum. */
 export function hasSpoken({ entries, turn }: Step): boolean {
@@ -8,7 +9,7 @@ export function hasSpoken({ entries, turn }: Step): boolean {
       byAgent &&
       turnId === turn.turnId &&
       !trace.note &&
-      !trace.withheld &&
+      !isWithheld(trace) &&
       trace.forward !== "final" &&
       textOf(body) !== "",
   );
@@ -17,7 +18,9 @@ export function hasSpoken({ entries, turn }: Step): boolean {
 /** Whether saying nothing can be what the model meant: nothing is new, or others are talking and none has named it. */
 export function mayStaySilent({ prompt: { passages }, agent, response }: Step): boolean {
   if (response.cutOff) return false;
-  const answeredAt = passages.findLastIndex(({ message, callIds }) => message.role === "assistant" && !callIds.length);
+  const answeredAt = passages.findLastIndex(
+    ({ message, callIds, entry }) => message.role === "assistant" && !callIds.length && entry?.trace.verdict !== "retry",
+  );
   const news = passages.slice(answeredAt + 1).map(({ message }) => message);
   if (news.length === 0) return true;
   const speakers = new Set(passages.flatMap(({ message }) => message.authorId ?? []));

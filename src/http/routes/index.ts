@@ -8,6 +8,7 @@ import { deliveryRoutes } from "./deliveries.js";
 import { eventRoutes } from "./events.js";
 import { messageRoutes } from "./messages.js";
 import { operationRoutes } from "./operations.js";
+import { replyRoutes } from "./replies.js";
 import { scheduleRoutes } from "./schedules.js";
 import { toolRoutes } from "./tools.js";
 import { turnRoutes } from "./turns.js";
@@ -23,6 +24,7 @@ export const routes: Route[] = [
   eventRoutes,
   messageRoutes,
   operationRoutes,
+  replyRoutes,
   scheduleRoutes,
   toolRoutes,
   turnRoutes,

@@ -28,8 +28,8 @@ export const stages = {
     step.tools = tools;
     step.instructions = definition.instructions;
     step.maxRoom = Number.POSITIVE_INFINITY;
-    // Under `final`, nobody can know that text will be forwarded until the step has ended without a call.
-    step.isTentative = definition.forward === "final";
+    // Even under `final`, nobody can know that text will be forwarded until the step has ended without a call.
+    step.isTentative = definition.forward !== "all";
   },
 
   buildPrompt(step) {
@@ -79,7 +79,10 @@ export type HookResult = undefined | TurnChange[] | "again";
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only changes the step has no return statement
 export type StepHook = (step: Step) => HookResult | void | Promise<HookResult | void>;
 
-function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }: Step): TurnChange {
+export type StepChange = Extract<TurnChange, { kind: "step" }>;
+
+export function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }: Step): StepChange {
+  const { forward } = agent.definition;
   const { inputTokens, outputTokens } = countTokens(response.usage);
   const isCounted = inputTokens + outputTokens > 0;
   return {
@@ -93,7 +96,7 @@ function stepChange({ agent, turn, answer: { parts, calls }, response, modelMs }
       inputTokens: isCounted ? inputTokens : undefined,
       outputTokens: isCounted ? outputTokens : undefined,
       // Egress may run in a worker that has other settings for this agent, or none.
-      forward: calls.length > 0 ? agent.definition.forward : undefined,
+      forward: calls.length > 0 || forward === "held" || forward === "none" ? forward : undefined,
     },
   };
 }

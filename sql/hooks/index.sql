@@ -1,0 +1,13 @@
+-- The app's functions that run before each step, or judge it.
+-- After: tools, workers
+
+--!include hooks/tables.sql
+--!include hooks/table_rules.sql
+--!include hooks/hooks.sql
+--!include hooks/bound_hooks.sql
+--!include hooks/hooks_of.sql
+--!include hooks/reviewers_of.sql
+--!include hooks/check_hook.sql
+--!include hooks/hook_define.sql
+--!include hooks/hook_drop.sql
+--!include hooks/hook_run.sql

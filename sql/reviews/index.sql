@@ -1,0 +1,17 @@
+-- What follows from a review's verdict on a step, and the replies that are held for a person to decide.
+-- After: explain, hooks
+
+--!include reviews/tables.sql
+--!include reviews/table_rules.sql
+--!include reviews/held_replies.sql
+--!include reviews/step_refuse_calls.sql
+--!include reviews/review_store.sql
+--!include reviews/reply_settle.sql
+--!include reviews/reply_drop.sql
+--!include reviews/lock_reply.sql
+--!include reviews/reply_release.sql
+--!include reviews/reply_discard.sql
+--!include reviews/reply_list_held.sql
+--!include reviews/replies_expire.sql
+--!include reviews/is_due_replies.sql
+--!include reviews/explain_review.sql
