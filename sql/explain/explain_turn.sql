@@ -55,8 +55,8 @@ begin
       end
       when 'running' then 'The turn is running.'
       when 'waiting' then case
-        when exists (select from yoke_private.reviews r where r.turn_id = p_turn_id and r.due_at is not null)
-          then 'The turn is waiting for reply_release or reply_discard.'
+        when (select r.due_at from yoke_private.reviews r where r.turn_id = p_turn_id and r.step = v_turn.steps)
+          is not null then 'The turn is waiting for reply_release or reply_discard.'
         else 'The turn is waiting for an approval or an external tool.'
       end
       when 'done' then case

@@ -4,8 +4,8 @@ language plpgsql as $$
 declare
   v_reply yoke_private.reviews;
 begin
-  select * into v_reply from yoke_private.reviews r where r.turn_id = p_turn_id and r.verdict = 'hold'
-    and r.outcome is null;
+  select * into v_reply from yoke_private.reviews r
+  where r.turn_id = p_turn_id and r.verdict = 'hold' and r.outcome is null;
   if found then
     perform yoke_private.reply_settle(v_reply, p_outcome, p_decided_by);
     perform yoke_private.step_refuse_calls(m, v_reply.calls, 'your answer was held for review and never released')

@@ -6,7 +6,7 @@ language plpgsql as $$
 declare
   v_turn yoke_private.live_turns := (select t from yoke_private.live_turn_by_id(p_step.turn_id) t);
   v_verdict text := p_step.trace ->> 'verdict';
-  v_reason text := left(p_change.review ->> 'reason', 10000);
+  v_reason text := p_change.review ->> 'reason';
   v_id uuid;
 begin
   if v_verdict = 'retry' and 2 = (

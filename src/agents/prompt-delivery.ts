@@ -15,7 +15,9 @@ export function deliveryNotes(entry: MonologueEntry | null): DeliveryNotes | und
   const quoted = (text = "") => (trace.refused ? "(left out)" : text);
   if (trace.verdict === "retry") {
     const feedback = quoted(trace.feedback);
-    return { after: `A review sent your last message back, and nobody has read it. Answer again, and heed this:\n${feedback}` };
+    return {
+      after: `A review sent your last message back, and nobody has read it. Answer again, and heed this:\n${feedback}`,
+    };
   }
   if (isWithheld(trace)) {
     const hasText = body.parts.some(({ type }) => type === "text");

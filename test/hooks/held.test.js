@@ -137,7 +137,9 @@ t.test("of two decisions at once, the second waits and is refused", async (t) =>
     await connection.query("begin");
     await sqlApi(connection).one(first, { reply_id: id, decided_by: "first" });
     const late = t.rejects(replies[second](id, by), { code: "YK409" });
-    await until(() => db.one("select from pg_stat_activity where $1 = any (pg_blocking_pids(pid))", [connection.processID]));
+    await until(() =>
+      db.one("select from pg_stat_activity where $1 = any (pg_blocking_pids(pid))", [connection.processID]),
+    );
     await connection.query("commit");
     await late;
     await world.settled();

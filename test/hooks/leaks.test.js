@@ -101,24 +101,30 @@ t.test("a review that is swapped or dropped while another runs is heeded as it t
   t.equal(model.requests.length, 2);
 });
 
-t.test("in a rolling deploy that adds a review, the old worker answers no more, until the new one is gone", async (t) => {
-  const writing = createHold();
-  const { forum, name, model, ...scene } = await open(t, () => writing.wait().then(() => "Old 4111"));
-  await forum.say("one");
-  await writing.reached;
-  const fresh = await scene.start({ agents: { [name]: { model: async () => ({ parts: [say("New 4111")] }), review: redact } } });
-  writing.release();
-  t.same(await scene.texts(), ["one", "New ****"]);
-  for (const post of ["two", "three"]) t.equal(await forum.ask(post), "New ****");
-  t.equal(model.requests.length, 1, "the old worker wastes no further model call");
-  await fresh.stop();
-  t.equal(await forum.ask("four"), "Old 4111");
-});
+t.test(
+  "in a rolling deploy that adds a review, the old worker answers no more, until the new one is gone",
+  async (t) => {
+    const writing = createHold();
+    const { forum, name, model, ...scene } = await open(t, () => writing.wait().then(() => "Old 4111"));
+    await forum.say("one");
+    await writing.reached;
+    const fresh = await scene.start({
+      agents: { [name]: { model: async () => ({ parts: [say("New 4111")] }), review: redact } },
+    });
+    writing.release();
+    t.same(await scene.texts(), ["one", "New ****"]);
+    for (const post of ["two", "three"]) t.equal(await forum.ask(post), "New ****");
+    t.equal(model.requests.length, 1, "the old worker wastes no further model call");
+    await fresh.stop();
+    t.equal(await forum.ask("four"), "Old 4111");
+  },
+);
 
 t.test("workers that are killed in each hook and during a hold lose and double nothing", async (t) => {
   const forum = await world.forum({ agents: ["fragile"] });
   const config = fileURLToPath(new URL("yoke.config.js", import.meta.url));
-  const spawn = (STOP_AT = "") => spawnYoke(t, ["worker", "--config", config], { env: { DATABASE_URL: world.db.url, STOP_AT } });
+  const spawn = (STOP_AT = "") =>
+    spawnYoke(t, ["worker", "--config", config], { env: { DATABASE_URL: world.db.url, STOP_AT } });
   await forum.say("hi");
   for (const place of ["prepare", "review"]) {
     const worker = spawn(place);

@@ -85,7 +85,8 @@ t.test("the strictest verdict wins, whichever review gives it", async (t) => {
     await forums.at(-1).say(post);
   }
   await world.settled();
-  for (const [at, [strict, post]] of pairs.entries()) t.equal((await forums[at].monologue())[1].trace.verdict, strict, post);
+  for (const [at, [strict, post]] of pairs.entries())
+    t.equal((await forums[at].monologue())[1].trace.verdict, strict, post);
 });
 
 t.test("retry gives the model the feedback, and runs none of the rejected calls", async (t) => {
@@ -201,7 +202,8 @@ t.test("a stored config cannot take a review away", async (t) => {
 });
 
 t.test("a summary is written from what was sent, and erasing a reply erases both its texts", async (t) => {
-  const review = ({ text }) => (text === "Card 5500" ? { action: "replace", text: "Card 9876", reason: text } : { action: "send" });
+  const review = ({ text }) =>
+    text === "Card 5500" ? { action: "replace", text: "Card 9876", reason: text } : { action: "send" };
   const { forum, model, texts } = await open(t, inTurn("Card 5500", "Fine"), { review });
   await forum.ask("one");
   await forum.ask("two");

@@ -11,7 +11,9 @@ export async function startAgents(world) {
     "insert into yoke_private.subscriptions (name, kind, include_monologues) values ('hook', 'events', false)",
   );
   const model = async () => ({ parts: [call("refund")], usage: { inputTokens: 1, outputTokens: 1 } });
-  await world.db.query("create function pass(context jsonb) returns jsonb language sql security definer return context");
+  await world.db.query(
+    "create function pass(context jsonb) returns jsonb language sql security definer return context",
+  );
   await world.db.query("select yoke.hook_define('unused', 'prepare', 'pass')");
   const careful = { model: "demo", forward: "held" };
   return world.worker({ agents: { agent: { model, tools: ["refund"] }, careful } });

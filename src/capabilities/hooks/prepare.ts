@@ -28,7 +28,9 @@ export async function makePlan(hooks: Hook<"prepare">[], step: Step): Promise<Pl
       if (model) plan.choice = { model, apiKey: apiKey ?? undefined };
       plan.reply ??= reply ?? undefined;
     } catch (error) {
-      throw new ModelError("transient", `${describeHook("prepare", hook)} failed: ${messageOf(error)}`, { cause: error });
+      throw new ModelError("transient", `${describeHook("prepare", hook)} failed: ${messageOf(error)}`, {
+        cause: error,
+      });
     }
   }
   return plan;

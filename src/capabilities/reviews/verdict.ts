@@ -20,6 +20,7 @@ export interface Verdict {
 type Reply = Pick<ReviewContext, "text" | "calls">;
 
 const strictestFirst = ["block", "retry", "hold", "replace", "send"] as const;
+const longestReason = 10_000;
 
 /** Every hook runs, since a later one may be stricter. One that fails counts as a `hold`. */
 export async function judge(hooks: Hook<"review">[], reply: Reply, step: Step, log: Log): Promise<Verdict> {
@@ -48,5 +49,5 @@ export async function judge(hooks: Hook<"review">[], reply: Reply, step: Step, l
   const gather = (read: (review: Review) => string | null | undefined) =>
     reviews.flatMap((review) => (review.action === action && read(review)) || []).join("\n") || undefined;
   const feedback = gather((review) => ("feedback" in review ? review.feedback : undefined));
-  return { action, text, reason: gather(({ reason }) => reason), feedback };
+  return { action, text, reason: gather(({ reason }) => reason?.slice(0, longestReason)), feedback };
 }

@@ -19,7 +19,8 @@ export function hasSpoken({ entries, turn }: Step): boolean {
 export function mayStaySilent({ prompt: { passages }, agent, response }: Step): boolean {
   if (response.cutOff) return false;
   const answeredAt = passages.findLastIndex(
-    ({ message, callIds, entry }) => message.role === "assistant" && !callIds.length && entry?.trace.verdict !== "retry",
+    ({ message, callIds, entry }) =>
+      message.role === "assistant" && !callIds.length && entry?.trace.verdict !== "retry",
   );
   const news = passages.slice(answeredAt + 1).map(({ message }) => message);
   if (news.length === 0) return true;
