@@ -9,6 +9,7 @@ begin
     from (
       select distinct h.agent, h.kind, h.handler, h.timeout from yoke.actor_instances i, yoke_private.bound_hooks h
       where i.actor_id = p_actor_id and h.agent in ('*', i.name)
+        and coalesce(h.only_tenant_id, i.tenant_id) = i.tenant_id
     ) h
   );
 end $$;

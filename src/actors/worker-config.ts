@@ -15,10 +15,10 @@ export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig
   return { respond, forward, maxChainTurns };
 }
 
-/** The same for workers whose files have the same agents, tools and reviews, and so can run the same turns. */
-export function profileOf(config: WorkerConfig): string {
+/** The same for workers whose files have the same agents, tools, reviews and storage, so can run the same turns. */
+export function profileOf(config: WorkerConfig, storage: string): string {
   const { agents, tools } = config;
   const known = Object.entries(agents).map(([name, agent]) => JSON.stringify([name, !agent.model, agent.tools]));
-  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort(), reviewedAgents(config)]);
+  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort(), storage, reviewedAgents(config)]);
   return createHash("sha256").update(listed).digest("hex").slice(0, 16);
 }

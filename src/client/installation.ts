@@ -1,6 +1,7 @@
 import type { JsonObject } from "../core/body.js";
 import type { HookKind } from "../core/hooks.js";
 import type { ToolCall } from "../core/records.js";
+import type { LimitName } from "../db/credentials.js";
 import { interval, type UnboundKernel } from "./kernel.js";
 import { Stream } from "./stream.js";
 import { type ClaimOptions, claimCalls } from "./tools.js";
@@ -13,6 +14,11 @@ export interface ToolDefinition {
   approval?: boolean;
   timeoutMs?: number;
   approvalTimeoutMs?: number;
+}
+
+export interface Limit {
+  name: LimitName;
+  value: number;
 }
 
 /** The SQL functions that concern every tenant at once. */
@@ -30,6 +36,12 @@ export interface InstallationClient {
   access: {
     grant(role: string, level: "app" | "member"): Promise<void>;
     revoke(role: string): Promise<void>;
+  };
+  /** What each actor may do with its tokens: in one tenant, or else in all that have no limit of their own. */
+  limits: {
+    /** Null takes a change back. */
+    set(name: LimitName, value: number | null, options?: { tenantId?: string }): Promise<void>;
+    list(options?: { tenantId?: string }): Promise<Limit[]>;
   };
   stream: Stream;
 }
@@ -54,6 +66,10 @@ export function installationClient(kernel: UnboundKernel): InstallationClient {
     access: {
       grant: (role, level) => kernel.run("access_grant", { role, level }),
       revoke: (role) => kernel.run("access_revoke", { role }),
+    },
+    limits: {
+      set: (name, value, { tenantId } = {}) => kernel.run("limit_set", { name, value, tenantId }),
+      list: ({ tenantId } = {}) => kernel.many("limit_list", { tenantId }) as Promise<Limit[]>,
     },
     stream: new Stream(kernel),
   };

@@ -5,6 +5,7 @@ import { toModelError } from "../core/model-failure.js";
 import { readAnswer } from "./answer.js";
 import type { Exchange, ModelName } from "./exchange.js";
 import { loadMedia } from "./media.js";
+import { metered } from "./metered.js";
 import { toProviderPrompt } from "./provider-prompt.js";
 import { answerQuirks } from "./quirks/answers/index.js";
 import { requestQuirks } from "./quirks/requests/index.js";
@@ -18,7 +19,7 @@ const unsendable =
  * checks are Yoke's own job, and nothing may download a URL from a prompt.
  */
 export function adaptModel(model: ModelName, protocol: Exchange, secret?: string): ModelFunction {
-  const quirks = [...answerQuirks, ...requestQuirks];
+  const quirks = [...answerQuirks, ...requestQuirks, metered];
   const exchange = quirks.reduceRight((next, quirk) => quirk(next, model), protocol);
   return async (request) => {
     try {

@@ -1,3 +1,4 @@
+import { MemoryBudget } from "../../dist/actors/turn/memory-budget.js";
 import { modelCaller } from "../../dist/actors/turn/model-call.js";
 import { contextOf } from "../../dist/actors/turn/scope.js";
 import { passWith, takeStep } from "../../dist/actors/turn/step/take-step.js";
@@ -86,8 +87,9 @@ export class Transcript {
       { order: 0, loadHistory: (step) => void Object.assign(step, { readBlob: readBlob && converting(readBlob) }) },
       ...hooks,
     ];
+    const memory = new MemoryBudget(1e9, 1).lease("acme");
     const [change] = await takeStep(
-      { context: contextOf(turn, agent), turn, agent, signal, record: (fact) => facts.push(fact) },
+      { context: contextOf(turn, agent), turn, agent, signal, memory, record: (fact) => facts.push(fact) },
       {
         hooks: started,
         pass: passWith(started),

@@ -120,6 +120,12 @@ t.test(
   },
 );
 
+t.test("a review in the file of a worker for one tenant does not hold up the others", async (t) => {
+  const { forum, name, ...scene } = await open(t, () => "Card 4111");
+  await scene.start({ agents: { [name]: { model: "demo", review: redact } } }, { onlyTenantId: "dev" });
+  t.equal(await forum.ask("hi"), "Card 4111");
+});
+
 t.test("workers that are killed in each hook and during a hold lose and double nothing", async (t) => {
   const forum = await world.forum({ agents: ["fragile"] });
   const config = fileURLToPath(new URL("yoke.config.js", import.meta.url));

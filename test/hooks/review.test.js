@@ -178,11 +178,9 @@ t.test("so does a SQL review, whose writes are rolled back, or whose function is
   await scene.bind("review", writing("raise 'no verdict'"));
   await isHeld(/^The review hook public.hook_\d+ failed: no verdict$/);
   await scene.bind("review", writing("perform pg_sleep(60)"), { timeoutMs: 100 });
-  await isHeld(/timed out|statement timeout/);
+  await isHeld("timed out after 100 ms");
   await db.query(`drop function ${await scene.bind("review", "null")}`);
   await isHeld("no longer exists");
-  // This waits for the transaction that timed out.
-  await db.query("begin; lock audit; commit");
   t.same(await db.query("select from audit"), []);
 });
 

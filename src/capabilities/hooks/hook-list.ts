@@ -20,6 +20,9 @@ export interface Hook<Kind extends HookKind> {
 
 export const inFile = "file";
 
+const connectionWaitMs = 60_000;
+const queryCanceled = "57014";
+
 /** The answer of a SQL hook that was unbound after the step began. */
 export const dropped = Symbol("dropped");
 
@@ -42,16 +45,20 @@ function sqlHook<Kind extends HookKind>(worker: TurnResources, step: Step, bound
   const ms = bound.timeoutMs ?? worker.config.hookTimeoutMs;
   const hook: Hook<Kind> = {
     handler: bound.handler,
-    run: (facts) => inTime(ms, step, (signal) => retryTransient(() => attempt(facts, signal), signal)),
+    // The server keeps to the hook's own deadline, so a queue for a connection holds no reply.
+    run: (facts) =>
+      inTime(Math.min(ms + connectionWaitMs, 2 ** 31 - 1), step, (signal) =>
+        retryTransient(() => attempt(facts, signal), signal),
+      ),
   };
 
   async function attempt(facts: object, signal: AbortSignal): Promise<unknown> {
-    signal.throwIfAborted();
-    const answer = await runSqlHook(worker.toolPool, bound, facts, ms);
+    const answer = await runSqlHook(worker.toolDb(step.turn.tenantId, signal), bound, facts, ms);
     if (!answer) return dropped;
     // Another function may have been bound meanwhile.
     hook.handler = answer.handler;
     if (answer.error === undefined) return answer.result;
+    if (answer.code === queryCanceled) throw timedOut(ms);
     // In the form of the server's own, so that a deadlock is tried again.
     throw Object.assign(new Error(answer.error), { code: answer.code, severity: "ERROR" });
   }
@@ -59,8 +66,10 @@ function sqlHook<Kind extends HookKind>(worker: TurnResources, step: Step, bound
 }
 
 function inTime(ms: number, { signal }: Step, work: (signal: AbortSignal) => Promise<unknown>): Promise<unknown> {
-  return withDeadline({ ms, signal, expired: () => new Error(`it timed out after ${ms} ms`) }, work);
+  return withDeadline({ ms, signal, expired: () => timedOut(ms) }, work);
 }
+
+const timedOut = (ms: number) => new Error(`it timed out after ${ms} ms`);
 
 /** Names a hook in an error or a reason. */
 export function describeHook(kind: HookKind, { handler }: { handler: string }): string {

@@ -8,6 +8,7 @@ import { fileHooks } from "../../agents/file-hooks.js";
 import { toolDefaults } from "../../agents/tool.js";
 import { type Body, textOf } from "../../core/body.js";
 import type { Trace } from "../../core/monologue.js";
+import { inBatches } from "../../db/batch-size.js";
 import { call } from "../../db/call.js";
 import { hooksOf, inFile } from "../hooks/hook-list.js";
 import { judge, type Verdict } from "./verdict.js";
@@ -30,11 +31,13 @@ export default {
   order: 1000,
   settings: { agent },
   start(worker) {
+    const { db, config } = worker;
     const isReviewed = (step: Step) => hooksOf(worker, step, "review").length > 0;
+    const expire = inBatches(200, async (window) => (await call(db, "yoke_private.replies_expire", window)) === true);
     return {
       loadHistory({ agent: { name, definition }, turn: { hooks, definitionVersion } }) {
         // Another running worker's file has a review for this agent, so the database would refuse this one's step.
-        if (hooks?.some(({ handler }) => handler === inFile) && fileHooks(worker.config, name, "review").length === 0) {
+        if (hooks?.some(({ handler }) => handler === inFile) && fileHooks(config, name, "review").length === 0) {
           return [{ kind: "decline", defers: true, notice: definition.failureNotice, definitionVersion }];
         }
       },
@@ -49,9 +52,7 @@ export default {
         return change && review(change, step, worker);
       },
 
-      tasks: {
-        replies: { round: async () => ((await call(worker.db, "yoke_private.replies_expire")) ? "more" : "idle") },
-      },
+      tasks: { replies: { round: async () => ((await expire()) ? "more" : "idle") } },
     };
   },
 } satisfies Capability;

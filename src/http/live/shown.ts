@@ -18,9 +18,20 @@ export class Shown {
   readonly #drafts = new Map<string, Draft>();
   #turns = "[]";
   #erasedSeqs: number[] = [];
+  #losses: number | undefined;
 
   constructor(afterSeq: number) {
     this.seq = afterSeq;
+  }
+
+  /** Goes back if the database no longer has all that was sent. */
+  lost({ lastSeq, keptSeqs }: Snapshot): LiveEvent[] {
+    const afterSeq = Math.min(lastSeq, ...keptSeqs.slice(this.#losses ?? keptSeqs.length));
+    this.#losses = keptSeqs.length;
+    if (afterSeq >= this.seq) return [];
+    this.seq = afterSeq;
+    this.#erasedSeqs = this.#erasedSeqs.filter((seq) => seq <= afterSeq);
+    return [{ event: "lost", data: { afterSeq } }];
   }
 
   messages(page: LinkedMessage[]): LiveEvent[] {
@@ -32,8 +43,8 @@ export class Shown {
     });
   }
 
-  /** The rest of a snapshot, once all of its messages have been sent. */
-  rest({ lastSeq, erasedSeqs, turns, drafts }: Snapshot): LiveEvent[] {
+  /** The rest of a snapshot, once all of its messages have been sent. The drafts' text may be left for later. */
+  rest({ lastSeq, erasedSeqs, turns, drafts }: Snapshot, withText: boolean): LiveEvent[] {
     this.seq = Math.max(this.seq, lastSeq);
     const events: LiveEvent[] = [];
     if (erasedSeqs !== this.#erasedSeqs) {
@@ -49,7 +60,7 @@ export class Shown {
       this.#turns = JSON.stringify(turns);
       events.push({ event: "turns", data: { turns } });
     }
-    for (const draft of drafts) {
+    for (const draft of withText ? drafts : []) {
       const { id, turnId, participantId, text } = draft;
       const offset = this.#drafts.get(turnId)?.text.length ?? 0;
       if (offset < text.length)
