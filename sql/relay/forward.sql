@@ -14,9 +14,9 @@ begin
     -- 1. Each row's message and join.
     from unnest(p_rows) with ordinality o, yoke_private.message_by_id(o.message_id) m,
       yoke_private.join_by_id(o.join_id) j,
-      -- 2. Its text, or a result's files. `offset 0` has that worked out once, although it is used twice.
+      -- 2. Its text as its review left it, or a result's files. `offset 0` has that worked out once, not twice.
       lateral (
-        select coalesce(yoke_private.portable_parts(m.body, false), yoke_private.forum_files(m)) as parts offset 0
+        select coalesce(yoke_private.cleared_parts(m.body, m.trace), yoke_private.forum_files(m)) as parts offset 0
       ) portable
     where portable.parts is not null
       -- 3. Under `final`, text that comes with a call stays behind. A step says which setting it was taken under.

@@ -40,12 +40,14 @@ begin
           from yoke.actors a where a.id = t.requester_actor_id
         ) as requester,
         case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
+        case when exists (select from yoke_private.bound_hooks) then yoke_private.hooks_of(j.actor_id) end as hooks,
         -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
         (
           select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq)
           from yoke.messages m
           where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2
             and yoke_private.if_small(m.body) is not null and m.trace -> 'wholeIn' is null
+            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback') is null
         ) as latest
       from yoke_private.live_turn_by_id(given.id) t, yoke_private.join_by_id(t.join_id) j,
         yoke_private.conversation_by_id(t.monologue_id) c, yoke_private.definition_version(j.actor_id) d

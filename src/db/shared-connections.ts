@@ -1,3 +1,4 @@
+import type pg from "pg";
 import { FairQueue, type FairQueueOptions } from "../core/fair-queue.js";
 import type { Queryable } from "./query.js";
 
@@ -8,4 +9,9 @@ export type SharedConnections = (tenantId: string, signal?: AbortSignal) => Quer
 export function shareConnections(db: Queryable, options: FairQueueOptions): SharedConnections {
   const queue = new FairQueue(options);
   return (tenantId, signal) => ({ query: (config) => queue.run(tenantId, () => db.query(config), signal) });
+}
+
+/** Four of the tools' connections are for tenants that are using none. */
+export function shareToolConnections(pool: pg.Pool): SharedConnections {
+  return shareConnections(pool, { slots: pool.options.max, reserved: 4 });
 }

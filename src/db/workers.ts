@@ -22,6 +22,8 @@ export interface WorkerReport {
   /** The settings that ingestion and egress need, for each agent in its file. */
   agents: object;
   onlyTenantId: string | undefined;
+  /** The agents that its file gives a review. `*` stands for all. */
+  reviewedAgents: string[];
 }
 
 /** `migration` is the latest that has been applied. */

@@ -8,6 +8,7 @@ import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { type Capability, startCapabilities } from "../actors/turn/capability.js";
 import { profileOf, relaySettings } from "../actors/worker-config.js";
+import { reviewedAgents } from "../agents/file-hooks.js";
 import { Courier } from "../bridges/courier.js";
 import { capabilities, schemas } from "./configuration.js";
 import { LingeringTask } from "./lingering-task.js";
@@ -30,7 +31,7 @@ export interface Tasks {
   egress: Stage;
   courier: Courier;
   /** What the worker tells the others of its config file. */
-  file: { profile: string; agents: object; onlyTenantId: string | undefined };
+  file: { profile: string; agents: object; reviewedAgents: string[]; onlyTenantId: string | undefined };
 }
 
 const rowsBetweenVacuums = 10_000;
@@ -44,7 +45,7 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config), onlyTenantId };
+  const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config), reviewedAgents: reviewedAgents(config), onlyTenantId };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const relay = { db, log, settings: file.agents, onlyTenantId, onCopied, wake };
   const processor = new Processor({

@@ -9,6 +9,7 @@ import { EpochGuard } from "../db/epoch.js";
 import { isConnectionFault, isTransient, sqlState } from "../db/faults.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { yokeMigrations } from "../db/schema/migration-files.js";
+import { shareToolConnections } from "../db/shared-connections.js";
 import { type HeartbeatAnswer, type Load, readLoad, removeWorker } from "../db/workers.js";
 import { createTasks, type TaskResources, type Tasks } from "../tasks/task-list.js";
 import { Connections } from "./connections.js";
@@ -64,6 +65,7 @@ export class Worker {
       unguardedDb: engine,
       mayClaim: () => this.isHealthy,
       toolPool: tools,
+      toolDb: shareToolConnections(tools),
       workerGone: this.#gone.signal,
       wake: (task) => this.#dispatcher.wake(task),
     });

@@ -22,6 +22,8 @@ export interface TurnResources {
   db: Queryable;
   /** Tools can be slow or wait for locks, so they have connections of their own. */
   toolPool: pg.Pool;
+  /** The same connections, shared among tenants. */
+  toolDb: SharedConnections;
   concurrency: number;
   listenUrl: string | undefined;
   config: WorkerConfig;
@@ -41,8 +43,6 @@ export interface Extensions {
 /** What all the turns of one worker share. */
 export interface TurnDependencies extends TurnResources, StepDependencies {
   client: YokeClient;
-  /** The tools' connections. */
-  toolDb: SharedConnections;
   /** Two of the engine's connections, for statements too large to go with other turns'. */
   bulkDb: SharedConnections;
   memory: MemoryBudget;
@@ -50,12 +50,8 @@ export interface TurnDependencies extends TurnResources, StepDependencies {
   commit(commit: Commit): Promise<Committed>;
 }
 
-/** Of the tools' connections, those that only a tenant which is using none may take. */
-const reservedForTools = 4;
-
 export function turnDependencies(resources: TurnResources & Extensions): TurnDependencies {
-  const { db, toolPool, listenUrl, workerGone, hooks } = resources;
-  const toolDb = shareConnections(toolPool, { slots: toolPool.options.max, reserved: reservedForTools });
+  const { db, toolPool, toolDb, listenUrl, workerGone, hooks } = resources;
   const bulkDb = shareConnections(db, { slots: 2, reserved: 1 });
   // The rest of the heap is for the caches, for what is too small or too brief to count, and for the user's own code.
   const heap = getHeapStatistics().heap_size_limit;
@@ -63,7 +59,6 @@ export function turnDependencies(resources: TurnResources & Extensions): TurnDep
   return {
     ...resources,
     client: createClient({ pool: toolPool, listenUrl }),
-    toolDb,
     bulkDb,
     memory: new MemoryBudget(0.4 * heap, resources.concurrency),
     agentOf: cacheAgents({ ...resources, bulkDb, builtInTools: builtInTools(toolDb), signal: workerGone }),
