@@ -57,7 +57,15 @@ export interface Composites {
   };
   results_change: { turnId: string | null; results: unknown };
   search_term: { alternative: number | null; negated: boolean | null; forms: readonly string[] | null };
-  step_change: { turnId: string | null; number: number | null; body: unknown; calls: unknown; trace: unknown };
+  step_change: {
+    turnId: string | null;
+    number: number | null;
+    body: unknown;
+    calls: unknown;
+    trace: unknown;
+    reviewers: unknown;
+    review: unknown;
+  };
   swap_change: {
     turnId: string | null;
     monologueId: string | null;

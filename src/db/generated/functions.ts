@@ -99,6 +99,10 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; forkedFromMessageId: string | null };
     result: Row<"yoke.branches">[];
   };
+  "yoke.conversation_create_child": {
+    args: { tenantId: string | null; parentId: string | null; key?: string | null };
+    result: Row<"yoke.conversations">[];
+  };
   "yoke.conversation_delete": { args: { tenantId: string | null; conversationId: string | null }; result: undefined };
   "yoke.conversation_erase_message": {
     args: { tenantId: string | null; messageId: string | null };
@@ -129,6 +133,10 @@ export interface Functions {
   "yoke.conversation_list_branches": {
     args: { tenantId: string | null; conversationId: string | null; afterId?: string | null; maxRows?: number | null };
     result: Row<"yoke.branches">[];
+  };
+  "yoke.conversation_list_children": {
+    args: { tenantId: string | null; parentId: string | null; beforeId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.conversations">[];
   };
   "yoke.conversation_list_messages": {
     args: {
@@ -226,6 +234,11 @@ export interface Functions {
     args: { tenantId: string | null; deliveryId: string | null };
     result: Row<"yoke.deliveries">[];
   };
+  "yoke.hook_define": {
+    args: { agent: string | null; kind: string | null; handler: string | null; timeout?: string | null };
+    result: Row<"yoke.hooks">[];
+  };
+  "yoke.hook_drop": { args: { agent: string | null; kind: string | null }; result: undefined };
   "yoke.key_authenticate": {
     args: { hashes: readonly (Uint8Array | string)[] | null };
     result: Row<"yoke.key_authenticate">[];
@@ -246,6 +259,23 @@ export interface Functions {
   "yoke.limit_track_streams": {
     args: { openIds: readonly string[] | null; closedIds: readonly string[] | null };
     result: undefined;
+  };
+  "yoke.reply_discard": {
+    args: { tenantId: string | null; replyId: string | null; decidedBy: string | null };
+    result: Row<"yoke.turns">[];
+  };
+  "yoke.reply_list_held": {
+    args: {
+      tenantId: string | null;
+      conversationId?: string | null;
+      beforeId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.held_replies">[];
+  };
+  "yoke.reply_release": {
+    args: { tenantId: string | null; replyId: string | null; decidedBy: string | null; text?: string | null };
+    result: Row<"yoke.turns">[];
   };
   "yoke.set_aside_discard": { args: { tenantId: string | null; id: number | null }; result: undefined };
   "yoke.set_aside_list": {
@@ -270,15 +300,25 @@ export interface Functions {
   "yoke.tenant_delete": { args: { tenantId: string | null }; result: undefined };
   "yoke.tenant_workers": { args: { tenantId: string | null }; result: Row<"yoke.tenant_workers">[] };
   "yoke.tool_approve": {
-    args: { tenantId: string | null; callId: string | null; decidedBy: string | null; reason?: string | null };
+    args: { tenantId: string | null; callId: string | null; decidedBy?: string | null; reason?: string | null };
     result: Row<"yoke.approvals">[];
+  };
+  "yoke.tool_attach": {
+    args: { tenantId: string | null; callId: string | null; attachments: JsonArgument };
+    result: undefined;
   };
   "yoke.tool_claim": {
     args: { names: readonly string[] | null; maxRows?: number | null; lease?: string | null; tenantId?: string | null };
     result: Row<"yoke.tool_calls">[];
   };
   "yoke.tool_complete": {
-    args: { tenantId: string | null; callId: string | null; output: JsonArgument; isError?: boolean | null };
+    args: {
+      tenantId: string | null;
+      callId: string | null;
+      output: JsonArgument;
+      isError?: boolean | null;
+      attachments?: JsonArgument;
+    };
     result: Row<"yoke.tool_calls">[];
   };
   "yoke.tool_define": {
@@ -290,14 +330,17 @@ export interface Functions {
       approval?: boolean | null;
       timeout?: string | null;
       approvalTimeout?: string | null;
+      tenantId?: string | null;
+      label?: string | null;
+      approver?: string | null;
     };
     result: Row<"yoke.tools">[];
   };
   "yoke.tool_deny": {
-    args: { tenantId: string | null; callId: string | null; decidedBy: string | null; reason?: string | null };
+    args: { tenantId: string | null; callId: string | null; decidedBy?: string | null; reason?: string | null };
     result: Row<"yoke.approvals">[];
   };
-  "yoke.tool_drop": { args: { name: string | null }; result: undefined };
+  "yoke.tool_drop": { args: { name: string | null; tenantId?: string | null }; result: undefined };
   "yoke.tool_list_approvals": {
     args: {
       tenantId: string | null;
@@ -317,6 +360,10 @@ export interface Functions {
       maxRows?: number | null;
     };
     result: Row<"yoke.tool_calls">[];
+  };
+  "yoke.tool_list_labels": {
+    args: { tenantId: string | null; conversationId: string | null; branchId?: string | null };
+    result: Row<"yoke.tool_list_labels">[];
   };
   "yoke.turn_cancel": { args: { tenantId: string | null; turnId: string | null }; result: Row<"yoke.turns">[] };
   "yoke.turn_explain": {
@@ -349,6 +396,7 @@ export interface Functions {
   "yoke_private.access_apply": { args: { grantee: string | null; level: string | null }; result: undefined };
   "yoke_private.access_sync": { args: Record<never, never>; result: undefined };
   "yoke_private.actor_of": { args: { participantId: string | null }; result: string | null };
+  "yoke_private.agent_by_name": { args: { tenantId: string | null; name: string | null }; result: string | null };
   "yoke_private.agent_participant": {
     args: { monologueId: string | null; actorId: string | null };
     result: Row<"yoke_private.agent_participant">[];
@@ -365,6 +413,10 @@ export interface Functions {
   "yoke_private.apply_step": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_swap": { args: { changes: JsonArgument }; result: undefined };
   "yoke_private.apply_usage": { args: { changes: JsonArgument }; result: undefined };
+  "yoke_private.approvals_awaited": {
+    args: { forumId: string | null; actorIds: readonly string[] | null };
+    result: unknown;
+  };
   "yoke_private.asker": { args: { body: JsonArgument; trace: JsonArgument }; result: string | null };
   "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
   "yoke_private.blob_storage_id": { args: Record<never, never>; result: string | null };
@@ -407,10 +459,15 @@ export interface Functions {
     args: { tenantId: string | null; blobId: string | null; actorId: string | null };
     result: boolean | null;
   };
+  "yoke_private.check_attachments": { args: { tenantId: string | null; attachments: JsonArgument }; result: unknown };
   "yoke_private.check_branch": { args: { conversationId: string | null; branchId: string | null }; result: undefined };
   "yoke_private.check_epoch": { args: { epoch: string | null }; result: boolean | null };
   "yoke_private.check_grantee": { args: { role: string | null }; result: string | null };
-  "yoke_private.check_handler": { args: { handler: string | null }; result: string | null };
+  "yoke_private.check_handler": {
+    args: { handler: string | null; arguments?: readonly string[] | null };
+    result: string | null;
+  };
+  "yoke_private.check_hook": { args: { agent: string | null; kind: string | null }; result: undefined };
   "yoke_private.check_name": { args: { label: string | null; value: string | null }; result: string | null };
   "yoke_private.check_object": { args: { label: string | null; value: JsonArgument }; result: unknown };
   "yoke_private.check_page": { args: { maxRows: number | null }; result: number | null };
@@ -432,8 +489,11 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: undefined;
   };
+  "yoke_private.child_depth": { args: { conversationId: string | null }; result: number | null };
+  "yoke_private.children_lock": { args: { locked: readonly string[] | null }; result: string[] | null };
   "yoke_private.chore_finish": { args: { turnId: string | null; chore: string | null }; result: undefined };
   "yoke_private.chore_request": { args: { monologueId: string | null; chore: string | null }; result: undefined };
+  "yoke_private.cleared_parts": { args: { body: JsonArgument; trace: JsonArgument }; result: unknown };
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_follow": { args: { workerId: string | null }; result: undefined };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
@@ -479,12 +539,21 @@ export interface Functions {
     args: { text: string | null; first: number | null; last: number | null; names: readonly string[] | null };
     result: number | null;
   };
+  "yoke_private.decider": {
+    args: { tenantId: string | null; callId: string | null; decidedBy: string | null };
+    result: string | null;
+  };
   "yoke_private.declined_turn_settle": { args: { turnId: string | null }; result: undefined };
   "yoke_private.declined_turns_review": { args: Record<never, never>; result: boolean | null };
   "yoke_private.definition_version": {
     args: { actorId: string | null };
     result: Row<"yoke_private.definition_version">[];
   };
+  "yoke_private.delegation_settle": {
+    args: { callId: string | null; dueSince?: Date | string | null };
+    result: boolean | null;
+  };
+  "yoke_private.delegations_retry": { args: Record<never, never>; result: Row<"yoke_private.delegations_retry"> };
   "yoke_private.deliveries_claim": {
     args: { workerId: string | null; room: JsonArgument; held: readonly string[] | null };
     result: Row<"yoke_private.deliveries_claim">;
@@ -508,6 +577,10 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; type: string | null; payload: JsonArgument };
     result: undefined;
   };
+  "yoke_private.emit_with_root": {
+    args: { tenantId: string | null; conversationId: string | null; type: string | null; payload: JsonArgument };
+    result: undefined;
+  };
   "yoke_private.epoch": { args: Record<never, never>; result: string | null };
   "yoke_private.erase": { args: { tenantId: string | null; messageIds: readonly string[] | null }; result: undefined };
   "yoke_private.erase_attempt": {
@@ -520,10 +593,12 @@ export interface Functions {
   };
   "yoke_private.erasure_reach": { args: { messageIds: readonly string[] | null }; result: string[] | null };
   "yoke_private.explain_calls": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
+  "yoke_private.explain_delegations": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
   "yoke_private.explain_outbox": {
     args: { stage: string | null; joinId: string | null; messageId: string | null };
     result: Row<"yoke_private.finding">[];
   };
+  "yoke_private.explain_review": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
   "yoke_private.find_agent_stint": {
     args: { tenantId: string | null; forumId: string | null; actorId: string | null };
     result: Row<"yoke.participants">;
@@ -594,6 +669,11 @@ export interface Functions {
     result: boolean | null;
   };
   "yoke_private.holds_verify": { args: { workerId: string | null; holds: JsonArgument }; result: string | null };
+  "yoke_private.hook_run": {
+    args: { agent: string | null; kind: string | null; context: JsonArgument };
+    result: unknown;
+  };
+  "yoke_private.hooks_of": { args: { actorId: string | null }; result: unknown };
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
   "yoke_private.is_active": {
@@ -602,11 +682,13 @@ export interface Functions {
   };
   "yoke_private.is_due_deadlines": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_declined": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_delegations": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_gates": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_replies": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_timers": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_trash": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_open_to": {
@@ -614,6 +696,7 @@ export interface Functions {
     result: boolean | null;
   };
   "yoke_private.is_pattern": { args: { pattern: string | null }; result: boolean | null };
+  "yoke_private.is_stopped": { args: { trace: JsonArgument }; result: boolean | null };
   "yoke_private.jobs_add": { args: { tasks: readonly string[] | null; workerId: string | null }; result: undefined };
   "yoke_private.jobs_recover": { args: { jobPool: string | null; runningTasks: JsonArgument }; result: undefined };
   "yoke_private.join_branch": { args: { forumId: string | null; branchId: string | null }; result: undefined };
@@ -646,6 +729,10 @@ export interface Functions {
   };
   "yoke_private.lock_forum": { args: { tenantId: string | null; forumId: string | null }; result: undefined };
   "yoke_private.lock_monologue": { args: { joinId: string | null }; result: Row<"yoke_private.joins"> };
+  "yoke_private.lock_reply": {
+    args: { tenantId: string | null; replyId: string | null };
+    result: Row<"yoke_private.reviews">;
+  };
   "yoke_private.lock_set_aside": {
     args: { tenantId: string | null; id: number | null };
     result: Row<"yoke_private.outbox">;
@@ -754,10 +841,27 @@ export interface Functions {
     args: { function: string | null; tenantId: string | null; ids: readonly string[] | null };
     result: undefined;
   };
+  "yoke_private.replies_expire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
+  "yoke_private.reply_drop": {
+    args: { turnId: string | null; outcome: string | null; decidedBy: string | null };
+    result: undefined;
+  };
+  "yoke_private.requester_approvals": {
+    args: {
+      tenantId: string | null;
+      actorId: string | null;
+      forumId: string | null;
+      statuses: readonly string[] | null;
+      beforeId: string | null;
+      maxRows: number | null;
+    };
+    result: Row<"yoke.approvals">[];
+  };
   "yoke_private.required_field": {
     args: { path: string | null; object: JsonArgument; key: string | null };
     result: unknown;
   };
+  "yoke_private.reviewers_of": { args: { turnId: string | null }; result: unknown };
   "yoke_private.rule_compile": {
     args: { tableName: string | null; event: string | null; rule: string | null };
     result: string | null;
@@ -832,11 +936,13 @@ export interface Functions {
   };
   "yoke_private.to_uuid": { args: { text: string | null }; result: string | null };
   "yoke_private.today": { args: Record<never, never>; result: string | null };
+  "yoke_private.tools_for": { args: { tenantId: string | null }; result: Row<"yoke_private.tools">[] };
   "yoke_private.turn_counts": { args: Record<never, never>; result: Row<"yoke_private.turn_counts">[] };
   "yoke_private.turn_has_input": {
     args: { turnId: string | null; monologueId: string | null };
     result: boolean | null;
   };
+  "yoke_private.turn_labels": { args: { turnId: string | null }; result: string[] | null };
   "yoke_private.turn_metadata": {
     args: { conversationId: string | null; requesterId: string | null };
     result: Row<"yoke_private.turn_metadata">;
@@ -889,11 +995,16 @@ export interface Functions {
   "yoke_private.undeclared_rows_delete": { args: { tenantId: string | null }; result: undefined };
   "yoke_private.undeclared_tables": { args: Record<never, never>; result: Row<"yoke_private.undeclared_tables">[] };
   "yoke_private.up_since": { args: Record<never, never>; result: Date | null };
+  "yoke_private.upload_begin": {
+    args: { callId: string | null; fence: number | null; storageKey: string | null };
+    result: boolean | null;
+  };
   "yoke_private.usage_today": {
     args: { tenantId: string | null; agent: string | null };
     result: Row<"yoke_private.usage_today">;
   };
   "yoke_private.wake": { args: { task: string | null }; result: undefined };
+  "yoke_private.with_children": { args: { conversationIds: readonly string[] | null }; result: string[] | null };
   "yoke_private.with_monologues": { args: { forumIds: readonly string[] | null }; result: string[] | null };
   "yoke_private.work_surrender": { args: { workerId: string | null }; result: undefined };
   "yoke_private.worker_heartbeat": { args: { worker: JsonArgument }; result: Row<"yoke_private.worker_heartbeat"> };

@@ -34,6 +34,8 @@ export interface Rows {
     expiresAt: Date | null;
     decidedAt: Date | null;
     requesterActorId: string | null;
+    approver: string | null;
+    childConversationId: string | null;
   };
   "yoke.backlog": {
     stage: string | null;
@@ -77,6 +79,8 @@ export interface Rows {
     lastMessageAt: Date | null;
     erasures: number;
     createdAt: Date;
+    parentId: string | null;
+    rootId: string | null;
   };
   "yoke.deliveries": {
     id: string | null;
@@ -95,6 +99,22 @@ export interface Rows {
     createdAt: Date | null;
     finishedAt: Date | null;
   };
+  "yoke.held_replies": {
+    id: string | null;
+    tenantId: string | null;
+    conversationId: string | null;
+    text: string | null;
+    reason: string | null;
+    calls: unknown;
+    branchId: string | null;
+    actorId: string | null;
+    turnId: string | null;
+    messageId: string | null;
+    createdAt: Date | null;
+    expiresAt: Date | null;
+    requesterActorId: string | null;
+  };
+  "yoke.hooks": { agent: string | null; kind: string | null; handler: string | null; timeout: unknown };
   "yoke.jobs": {
     task: string | null;
     turnId: string | null;
@@ -281,6 +301,9 @@ export interface Rows {
     approval: boolean | null;
     timeout: unknown;
     approvalTimeout: unknown;
+    tenantId: string | null;
+    label: string | null;
+    approver: string | null;
   };
   "yoke.turns": {
     id: string | null;
@@ -297,6 +320,7 @@ export interface Rows {
     startedAt: Date | null;
     finishedAt: Date | null;
     requesterActorId: string | null;
+    output: unknown;
   };
   "yoke.unremoved_files": { files: number | null; since: Date | null; cause: string | null };
   "yoke.usage": {
@@ -315,6 +339,7 @@ export interface Rows {
     reasoningTokens: number | null;
     cost: number | null;
     createdAt: Date | null;
+    childConversationId: string | null;
   };
   "yoke.workers": {
     id: string | null;
@@ -424,6 +449,22 @@ export interface Rows {
     turnStatus: string | null;
     cost: number;
   };
+  "yoke_private.reviews": {
+    id: string;
+    tenantId: string;
+    joinId: string;
+    turnId: string;
+    messageId: string;
+    step: number;
+    verdict: string;
+    reason: string | null;
+    calls: unknown;
+    dueAt: Date | null;
+    outcome: string | null;
+    decidedBy: string | null;
+    decidedAt: Date | null;
+    createdAt: Date;
+  };
   "yoke_private.subscriptions": {
     id: string;
     name: string;
@@ -467,6 +508,21 @@ export interface Rows {
     startedAt: Date | null;
     finishedAt: Date | null;
     requesterActorId: string | null;
+    uploads: string[] | null;
+    label: string | null;
+    asksRequester: boolean;
+  };
+  "yoke_private.tools": {
+    name: string;
+    description: string;
+    inputSchema: unknown;
+    handler: string | null;
+    approval: boolean;
+    timeout: unknown;
+    approvalTimeout: unknown;
+    tenantId: string | null;
+    label: string | null;
+    approver: string;
   };
   "yoke.bridge_lookup": { conversationId: string | null; messageId: string | null };
   "yoke.conversation_poll_activity": {
@@ -479,6 +535,7 @@ export interface Rows {
     drafts: unknown;
     lastMessageAt: string | null;
     keptSeq: number | null;
+    approvals: unknown;
   };
   "yoke.conversation_poll_messages": { item: number | null };
   "yoke.conversation_post_messages": { item: number | null; errorCode: string | null; error: string | null };
@@ -525,6 +582,7 @@ export interface Rows {
     startedAt: Date | null;
     seenAt: Date | null;
   };
+  "yoke.tool_list_labels": { turnId: string | null; participantId: string | null; label: string | null };
   "yoke.turn_explain": {
     agent: string | null;
     at: Date | null;
@@ -563,6 +621,7 @@ export interface Rows {
     eitherDay: boolean | null;
   };
   "yoke_private.definition_version": { version: number | null };
+  "yoke_private.delegations_retry": { tried: number | null; ended: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
   "yoke_private.gate_enter": {
     hindrance: string | null;
@@ -631,6 +690,8 @@ export type TableName =
   | "yoke_private.joins"
   | "yoke_private.live_turns"
   | "yoke_private.outbox"
+  | "yoke_private.reviews"
   | "yoke_private.subscriptions"
   | "yoke_private.table_rules"
-  | "yoke_private.tool_calls";
+  | "yoke_private.tool_calls"
+  | "yoke_private.tools";
