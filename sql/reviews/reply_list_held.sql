@@ -10,14 +10,16 @@ begin
   max_rows := yoke_private.check_page(max_rows);
   if conversation_id is null then
     v_ids := array(
-      select r.id from yoke_private.reviews r where r.tenant_id = tenant_id and r.due_at is not null and r.id < before_id
+      select r.id from yoke_private.reviews r
+      where r.tenant_id = tenant_id and r.due_at is not null and r.id < before_id
       order by r.id desc limit max_rows
     );
   else
     -- A held reply is the latest step of a live turn.
     v_ids := array(
       select r.id
-      from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) listed (id), yoke_private.join_by_id(listed.id) j,
+      from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) listed (id),
+        yoke_private.join_by_id(listed.id) j,
         lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t,
         lateral (select * from yoke_private.reviews r where r.turn_id = t.id and r.step = t.steps limit 1) r
       where r.due_at is not null and r.id < before_id

@@ -11,7 +11,8 @@ begin
   -- 1. Check the decision.
   perform yoke_private.check_name('decided_by', decided_by);
   if v_edit is not null then
-    if yoke_private.portable_parts(yoke_private.check_object('text', yoke_private.text_body(v_edit)), false) is null then
+    perform yoke_private.check_object('text', yoke_private.text_body(v_edit));
+    if yoke_private.portable_parts(yoke_private.text_body(v_edit), false) is null then
       raise exception 'text must not be blank: to send nothing, call reply_discard' using errcode = 'YK400';
     elsif v_forward = 'none' or (v_forward = 'final' and v_reply.calls <> '[]') then
       raise exception 'an edit of reply % would never be sent, because the agent''s forward is "%"', reply_id, v_forward

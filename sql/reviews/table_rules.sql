@@ -5,7 +5,8 @@ call yoke_private.declare_table(
     perform yoke_private.turn_stop(t, 'cancelled', null, null)
     from yoke_private.reviews r, yoke_private.live_turn_by_id(r.turn_id) t
     where r.turn_id = any (scope.turn_ids) and r.verdict = 'hold' and r.outcome is null;
-    update yoke_private.reviews r set reason = '(erased)' where r.turn_id = any (scope.turn_ids) and r.reason is not null;
+    update yoke_private.reviews r set reason = '(erased)'
+    where r.turn_id = any (scope.turn_ids) and r.reason is not null;
     update yoke.messages m set trace = m.trace - 'sentText' - 'feedback'
     where m.id = any (scope.message_ids) and m.trace ?| '{sentText, feedback}';
   $$,

@@ -45,7 +45,12 @@ export function createTasks(resources: TaskResources): Tasks {
     deadRows = 0;
     wake("maintenance");
   };
-  const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config), reviewedAgents: reviewedAgents(config), onlyTenantId };
+  const file = {
+    profile: profileOf(config, blobs.location),
+    agents: relaySettings(config),
+    reviewedAgents: reviewedAgents(config),
+    onlyTenantId,
+  };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const relay = { db, log, settings: file.agents, onlyTenantId, onCopied, wake };
   const processor = new Processor({
