@@ -1,6 +1,6 @@
 import t from "tap";
 import { z } from "zod";
-import { createHold, lastOf } from "../support/scenario.js";
+import { createHold, resultsIn } from "../support/scenario.js";
 import { until } from "../support/until.js";
 import { call, text } from "../support/world.js";
 import { answering, ask, createTeam, line, refund, relaying, resultsOf } from "./team.js";
@@ -68,14 +68,20 @@ t.test("agents go three deep, and a tree asks no more than 200", async (t) => {
   const many = Array.from({ length: 201 }, (_, n) => ask("leaf", "x", `c${n}`));
   const { forum, world, db } = await createTeam(t, {
     again: { script: relaying(ask("again")), agents: ["again"] },
-    wide: { script: (request) => (resultsOf(request)[0] ? lastOf(request) : many), agents: ["leaf"] },
-    leaf: { script: () => "ok" },
+    wide: { script: () => many, agents: ["leaf"] },
+    leaf: { script: () => createHold().wait() },
   });
   t.match(await forum.ask("Go"), /^error: The agent was not asked, because agents may ask each other at most 3 deep/);
   const children = async () => (await db.query("select from yoke.conversations where parent_id is not null")).length;
   t.equal(await children(), 3);
 
-  t.match(await (await world.forum({ agents: ["wide"] })).ask("Go"), /200 agents have been asked/);
+  const wide = await world.forum({ agents: ["wide"] });
+  await wide.say("Go");
+  const [refusal] = await until(async () => {
+    const results = resultsIn(await wide.monologue());
+    return results.length > 0 && results;
+  });
+  t.match(refusal, { toolCallId: "c200", isError: true, output: /200 agents have been asked/ });
   t.equal(await children(), 203);
 });
 

@@ -25,7 +25,7 @@ export async function asOutputCall(step: Step, output: OutputTool): Promise<Answ
 /** Refuses an output that comes with other calls, and keeps one that the model also wrote out from being forwarded. */
 export function withOutputAlone(answer: Answer, { name }: OutputTool): Answer {
   if (!answer.calls.some((planned) => planned.name === name)) return answer;
-  const error = `The output was not accepted. Call ${name} once and by itself, when your other calls have their results.`;
+  const error = `The output was not accepted. Call ${name} once and by itself, after your other calls.`;
   const isWrittenOut = (part: Part) => part.type === "text" && jsonIn(part.text.trim()) !== undefined;
   return {
     parts: answer.parts.filter((part) => !isWrittenOut(part)),

@@ -27,8 +27,8 @@ export default {
     equip(tools, { agents }) {
       for (const name of new Set(agents)) {
         const description =
-          `Give a task to the agent "${name}", and get its answer. It sees nothing of this conversation and remembers ` +
-          "no earlier task. Nobody else reads its answer, so pass on what matters.";
+          `Give a task to the agent "${name}", and get its answer. It sees nothing of this conversation and ` +
+          "remembers no earlier task. Nobody else reads its answer, so pass on what matters.";
         addTool(tools, "agents", `ask_${name}`, { kind: "agent", description, input });
       }
     },
