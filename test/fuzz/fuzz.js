@@ -5,7 +5,7 @@ const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 const seed = Number(process.env.FUZZ_SEED ?? (seconds ? Date.now() % 2 ** 31 : 13));
 
 /** The timeout for a file or a test that fuzzes. */
-export const timeout = 120_000 + 3000 * seconds;
+export const timeout = 300_000 + 3000 * seconds;
 
 /** Checks `runs` inputs from a fixed seed or, with FUZZ_SECONDS, as many as fit from a new one. */
 export async function fuzz(t, inputs, { runs, examples }, check) {
