@@ -15,8 +15,7 @@ declare
 begin
   -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
   if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
-    select from yoke_private.outbox o
-    where o.stage = 'egress' and o.turn_id = p_turn_id and o.tenant_id = p_tenant_id and o.message_id is not null
+    select from yoke_private.outbox_of('egress', p_tenant_id) o where o.turn_id = p_turn_id and o.message_id is not null
   ) then
     return p_held || '{"text": ""}';
   elsif v_draft_id is null then

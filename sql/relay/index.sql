@@ -20,6 +20,7 @@
 --!include relay/outbox_copy_singly.sql
 --!include relay/outbox_drain.sql
 --!include relay/outbox_enqueue.sql
+--!include relay/outbox_of.sql
 --!include relay/outbox_ready.sql
 --!include relay/outbox_share.sql
 --!include relay/outbox_tenants.sql

@@ -16,6 +16,7 @@ create table yoke_private.outbox (
   cost integer not null default 1, -- see copy_cost
   primary key (stage, id, tenant_id)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
--- Its collation keeps a lookup by stage and id from mistaking it for the primary key.
-create index outbox_by_tenant on yoke_private.outbox (stage collate "C", tenant_id, id);
+-- While the table is empty, the planner finds any index that has one of a query's columns as good as the right one, and
+-- may choose to read all of it. So this shares no column with the primary key, and a query can use only one of the two.
+create index outbox_tenant_order on yoke_private.outbox (stage collate "C", (tenant_id || ''), (id + 0));
 create index outbox_set_aside on yoke_private.outbox (retry_at) where retry_at is not null;

@@ -35,9 +35,10 @@ begin
         -- `offset 0` keeps this a probe for each copy, not a hash of all the live turns.
         and exists (select from yoke_private.live_turns t where t.monologue_id = i.monologue_id offset 0)
     )
+    or exists (select from yoke_private.outbox_of('ingestion', tenant_id) o where o.message_id = post_id)
     or exists (
-      select from yoke_private.outbox o
-      where o.message_id = post_id or (o.stage = 'egress' and o.turn_id = any (turn_ids) and o.message_id is not null)
+      select from yoke_private.outbox_of('egress', tenant_id) o
+      where o.message_id = post_id or (o.turn_id = any (turn_ids) and o.message_id is not null)
     );
   has_failed := exists (select from yoke_private.ended_turns t where t.id = any (turn_ids) and t.status = 'failed');
   return next;

@@ -96,6 +96,7 @@ export class Processor implements Stage {
     const run = new TurnRun(this.#dependencies, state);
     if (this.#isStopping) run.windDown();
     this.#runs.add(run);
+    this.#options.giveWay.serve(state.tenantId);
     this.#count(state.tenantId, 1);
     await run.run();
     this.#runs.delete(run);

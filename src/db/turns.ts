@@ -25,6 +25,8 @@ export interface RunningCall {
   input: Json;
   /** Set when the call may run only with this parsed input, as after an approval. */
   checked: { input: Json } | null;
+  /** Its step's inputs were too large to travel with other turns' states. `readCalls` has them. */
+  unread: boolean;
 }
 
 export interface TurnState extends TurnHold {
@@ -90,6 +92,10 @@ export async function claimTurns(db: Queryable, claim: Args<"yoke_private.turns_
     if (isBatchFault(error)) await call(db, "yoke_private.turns_set_aside", { workerId: claim.workerId });
     throw error;
   }
+}
+
+export async function readCalls(db: Queryable, turnId: string): Promise<RunningCall[]> {
+  return ((await call(db, "yoke_private.calls_running", { turnId, whole: true })) ?? []) as RunningCall[];
 }
 
 export interface Commit {

@@ -17,6 +17,7 @@ const shapeLimits: [keyof JsonShape, number, string][] = [
 
 /** What a Buffer costs beside its bytes, which counts when a body comes one byte at a time. */
 const chunkOverhead = 256;
+const shortBodyBytes = 32_000;
 
 /** The request's body as it arrives. The first `keptBytes` of it are counted as staying in memory. */
 export async function* receive({ context, hold }: Receiver, keptBytes: number): AsyncGenerator<Buffer, void> {
@@ -34,7 +35,7 @@ export async function* receive({ context, hold }: Receiver, keptBytes: number): 
 }
 
 /** Reads a whole body, refusing it as soon as it is known to be too long. */
-export async function readBytes(receiver: Receiver, maxBytes: number): Promise<Buffer> {
+export async function readBytes(receiver: Receiver & Pick<Call, "services">, tenantId: string, maxBytes: number): Promise<Buffer> {
   const tooLarge = (): HttpError => new HttpError("YK413", `the request body is over the limit of ${maxBytes} bytes`);
   if (Number(receiver.context.req.header("Content-Length")) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];
@@ -43,14 +44,16 @@ export async function readBytes(receiver: Receiver, maxBytes: number): Promise<B
     size += chunk.length;
     if (size > maxBytes) throw tooLarge();
     chunks.push(chunk);
+    // A short body does not wait behind its tenant's long ones.
+    if (size > shortBodyBytes) await receiver.services.intake.read(tenantId, chunk.length);
   }
   return Buffer.concat(chunks);
 }
 
 /** Parses a body only once it is known that the result will fit in the caller's share. */
 export async function readJson(call: Receiver & Pick<Call, "caller" | "services">, maxBytes: number): Promise<unknown> {
-  const bytes = await readBytes(call, maxBytes);
   const { hold, caller, services } = call;
+  const bytes = await readBytes(call, caller.tenantId, maxBytes);
   // The text is there again as values, as the statement's argument and, for a write, as the answer.
   const copies = 3 * bytes.length;
   await services.pace.wait(caller.tenantId, copies);

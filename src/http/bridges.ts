@@ -19,7 +19,7 @@ export function mountBridges(app: App, bridges: Record<string, Bridge>, services
       // Each address has a share, as an actor has, so that one stranger cannot keep the platform out.
       const sender = { ...senders, actorId: `${name} ${context.env.incoming.socket.remoteAddress}` };
       return holding(context, memory, sender, async (hold) => {
-        const body = await readBytes({ context, hold }, maxBytes);
+        const body = await readBytes({ context, hold, services }, senders.tenantId, maxBytes);
         hold.take(2 * body.length);
         return handle(new Request(context.req.url, { method: "POST", headers: context.req.header(), body }), host);
       });

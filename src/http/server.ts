@@ -24,6 +24,7 @@ import { watchConnection } from "./connection.js";
 import { Feeds } from "./live/feeds.js";
 import type { Services } from "./services.js";
 import { poolSize, SharedDatabase } from "./shares/database.js";
+import { Intake } from "./shares/intake.js";
 import { MemoryBudget } from "./shares/memory.js";
 import { Pace } from "./shares/pace.js";
 import { checkResultSize } from "./shares/results.js";
@@ -96,7 +97,7 @@ export async function startServer(
   const admit = mergeAdmissions(pool);
   const openStreams = new OpenStreams(pool);
   const services: Services = {
-    ...{ database, memory, pace, log, feeds, openStreams, stalledReaderMs },
+    ...{ database, memory, pace, intake: new Intake(), log, feeds, openStreams, stalledReaderMs },
     blobs: announcingStorage(blobs, pool, log),
     admit: (secret, demand) => admit(aliases.get(secret) ?? secret, demand),
   };
@@ -105,7 +106,7 @@ export async function startServer(
   // The app that embeds this server keeps its own Request and Response. Unread bodies are watchConnection's.
   const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false });
   const server = createServer((incoming, outgoing) => {
-    if (watchConnection(incoming, outgoing, stalledReaderMs)) void answer(incoming, outgoing);
+    if (watchConnection(incoming, outgoing, services)) void answer(incoming, outgoing);
   });
   // A connection that has yet to finish its headers is in nobody's share.
   server.maxConnections = Math.floor(memoryBytes / maxHeaderSize);

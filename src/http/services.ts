@@ -4,6 +4,7 @@ import type { Admit } from "../db/credentials.js";
 import type { OpenStreams } from "../db/open-streams.js";
 import type { Feeds } from "./live/feeds.js";
 import type { SharedDatabase } from "./shares/database.js";
+import type { Intake } from "./shares/intake.js";
 import type { MemoryBudget } from "./shares/memory.js";
 import type { Pace } from "./shares/pace.js";
 
@@ -12,6 +13,7 @@ export interface Services {
   database: SharedDatabase;
   memory: MemoryBudget;
   pace: Pace;
+  intake: Intake;
   blobs: BlobStorage;
   log: Log;
   admit: Admit;

@@ -3,18 +3,19 @@ import { createEgress } from "../actors/egress.js";
 import { createIngestion } from "../actors/ingestion.js";
 import { createMaintenance } from "../actors/maintenance.js";
 import { Processor, type ProcessorOptions } from "../actors/processor.js";
-import type { Stage } from "../actors/stage.js";
+import type { RoundOutcome, Stage } from "../actors/stage.js";
 import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { type Capability, startCapabilities } from "../actors/turn/capability.js";
 import { profileOf, relaySettings } from "../actors/worker-config.js";
 import { Courier } from "../bridges/courier.js";
+import { GiveWay } from "../core/give-way.js";
 import { capabilities, schemas } from "./configuration.js";
 import { LingeringTask } from "./lingering-task.js";
 
-export type { Capability };
+export type { Capability, RoundOutcome };
 
-export interface TaskResources extends Omit<ProcessorOptions, "wake" | "profile" | "schemas" | "hooks"> {
+export interface TaskResources extends Omit<ProcessorOptions, "wake" | "profile" | "schemas" | "hooks" | "giveWay"> {
   /** Capabilities that are not folders of their own, since the worker decides on them. */
   extraCapabilities: readonly Capability[];
   /** For the stages that remember nothing from one statement to the next, and so need no guard against lost commits. */
@@ -46,12 +47,14 @@ export function createTasks(resources: TaskResources): Tasks {
   };
   const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config), onlyTenantId };
   const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
-  const relay = { db, log, settings: file.agents, onlyTenantId, onCopied, wake };
+  const giveWay = new GiveWay();
+  const relay = { db, log, settings: file.agents, onlyTenantId, giveWay, onCopied, wake };
   const processor = new Processor({
     ...resources,
     profile: file.profile,
     schemas,
     hooks,
+    giveWay,
     wake: () => wake("processor"),
   });
   const egress = createEgress(relay);

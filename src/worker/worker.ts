@@ -10,7 +10,7 @@ import { isConnectionFault, isTransient, sqlState } from "../db/faults.js";
 import { assertSchema } from "../db/schema/migrate.js";
 import { yokeMigrations } from "../db/schema/migration-files.js";
 import { type HeartbeatAnswer, type Load, readLoad, removeWorker } from "../db/workers.js";
-import { createTasks, type TaskResources, type Tasks } from "../tasks/task-list.js";
+import { createTasks, type RoundOutcome, type TaskResources, type Tasks } from "../tasks/task-list.js";
 import { Connections } from "./connections.js";
 import { Dispatcher } from "./dispatcher.js";
 import { followEpochs } from "./epochs.js";
@@ -191,6 +191,7 @@ export class Worker {
 
   async #forwardLastReplies(): Promise<void> {
     const { egress } = this.#tasks;
-    while ((await egress.round()) === "more" || egress.isBusy?.());
+    const hasMore = (outcome: RoundOutcome) => outcome !== "idle" && outcome !== "blocked";
+    while (hasMore(await egress.round()) || egress.isBusy?.());
   }
 }

@@ -3,10 +3,11 @@ import type pg from "pg";
 import type { Schemas } from "../../agents/config.js";
 import { createClient, type YokeClient } from "../../client/client.js";
 import type { BlobStorage } from "../../core/blobs.js";
+import type { GiveWay } from "../../core/give-way.js";
 import type { Log } from "../../core/log.js";
 import type { ModelResolver } from "../../core/model.js";
 import type { Queryable } from "../../db/query.js";
-import { type SharedConnections, shareConnections } from "../../db/shared-connections.js";
+import { givingWay, type SharedConnections, shareConnections } from "../../db/shared-connections.js";
 import { type Commit, type Committed, mergeCommits } from "../../db/turns.js";
 import type { WorkerConfig } from "../worker-config.js";
 import { type AgentLookup, cacheAgents } from "./agent-cache.js";
@@ -28,6 +29,7 @@ export interface TurnResources {
   resolveModel: ModelResolver;
   blobs: BlobStorage;
   log: Log;
+  giveWay: GiveWay;
   /** Aborts when the worker has stopped waiting for the database. */
   workerGone: AbortSignal;
 }
@@ -54,9 +56,9 @@ export interface TurnDependencies extends TurnResources, StepDependencies {
 const reservedForTools = 4;
 
 export function turnDependencies(resources: TurnResources & Extensions): TurnDependencies {
-  const { db, toolPool, listenUrl, workerGone, hooks } = resources;
+  const { db, toolPool, listenUrl, workerGone, hooks, giveWay } = resources;
   const toolDb = shareConnections(toolPool, { slots: toolPool.options.max, reserved: reservedForTools });
-  const bulkDb = shareConnections(db, { slots: 2, reserved: 1 });
+  const bulkDb = givingWay(shareConnections(db, { slots: 2, reserved: 1 }), giveWay);
   // The rest of the heap is for the caches, for what is too small or too brief to count, and for the user's own code.
   const heap = getHeapStatistics().heap_size_limit;
   const cachedBytes = Math.floor(Math.min(heap / 12, 100_000_000));

@@ -3,6 +3,7 @@ import { Kernel } from "../../client/kernel.js";
 import { type TenantClient, tenantClient } from "../../client/tenant.js";
 import type { WatchHub } from "../../client/watch-hub.js";
 import { FairQueue } from "../../core/fair-queue.js";
+import { GiveWay } from "../../core/give-way.js";
 import type { Message } from "../../core/records.js";
 import { keepingConnections } from "../../db/connections/borrow.js";
 import { type Post, PostMerger } from "../../db/post-merger.js";
@@ -16,6 +17,11 @@ export const poolSize = 16;
 /** For credentials, the polls of streams and the count of streams. Each is one batch for all tenants. */
 const ownConnections = 3;
 
+/** A statement that brings more has text to store and to index. */
+const largeCharacters = 100_000;
+const isLarge = ({ values = [] }: pg.QueryConfig) =>
+  values.some((value) => typeof value === "string" && value.length > largeCharacters);
+
 const busy = () => new HttpError("YK503", "the server has no database connection to spare: try again");
 const tooMany = (who: string) => () => new HttpError("YK429", `this ${who} has too many requests under way`);
 
@@ -26,6 +32,7 @@ export class SharedDatabase {
   readonly #pace: Pace;
   readonly #connections = new FairQueue({ slots: poolSize - ownConnections, reserved: 4 });
   readonly #costly = new FairQueue({ slots: 5, reserved: 2 });
+  readonly #giveWay = new GiveWay();
   readonly #ofActor = {
     plain: new AtOnce(4, tooMany("actor")),
     costly: new AtOnce(1, tooMany("actor")),
@@ -42,6 +49,7 @@ export class SharedDatabase {
 
   tenant(use: Use): TenantClient {
     const { tenantId, actorId } = use;
+    this.#giveWay.serve(tenantId);
     const kernel = new Kernel((name) => ({ query: (config) => this.#run(use, name, config) }), { tenantId });
     return tenantClient(kernel, this.#hub, {
       post: (post) =>
@@ -55,7 +63,7 @@ export class SharedDatabase {
   /** Plain statements, whose time counts against `key`. */
   onAccountOf(key: string): Queryable {
     const db = keepingConnections(this.#pool);
-    return { query: (config) => inTurn(this.#connections, key, busy, () => db.query(config)) };
+    return { query: (config) => this.#inPool(key, config, () => db.query(config)) };
   }
 
   async drained(): Promise<void> {
@@ -65,9 +73,16 @@ export class SharedDatabase {
   #run(use: Use, name: string, config: pg.QueryConfig): Promise<{ rows: unknown[] }> {
     const { tenantId, actorId, isCostly } = use;
     const query = () => countedQuery(this.#pool, this.#pace, use, name, config);
-    const inPool = () => inTurn(this.#connections, tenantId, busy, query);
-    const asTenant = isCostly ? () => inTurn(this.#costly, tenantId, tooMany("tenant"), inPool) : inPool;
+    const inPool = () => this.#inPool(tenantId, config, query);
+    const amongCostly = () => inTurn(this.#costly, tenantId, tooMany("tenant"), inPool);
+    const givingWay = () => inTurn(this.#giveWay.lane(`costly ${tenantId}`), actorId ?? "", tooMany("tenant"), amongCostly);
+    const asTenant = isCostly ? givingWay : inPool;
     return actorId ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant) : asTenant();
+  }
+
+  #inPool<Result>(tenantId: string, config: pg.QueryConfig, query: () => Promise<Result>): Promise<Result> {
+    const work = () => inTurn(this.#connections, tenantId, busy, query);
+    return isLarge(config) ? inTurn(this.#giveWay.lane(`large ${tenantId}`), "", tooMany("tenant"), work) : work();
   }
 
   async #post(post: Post): Promise<Message> {

@@ -5,7 +5,7 @@ const longestWaitMs = 10_000;
 
 /** Runs `work` in its turn, or throws the refusal if that does not come in time. */
 export async function inTurn<Result>(
-  queue: FairQueue,
+  queue: Pick<FairQueue, "run">,
   key: string,
   refusal: () => HttpError,
   work: () => Promise<Result>,

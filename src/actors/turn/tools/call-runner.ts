@@ -9,9 +9,10 @@ import { loggable } from "../../../core/log.js";
 import { Wakeup } from "../../../core/wakeup.js";
 import { isTransient } from "../../../db/faults.js";
 import { runSqlTool } from "../../../db/tools.js";
-import type { CallResult, RunningCall, TurnState } from "../../../db/turns.js";
+import { type CallResult, type RunningCall, readCalls, type TurnState } from "../../../db/turns.js";
 import type { TurnDependencies } from "../dependencies.js";
 import type { Lease } from "../lease.js";
+import { readWithin } from "../read-within.js";
 import type { TurnScope } from "../scope.js";
 import { callOrigin } from "./call-origin.js";
 import { type ToolContext, type ToolEffects, toolContext } from "./tool-context.js";
@@ -40,10 +41,10 @@ export class CallRunner {
 
   /** Starts the calls that are new, and waits until at least one has finished, or it is time to look for approvals. */
   async nextResults(scope: TurnScope): Promise<CallResult[]> {
-    const { agent, turn, memory } = scope;
+    const { agent, memory } = scope;
     // Those that were handed over last time have been stored.
     memory.holdOrRefuse("results", bytesOf(this.#results));
-    const fresh = (turn.calls ?? []).filter(({ id }) => !this.#started.has(id));
+    const fresh = await this.#freshCalls(scope);
     // A worker with a newer file may have made the call. One that a stored config took away is gone for every worker.
     const unknown = agent.hasStoredTools ? undefined : fresh.find(({ name }) => !agent.tools.has(name));
     if (!unknown) for (const call of fresh) void this.#run(scope, call);
@@ -58,6 +59,17 @@ export class CallRunner {
   takeResults(): CallResult[] {
     this.#settled.clear();
     return this.#results.splice(0);
+  }
+
+  async #freshCalls(scope: TurnScope): Promise<RunningCall[]> {
+    const { calls, turnId, tenantId } = scope.turn;
+    const fresh = (calls ?? []).filter(({ id }) => !this.#started.has(id));
+    if (!fresh.some(({ unread }) => unread)) return fresh;
+    const whole = await readWithin(scope, "inputs", () => readCalls(this.#dependencies.bulkDb(tenantId), turnId));
+    scope.signal.throwIfAborted();
+    // One that has ended meanwhile, as by a cancellation, is no longer among them.
+    const ids = new Set(fresh.map(({ id }) => id));
+    return whole.filter(({ id }) => ids.has(id));
   }
 
   async #run(scope: TurnScope, call: RunningCall): Promise<void> {
