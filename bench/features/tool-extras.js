@@ -24,7 +24,9 @@ async function model({ messages }) {
 export async function run({ start, compare, teardown }) {
   const agent = { model, tools: [...Object.keys(tools), "own"] };
   const scene = await start({ config: { agents: { agent }, tools }, env: startFolder({ teardown }).env });
-  await scene.query("create function one(input jsonb, context jsonb) returns int language sql security definer return 1");
+  await scene.query(
+    "create function one(input jsonb, context jsonb) returns int language sql security definer return 1",
+  );
   const defineFor = (tenantId) => scene.yoke.tools.define("own", { description: "Own", handler: "one", tenantId });
   await defineFor("bench");
 
@@ -45,7 +47,10 @@ export async function run({ start, compare, teardown }) {
   );
 
   await compare("a turn with a tenant's own tool, just defined", "other tenants' tools", [100, 2000], async (size) => {
-    await scene.query("select yoke.tool_define('own', 'Own', tenant_id => n::text) from generate_series(1, $1) n", size);
+    await scene.query(
+      "select yoke.tool_define('own', 'Own', tenant_id => n::text) from generate_series(1, $1) n",
+      size,
+    );
     return timeTurn("own", 1, async ({ id }) => {
       assert.equal(await scene.count("yoke.tool_calls where conversation_id = $1 and not is_error", id), 1);
       await defineFor("bench");

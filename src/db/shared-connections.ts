@@ -1,5 +1,6 @@
 import type pg from "pg";
 import { FairQueue, type FairQueueOptions } from "../core/fair-queue.js";
+import type { GiveWay } from "../core/give-way.js";
 import type { Queryable } from "./query.js";
 
 /** A tenant's way to some connections. The signal ends only a statement's wait for one. */
@@ -14,4 +15,12 @@ export function shareConnections(db: Queryable, options: FairQueueOptions): Shar
 /** Four of the tools' connections are for tenants that are using none. */
 export function shareToolConnections(pool: pg.Pool): SharedConnections {
   return shareConnections(pool, { slots: pool.options.max, reserved: 4 });
+}
+
+/** For statements that may be heavy. Each tenant has a lane. */
+export function givingWay(connections: SharedConnections, giveWay: GiveWay): SharedConnections {
+  return (tenantId, signal) => ({
+    query: (config) =>
+      giveWay.lane(`bulk ${tenantId}`).run("", () => connections(tenantId, signal).query(config), signal),
+  });
 }

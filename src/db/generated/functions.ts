@@ -454,7 +454,7 @@ export interface Functions {
   "yoke_private.calls_advance": { args: { turnId: string | null }; result: undefined };
   "yoke_private.calls_expire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.calls_finish": { args: { results: JsonArgument }; result: undefined };
-  "yoke_private.calls_running": { args: { turnId: string | null }; result: unknown };
+  "yoke_private.calls_running": { args: { turnId: string | null; whole?: boolean | null }; result: unknown };
   "yoke_private.can_see_blob": {
     args: { tenantId: string | null; blobId: string | null; actorId: string | null };
     result: boolean | null;
@@ -819,6 +819,10 @@ export interface Functions {
       onlyTenant?: string | null;
     };
     result: Row<"yoke_private.outbox_drain">;
+  };
+  "yoke_private.outbox_of": {
+    args: { stage: string | null; tenantId: string | null };
+    result: Row<"yoke_private.outbox">[];
   };
   "yoke_private.outbox_ready": { args: { stage: string | null }; result: Row<"yoke_private.outbox_ready">[] };
   "yoke_private.outbox_share": {

@@ -265,6 +265,7 @@ export const signatures: Record<FunctionName, Signature> = {
   "yoke_private.outbox_copy": { gives: "nothing", json: ["definitions"] },
   "yoke_private.outbox_copy_singly": { gives: "nothing", json: ["definitions"] },
   "yoke_private.outbox_drain": { gives: "row", json: ["definitions"] },
+  "yoke_private.outbox_of": { gives: "rows" },
   "yoke_private.outbox_ready": { gives: "rows" },
   "yoke_private.outbox_share": { gives: "row" },
   "yoke_private.outbox_tenants": { gives: "value" },
