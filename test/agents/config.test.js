@@ -57,6 +57,7 @@ t.test("a definition has safe defaults", async (t) => {
     maxChainTurns: 8,
     modelTimeoutMs: 300_000,
     retryForMs: 900_000,
+    holdTimeoutMs: 604_800_000,
   });
 });
 
