@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:39aa2b1ccd720f87420167e1cfe794a0242b2635
+--! Hash: sha1:789d8d0ea87bb50737598bdd61a9cfee88eac845
 --! Message: Outages, limits and hooks
 
 -- yoke-step: change Add converted files
@@ -92,26 +92,19 @@ create index if not exists tool_calls_asking on yoke_private.tool_calls (request
 alter table yoke_private.tool_calls drop constraint if exists tool_calls_kind_check;
 
 -- yoke-step: change Let a conversation have a parent
-alter table yoke.conversations add column if not exists parent_id uuid, add column if not exists root_id uuid;
-alter table yoke.conversations drop constraint if exists conversations_parent,
-  add constraint conversations_parent foreign key (parent_id, tenant_id) references yoke.conversations not valid;
-comment on column yoke.conversations.parent_id is
-  'For a child, such as a sub-agent''s work, the conversation that it belongs to. Its key is unique within that.';
-comment on column yoke.conversations.root_id is 'For a child, the forum at the top of its parents.';
-
--- yoke-step: change Check the parents of conversations
-alter table yoke.conversations validate constraint conversations_parent;
-
--- yoke-step: index
-create unique index if not exists conversations_keys on yoke.conversations (key, tenant_id, parent_id)
-  nulls not distinct where key is not null;
-
--- yoke-step: index
-create index if not exists conversations_children on yoke.conversations (parent_id, id) where parent_id is not null;
-
--- yoke-step: index
-create index if not exists conversations_roots on yoke.conversations (tenant_id, id)
-  where join_id is null and parent_id is null;
+--! Included children/tables.sql
+-- Apart from yoke.conversations, whose shape apps have prepared, and whose keys belong to forums alone.
+create table yoke_private.children (
+  id uuid primary key,
+  tenant_id text not null,
+  parent_id uuid not null,
+  root_id uuid not null,
+  key text,
+  foreign key (id, tenant_id) references yoke.conversations on delete cascade
+);
+create index children_by_parent on yoke_private.children (parent_id, id);
+create unique index children_keys on yoke_private.children (key, parent_id) where key is not null;
+--! EndIncluded children/tables.sql
 
 -- yoke-step: change Note the child in which a model was called
 alter table yoke_private.usage add column if not exists child_conversation_id uuid;
@@ -202,6 +195,35 @@ drop function if exists yoke.conversation_poll_activity(jsonb);
 
 drop function if exists yoke_private.check_handler(oid);
 
+--! Included support/clock.sql
+-- Yoke reads the time only through these, so a test moves all of it by replacing clock_offset. That takes the owner's
+-- rights, where a setting would let any caller outlive a deadline. The planner inlines all three.
+create or replace function yoke_private.clock_offset() returns interval
+language sql stable
+return interval '0';
+
+-- The time at this instant.
+create or replace function yoke_private.clock() returns timestamptz
+language sql volatile
+return clock_timestamp() + yoke_private.clock_offset();
+
+-- The time at which the transaction began. Unlike clock(), it can bound an index scan.
+create or replace function yoke_private.now() returns timestamptz
+language sql stable
+return now() + yoke_private.clock_offset();
+
+-- These two measure work against PostgreSQL's own timeouts and statistics, so no test moves them.
+create or replace function yoke_private.stopwatch() returns timestamptz
+language sql volatile
+return clock_timestamp();
+
+create or replace function yoke_private.statement_began() returns timestamptz
+language sql stable
+return statement_timestamp();
+
+-- Views call functions with their reader's rights.
+call yoke_private.allow('app', 'yoke_private.clock_offset', 'yoke_private.clock', 'yoke_private.now');
+--! EndIncluded support/clock.sql
 --! Included support/set_aside_delay.sql
 -- How long to put off an item of a batch that has failed with this error, in work that began at p_began.
 -- Null if the statement ran out of time mostly on other items. A full disk is no item's fault, and is raised again.
@@ -210,11 +232,11 @@ create or replace function yoke_private.set_aside_delay(
 ) returns interval
 language plpgsql as $$
 declare
-  v_spent interval := clock_timestamp() - p_began;
+  v_spent interval := yoke_private.stopwatch() - p_began;
 begin
   if p_state in ('53100', '58030') then
     raise exception '%', p_message using errcode = p_state;
-  elsif p_state = '57014' and v_spent < p_began - statement_timestamp() then
+  elsif p_state = '57014' and v_spent < p_began - yoke_private.statement_began() then
     return null;
   end if;
   -- Each try of a slow item holds the others up.
@@ -267,34 +289,6 @@ comment on function yoke.conversation_add_participant is
 call yoke_private.allow('app', 'yoke.conversation_add_participant');
 call yoke_private.pin_plans('yoke.conversation_add_participant');
 --! EndIncluded conversations/conversation_add_participant.sql
---! Included conversations/conversation_create.sql
-create or replace function yoke.conversation_create(tenant_id text, metadata jsonb default '{}', key text default null)
-returns setof yoke.conversations rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-begin
-  -- Looking first spares a repeat the wait for an open transaction that has posted to the conversation.
-  return query select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id and c.parent_id is null;
-  if found then
-    return;
-  end if;
-  return query
-    insert into yoke.conversations as c (tenant_id, metadata, key) values (
-      yoke_private.check_name('tenant_id', tenant_id),
-      yoke_private.check_object('metadata', coalesce(metadata, '{}')),
-      case when key is not null then yoke_private.check_name('key', key) end
-    )
-    on conflict do nothing returning c.*;
-  if not found then
-    return query select * from yoke.conversations c
-      where c.key = key and c.tenant_id = tenant_id and c.parent_id is null;
-  end if;
-end $$;
-
-comment on function yoke.conversation_create is 'Creates a forum, or returns the one that already has this key.';
-call yoke_private.allow('app', 'yoke.conversation_create');
-call yoke_private.pin_plans('yoke.conversation_create');
---! EndIncluded conversations/conversation_create.sql
 --! Included conversations/conversation_list.sql
 create or replace function yoke.conversation_list(
   tenant_id text, actor_id uuid default null, key text default null, before_id uuid default null,
@@ -314,7 +308,7 @@ begin
   if key is not null then
     return query select * from (
       -- `limit 1` keeps the lookup on the key's index, whatever the outer conditions suggest.
-      select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id and c.parent_id is null limit 1
+      select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id limit 1
     ) c
       where c.id < before_id and (actor_id is null or yoke_private.is_active(tenant_id, c.id, actor_id));
   elsif actor_id is not null then
@@ -323,11 +317,12 @@ begin
       -- conversation_by_id makes the actor's stints drive the join, with one lookup for each.
       from yoke.participants p, yoke_private.conversation_by_id(p.conversation_id) c
       where p.actor_id = actor_id and p.conversation_id < before_id and p.tenant_id = tenant_id and p.left_at is null
-        and c.join_id is null and c.parent_id is null
+        and c.join_id is null and (select k.id from yoke_private.child_by_id(c.id) k) is null
       order by p.conversation_id desc limit max_rows;
   else
     return query select * from yoke.conversations c
-      where c.tenant_id = tenant_id and c.join_id is null and c.parent_id is null and c.id < before_id
+      where c.tenant_id = tenant_id and c.join_id is null and c.id < before_id
+        and (select k.id from yoke_private.child_by_id(c.id) k) is null
       order by c.id desc limit max_rows;
   end if;
 end $$;
@@ -566,12 +561,46 @@ return jsonb_build_object(
   'authorKind', case when p_actor.id is null then 'system' when p_actor.is_agent then 'agent' end
 );
 --! EndIncluded agents/speaker.sql
+--! Included children/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.children',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+--! EndIncluded children/table_rules.sql
+--! Included children/child_conversations.sql
+create or replace view yoke.child_conversations as
+select c.id, c.tenant_id, c.parent_id, c.root_id, c.key from yoke_private.children c;
+
+comment on view yoke.child_conversations is
+  'The rows of yoke.conversations that belong to another conversation, such as a sub-agent''s work.';
+comment on column yoke.child_conversations.root_id is 'The forum at the top of its parents.';
+comment on column yoke.child_conversations.key is 'Unique within its parent. In yoke.conversations a child has no key.';
+call yoke_private.allow('app', 'yoke.child_conversations');
+--! EndIncluded children/child_conversations.sql
+--! Included children/child_by_id.sql
+-- No row for a conversation that is not a child.
+create or replace function yoke_private.child_by_id(p_id uuid) returns setof yoke_private.children
+language sql stable rows 1 as $$
+  select * from yoke_private.children c where c.id = p_id limit 1
+$$;
+--! EndIncluded children/child_by_id.sql
+--! Included children/child_row.sql
+-- A child's conversation as callers get it, with the key that it has within its parent.
+create or replace function yoke_private.child_row(p_id uuid) returns yoke.conversations
+language plpgsql stable as $$
+declare
+  v_row yoke.conversations := (select c from yoke.conversations c where c.id = p_id);
+begin
+  v_row.key := (select c.key from yoke_private.child_by_id(p_id) c);
+  return v_row;
+end $$;
+--! EndIncluded children/child_row.sql
 --! Included children/child_depth.sql
 -- How many conversations are above this one: none for a forum.
 create or replace function yoke_private.child_depth(p_conversation_id uuid) returns integer
 language plpgsql stable as $$
 declare
-  v_parent_id uuid := (select c.parent_id from yoke_private.conversation_by_id(p_conversation_id) c);
+  v_parent_id uuid := (select c.parent_id from yoke_private.child_by_id(p_conversation_id) c);
 begin
   return case when v_parent_id is null then 0 else 1 + yoke_private.child_depth(v_parent_id) end;
 end $$;
@@ -585,10 +614,16 @@ language plpgsql as $$
 declare
   v_child yoke.conversations;
 begin
-  insert into yoke.conversations as c (tenant_id, parent_id, root_id, key, metadata)
-  select p_parent.tenant_id, p_parent.id, coalesce(p_parent.root_id, p_parent.id), p_key, p_metadata
-  where yoke_private.child_depth(p_parent.id) < 3
+  insert into yoke.conversations as c (tenant_id, metadata)
+  select p_parent.tenant_id, p_metadata where yoke_private.child_depth(p_parent.id) < 3
   returning c.* into v_child;
+  if found then
+    insert into yoke_private.children (id, tenant_id, parent_id, root_id, key) values (
+      v_child.id, p_parent.tenant_id, p_parent.id,
+      coalesce((select c.root_id from yoke_private.child_by_id(p_parent.id) c), p_parent.id), p_key
+    );
+    v_child.key := p_key;
+  end if;
   return v_child;
 end $$;
 --! EndIncluded children/child_insert.sql
@@ -601,7 +636,7 @@ begin
     with recursive tree (id) as (
       select unnest(p_conversation_ids)
       union
-      select c.id from tree t join yoke.conversations c on c.parent_id = t.id
+      select c.id from tree t join yoke_private.children c on c.parent_id = t.id
     )
     select t.id from tree t
   );
@@ -615,7 +650,7 @@ create or replace function yoke_private.emit_with_root(
 language plpgsql as $$
 begin
   perform yoke_private.emit(p_tenant_id, told.id, p_type, p_payload)
-  from yoke_private.conversation_by_id(p_conversation_id) c, unnest(array[c.id, c.root_id]) told (id)
+  from unnest(array[p_conversation_id, (select c.root_id from yoke_private.child_by_id(p_conversation_id) c)]) told (id)
   where told.id is not null;
 end $$;
 --! EndIncluded children/emit_with_root.sql
@@ -633,14 +668,14 @@ begin
   end if;
   key := case when key is not null then yoke_private.check_name('key', key) end;
   -- Looking first spares a repeat the wait for an open transaction that has posted to the parent.
-  return query select * from yoke.conversations c
-    where c.key = key and c.tenant_id = tenant_id and c.parent_id = parent_id;
+  return query select r.* from yoke_private.children c, yoke_private.child_row(c.id) r
+    where c.key = key and c.parent_id = parent_id;
   if found then
     return;
   end if;
   perform yoke_private.lock_for_change(tenant_id, parent_id);
-  return query select * from yoke.conversations c
-    where c.key = key and c.tenant_id = tenant_id and c.parent_id = parent_id;
+  return query select r.* from yoke_private.children c, yoke_private.child_row(c.id) r
+    where c.key = key and c.parent_id = parent_id;
   if found then
     return;
   end if;
@@ -665,9 +700,12 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 #variable_conflict use_variable
 begin
   perform yoke_private.find_conversation(tenant_id, parent_id);
-  return query select * from yoke.conversations c
+  return query select r.* from (
+    select c.id from yoke_private.children c
     where c.parent_id = parent_id and c.id < yoke_private.page_before(before_id)
-    order by c.id desc limit yoke_private.check_page(max_rows);
+    order by c.id desc limit yoke_private.check_page(max_rows)
+  ) page, yoke_private.child_row(page.id) r
+  order by page.id desc;
 end $$;
 
 comment on function yoke.conversation_list_children is 'A page of a conversation''s own children, newest first.';
@@ -713,7 +751,7 @@ begin
       -- tenant_delete takes the agents before the usage, so with this lock it either sees these rows or prevents them.
       select i.tenant_id, i.name from yoke.actor_instances i where i.actor_id = c."actorId" for key share skip locked
     ) agent
-    left join lateral yoke_private.conversation_by_id(c."conversationId") child on child.root_id is not null
+    left join lateral yoke_private.child_by_id(c."conversationId") child on true
     on conflict do nothing
     returning u
   )
@@ -1311,13 +1349,13 @@ call yoke_private.allow('app', 'yoke.tool_calls');
 --! EndIncluded tools/tool_calls.sql
 --! Included tools/approvals.sql
 create or replace view yoke.approvals as
-select c.id, c.tenant_id, coalesce(f.root_id, f.id) as conversation_id, v.actor_id, c.turn_id, c.name, v.input,
-  c.decision as status, c.decided_by, c.reason, c.created_at,
+select c.id, c.tenant_id, coalesce(child.root_id, v.conversation_id) as conversation_id, v.actor_id, c.turn_id,
+  c.name, v.input, c.decision as status, c.decided_by, c.reason, c.created_at,
   case when c.decision = 'pending' then c.due_at end as expires_at,
   c.decided_at, c.requester_actor_id, case when c.asks_requester then 'requester' else 'app' end as approver,
-  case when f.root_id is not null then f.id end as child_conversation_id
-from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id,
-  lateral (select f.id, f.root_id from yoke.conversations f where f.id = v.conversation_id limit 1) f
+  child.id as child_conversation_id
+from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id
+  left join lateral (select * from yoke_private.children k where k.id = v.conversation_id limit 1) child on true
 where c.decision is not null;
 
 comment on view yoke.approvals is 'Tool calls that need, or needed, a person''s approval.';
@@ -1904,7 +1942,7 @@ begin
 end $$;
 --! EndIncluded tools/is_pattern.sql
 --! Included tools/keyword_fault.sql
--- What a JSON Schema keyword's value must be, if it is not. Any draft's form will do, and null means that it is not set.
+-- What a JSON Schema keyword's value must be, if it is not. Any draft's form will do, and null means unset.
 create or replace function yoke_private.keyword_fault(p_keyword text, p_value jsonb) returns text
 language sql immutable as $$
   select case
@@ -2051,7 +2089,8 @@ call yoke_private.allow('member', 'yoke.tool_deny');
 create or replace function yoke.tool_drop(name text, tenant_id text default null) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
   update yoke_private.settings set tools_version = tools_version + 1 where singleton;
-  delete from yoke_private.tools t where t.name = tool_drop.name and t.tenant_id is not distinct from tool_drop.tenant_id;
+  delete from yoke_private.tools t
+  where t.name = tool_drop.name and t.tenant_id is not distinct from tool_drop.tenant_id;
 $$;
 
 comment on function yoke.tool_drop is
@@ -2347,7 +2386,7 @@ declare
 begin
   for v_row in select * from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) order by o.id loop
     continue when v_row.join_id = any (v_held);
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       perform yoke_private.outbox_copy(p_stage, array[v_row.id], p_definitions);
       set constraints all immediate;
@@ -2912,7 +2951,9 @@ begin
     return null;
   end if;
   return nullif(
-    jsonb_path_query_array(p_result.body, '$.parts[last + 1 - $forumFiles to last] ? (exists(@.blobId))', p_result.trace),
+    jsonb_path_query_array(
+      p_result.body, '$.parts[last + 1 - $forumFiles to last] ? (exists(@.blobId))', p_result.trace
+    ),
     '[]'
   );
 end $$;
@@ -3483,8 +3524,10 @@ begin
       and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then
-        s.include_monologues
-        or (select c.join_id is null and c.parent_id is null from yoke.conversations c where c.id = e.conversation_id)
+        s.include_monologues or (
+          (select c.join_id is null from yoke.conversations c where c.id = e.conversation_id)
+          and (select c.id from yoke_private.child_by_id(e.conversation_id) c) is null
+        )
       when s.name = (
         select t.bridge from yoke_private.bridge_threads t where t.conversation_id = e.conversation_id
       ) then (
@@ -3535,7 +3578,7 @@ begin
   end if;
   if p_conversation_id is not null then
     -- Naming a monologue or a child is asking for it.
-    select coalesce(c.join_id, c.parent_id) is not null into p_include_monologues
+    select c.join_id is not null or exists (select from yoke_private.child_by_id(c.id)) into p_include_monologues
     from yoke_private.find_conversation(yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id) c;
   end if;
   insert into yoke_private.subscriptions as s (
@@ -3855,7 +3898,7 @@ begin
   loop
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       update yoke_private.live_turns t set status = 'running', worker_id = p_worker_id, fence = t.fence + 1
       where t.id = v_turn.id and t.monologue_id = v_turn.monologue_id and t.status = 'queued';
@@ -3911,7 +3954,8 @@ begin
   -- A restored copy of the database still lists the workers of the original.
   where a.datname = current_database() and a.usename = current_user and (
     -- By the comment and not by the name, which a pooler's connection keeps for a moment when it changes hands.
-    (starts_with(a.query, '/* yoke ' || p_worker.id) and abs(date_part('epoch', clock_timestamp() - a.xact_start))
+    (starts_with(a.query, '/* yoke ' || p_worker.id)
+      and abs(date_part('epoch', yoke_private.stopwatch() - a.xact_start))
       >= date_part('epoch', p_age))
     or (a.application_name = 'yoke listener ' || p_worker.id and p_worker.has_listened and p_age = '0')
   );
@@ -4249,7 +4293,7 @@ language plpgsql as $$
 declare
   v_brief constant text := '50ms';
   v_callers_wait constant text := current_setting('lock_timeout');
-  v_give_up_at constant timestamptz := clock_timestamp() + nullif(v_callers_wait::interval, '0');
+  v_give_up_at constant timestamptz := yoke_private.stopwatch() + nullif(v_callers_wait::interval, '0');
   -- What the caller has locked cannot be let go, so only PostgreSQL can find a deadlock that those locks are part of.
   v_holds_locks constant boolean := pg_current_xact_id_if_assigned() is not null;
   v_attempt integer := 0;
@@ -4267,7 +4311,7 @@ begin
   loop
     v_attempt := v_attempt + 1;
     v_is_patient := v_attempt > 10;
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       perform set_config(
         'lock_timeout', case when v_is_patient and v_holds_locks then v_callers_wait else v_brief end, true
@@ -4279,7 +4323,7 @@ begin
     exception
       when lock_not_available or deadlock_detected then
         v_deadlocks := v_deadlocks + (sqlstate = '40P01')::integer;
-        if clock_timestamp() >= v_give_up_at or (v_is_patient and v_holds_locks) or v_deadlocks > 5 then
+        if yoke_private.stopwatch() >= v_give_up_at or (v_is_patient and v_holds_locks) or v_deadlocks > 5 then
           raise;
         end if;
       when foreign_key_violation then
@@ -4290,7 +4334,9 @@ begin
         end if;
     end;
     -- Those that were kept waiting go first.
-    perform pg_sleep(random() * least(date_part('epoch', clock_timestamp() - v_began) * (1 + v_attempt / 10), 2));
+    perform pg_sleep(
+      random() * least(date_part('epoch', yoke_private.stopwatch() - v_began) * (1 + v_attempt / 10), 2)
+    );
   end loop;
 end $$;
 --! EndIncluded erasure/removal_run.sql
@@ -4340,7 +4386,7 @@ declare
   v_forum_ids uuid[] := yoke_private.with_children(p_forum_ids);
   v_mirror_ids uuid[] := yoke_private.mirrors_of(yoke_private.with_monologues(v_forum_ids));
   -- One of them may be waiting for its child's answer.
-  v_parent_ids uuid[] := array(select c.parent_id from yoke.conversations c where c.id = any (p_forum_ids));
+  v_parent_ids uuid[] := array(select c.parent_id from yoke_private.children c where c.id = any (p_forum_ids));
   v_ids uuid[];
 begin
   perform yoke_private.forums_lock(
@@ -4836,7 +4882,8 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
   v_hashes bytea[] := array(
-    select decode(r ->> 'hash', 'hex') from jsonb_array_elements(yoke_private.check_type('requests', requests, 'array')) r
+    select decode(r ->> 'hash', 'hex')
+    from jsonb_array_elements(yoke_private.check_type('requests', requests, 'array')) r
   );
   v_rate text;
   v_is_stream boolean;
@@ -4899,7 +4946,8 @@ begin
 end $$;
 
 comment on function yoke.limit_track_streams is
-  'Says which of a server''s streams are still open, and which have closed. One that is not named for 30 seconds lapses.';
+  'Says which of a server''s streams are still open, and which have closed. '
+  'One that is not named for 30 seconds lapses.';
 call yoke_private.allow('app', 'yoke.limit_track_streams');
 call yoke_private.pin_plans('yoke.limit_track_streams');
 --! EndIncluded limits/limit_track_streams.sql
@@ -6098,7 +6146,7 @@ begin
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
     continue when conversation_id is null
-      and (select c.parent_id from yoke_private.conversation_by_id(v_candidate.conversation_id) c) is not null;
+      and exists (select from yoke_private.child_by_id(v_candidate.conversation_id));
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     v_message.body := yoke_private.whole_body(v_message);
@@ -6109,9 +6157,9 @@ begin
         raise exception 'the search has read text for 2 seconds, which is the limit: add a rarer word, or narrow it'
           using errcode = 'YK413';
       end if;
-      v_read_at := clock_timestamp();
+      v_read_at := yoke_private.stopwatch();
       v_is_match := yoke_private.search_matches(v_message.body, v_terms);
-      v_reading := v_reading + (clock_timestamp() - v_read_at);
+      v_reading := v_reading + (yoke_private.stopwatch() - v_read_at);
       continue when not v_is_match;
     end if;
     return next v_message;
@@ -6146,8 +6194,3 @@ end $$;
 create or replace trigger uploads_follow after delete on yoke_private.tool_calls
 for each row when (old.uploads is not null) execute function yoke_private.uploads_follow();
 --! EndIncluded attachments/uploads_follow.sql
-
--- yoke-step: wait
-
--- yoke-step: change Let children share a key
-drop index if exists yoke.conversations_key;

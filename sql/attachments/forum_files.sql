@@ -6,7 +6,9 @@ begin
     return null;
   end if;
   return nullif(
-    jsonb_path_query_array(p_result.body, '$.parts[last + 1 - $forumFiles to last] ? (exists(@.blobId))', p_result.trace),
+    jsonb_path_query_array(
+      p_result.body, '$.parts[last + 1 - $forumFiles to last] ? (exists(@.blobId))', p_result.trace
+    ),
     '[]'
   );
 end $$;

@@ -6,9 +6,15 @@ language plpgsql as $$
 declare
   v_child yoke.conversations;
 begin
-  insert into yoke.conversations as c (tenant_id, parent_id, root_id, key, metadata)
-  select p_parent.tenant_id, p_parent.id, coalesce(p_parent.root_id, p_parent.id), p_key, p_metadata
-  where yoke_private.child_depth(p_parent.id) < 3
+  insert into yoke.conversations as c (tenant_id, metadata)
+  select p_parent.tenant_id, p_metadata where yoke_private.child_depth(p_parent.id) < 3
   returning c.* into v_child;
+  if found then
+    insert into yoke_private.children (id, tenant_id, parent_id, root_id, key) values (
+      v_child.id, p_parent.tenant_id, p_parent.id,
+      coalesce((select c.root_id from yoke_private.child_by_id(p_parent.id) c), p_parent.id), p_key
+    );
+    v_child.key := p_key;
+  end if;
   return v_child;
 end $$;

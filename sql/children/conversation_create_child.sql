@@ -11,14 +11,14 @@ begin
   end if;
   key := case when key is not null then yoke_private.check_name('key', key) end;
   -- Looking first spares a repeat the wait for an open transaction that has posted to the parent.
-  return query select * from yoke.conversations c
-    where c.key = key and c.tenant_id = tenant_id and c.parent_id = parent_id;
+  return query select r.* from yoke_private.children c, yoke_private.child_row(c.id) r
+    where c.key = key and c.parent_id = parent_id;
   if found then
     return;
   end if;
   perform yoke_private.lock_for_change(tenant_id, parent_id);
-  return query select * from yoke.conversations c
-    where c.key = key and c.tenant_id = tenant_id and c.parent_id = parent_id;
+  return query select r.* from yoke_private.children c, yoke_private.child_row(c.id) r
+    where c.key = key and c.parent_id = parent_id;
   if found then
     return;
   end if;

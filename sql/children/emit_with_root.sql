@@ -5,6 +5,6 @@ create or replace function yoke_private.emit_with_root(
 language plpgsql as $$
 begin
   perform yoke_private.emit(p_tenant_id, told.id, p_type, p_payload)
-  from yoke_private.conversation_by_id(p_conversation_id) c, unnest(array[c.id, c.root_id]) told (id)
+  from unnest(array[p_conversation_id, (select c.root_id from yoke_private.child_by_id(p_conversation_id) c)]) told (id)
   where told.id is not null;
 end $$;

@@ -1,6 +1,11 @@
 -- Conversations that belong to another, and are deleted with it.
 -- After: conversations
 
+--!include children/tables.sql
+--!include children/table_rules.sql
+--!include children/child_conversations.sql
+--!include children/child_by_id.sql
+--!include children/child_row.sql
 --!include children/child_depth.sql
 --!include children/child_insert.sql
 --!include children/with_children.sql

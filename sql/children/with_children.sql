@@ -6,7 +6,7 @@ begin
     with recursive tree (id) as (
       select unnest(p_conversation_ids)
       union
-      select c.id from tree t join yoke.conversations c on c.parent_id = t.id
+      select c.id from tree t join yoke_private.children c on c.parent_id = t.id
     )
     select t.id from tree t
   );

@@ -4,7 +4,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
   -- Looking first spares a repeat the wait for an open transaction that has posted to the conversation.
-  return query select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id and c.parent_id is null;
+  return query select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id;
   if found then
     return;
   end if;
@@ -16,8 +16,7 @@ begin
     )
     on conflict do nothing returning c.*;
   if not found then
-    return query select * from yoke.conversations c
-      where c.key = key and c.tenant_id = tenant_id and c.parent_id is null;
+    return query select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id;
   end if;
 end $$;
 

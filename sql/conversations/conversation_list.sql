@@ -16,7 +16,7 @@ begin
   if key is not null then
     return query select * from (
       -- `limit 1` keeps the lookup on the key's index, whatever the outer conditions suggest.
-      select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id and c.parent_id is null limit 1
+      select * from yoke.conversations c where c.key = key and c.tenant_id = tenant_id limit 1
     ) c
       where c.id < before_id and (actor_id is null or yoke_private.is_active(tenant_id, c.id, actor_id));
   elsif actor_id is not null then
@@ -25,11 +25,12 @@ begin
       -- conversation_by_id makes the actor's stints drive the join, with one lookup for each.
       from yoke.participants p, yoke_private.conversation_by_id(p.conversation_id) c
       where p.actor_id = actor_id and p.conversation_id < before_id and p.tenant_id = tenant_id and p.left_at is null
-        and c.join_id is null and c.parent_id is null
+        and c.join_id is null and (select k.id from yoke_private.child_by_id(c.id) k) is null
       order by p.conversation_id desc limit max_rows;
   else
     return query select * from yoke.conversations c
-      where c.tenant_id = tenant_id and c.join_id is null and c.parent_id is null and c.id < before_id
+      where c.tenant_id = tenant_id and c.join_id is null and c.id < before_id
+        and (select k.id from yoke_private.child_by_id(c.id) k) is null
       order by c.id desc limit max_rows;
   end if;
 end $$;

@@ -43,23 +43,14 @@ create table yoke.conversations (
   last_message_at timestamptz,
   erasures integer not null default 0,
   created_at timestamptz not null default yoke_private.now(),
-  parent_id uuid,
-  root_id uuid,
-  primary key (id, tenant_id),
-  constraint conversations_parent foreign key (parent_id, tenant_id) references yoke.conversations
+  primary key (id, tenant_id)
 ) with (fillfactor = 70);
-create unique index conversations_keys on yoke.conversations (key, tenant_id, parent_id) nulls not distinct
-  where key is not null;
-create index conversations_children on yoke.conversations (parent_id, id) where parent_id is not null;
-create index conversations_roots on yoke.conversations (tenant_id, id) where join_id is null and parent_id is null;
+create unique index conversations_key on yoke.conversations (key, tenant_id) where key is not null;
 create index conversations_forums on yoke.conversations (tenant_id, id) where join_id is null;
 create index conversations_monologues on yoke.conversations (join_id, generation) where join_id is not null;
 comment on table yoke.conversations is 'A forum that people see, or an agent''s private monologue.';
 comment on column yoke.conversations.key is 'The app''s own id for this conversation.';
 comment on column yoke.conversations.join_id is 'Null for a forum. For a monologue, the agent''s join that owns it.';
-comment on column yoke.conversations.parent_id is
-  'For a child, such as a sub-agent''s work, the conversation that it belongs to. Its key is unique within that.';
-comment on column yoke.conversations.root_id is 'For a child, the forum at the top of its parents.';
 comment on column yoke.conversations.generation is 'For a monologue, how many compactions came before it.';
 comment on column yoke.conversations.last_seq is 'The seq of the latest message.';
 comment on column yoke.conversations.erasures is

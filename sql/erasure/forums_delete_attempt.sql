@@ -6,7 +6,7 @@ declare
   v_forum_ids uuid[] := yoke_private.with_children(p_forum_ids);
   v_mirror_ids uuid[] := yoke_private.mirrors_of(yoke_private.with_monologues(v_forum_ids));
   -- One of them may be waiting for its child's answer.
-  v_parent_ids uuid[] := array(select c.parent_id from yoke.conversations c where c.id = any (p_forum_ids));
+  v_parent_ids uuid[] := array(select c.parent_id from yoke_private.children c where c.id = any (p_forum_ids));
   v_ids uuid[];
 begin
   perform yoke_private.forums_lock(

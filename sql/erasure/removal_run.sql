@@ -11,7 +11,7 @@ language plpgsql as $$
 declare
   v_brief constant text := '50ms';
   v_callers_wait constant text := current_setting('lock_timeout');
-  v_give_up_at constant timestamptz := clock_timestamp() + nullif(v_callers_wait::interval, '0');
+  v_give_up_at constant timestamptz := yoke_private.stopwatch() + nullif(v_callers_wait::interval, '0');
   -- What the caller has locked cannot be let go, so only PostgreSQL can find a deadlock that those locks are part of.
   v_holds_locks constant boolean := pg_current_xact_id_if_assigned() is not null;
   v_attempt integer := 0;
@@ -29,7 +29,7 @@ begin
   loop
     v_attempt := v_attempt + 1;
     v_is_patient := v_attempt > 10;
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       perform set_config(
         'lock_timeout', case when v_is_patient and v_holds_locks then v_callers_wait else v_brief end, true
@@ -41,7 +41,7 @@ begin
     exception
       when lock_not_available or deadlock_detected then
         v_deadlocks := v_deadlocks + (sqlstate = '40P01')::integer;
-        if clock_timestamp() >= v_give_up_at or (v_is_patient and v_holds_locks) or v_deadlocks > 5 then
+        if yoke_private.stopwatch() >= v_give_up_at or (v_is_patient and v_holds_locks) or v_deadlocks > 5 then
           raise;
         end if;
       when foreign_key_violation then
@@ -52,6 +52,8 @@ begin
         end if;
     end;
     -- Those that were kept waiting go first.
-    perform pg_sleep(random() * least(date_part('epoch', clock_timestamp() - v_began) * (1 + v_attempt / 10), 2));
+    perform pg_sleep(
+      random() * least(date_part('epoch', yoke_private.stopwatch() - v_began) * (1 + v_attempt / 10), 2)
+    );
   end loop;
 end $$;

@@ -7,7 +7,8 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
   v_hashes bytea[] := array(
-    select decode(r ->> 'hash', 'hex') from jsonb_array_elements(yoke_private.check_type('requests', requests, 'array')) r
+    select decode(r ->> 'hash', 'hex')
+    from jsonb_array_elements(yoke_private.check_type('requests', requests, 'array')) r
   );
   v_rate text;
   v_is_stream boolean;

@@ -11,6 +11,7 @@ begin
 end $$;
 
 comment on function yoke.limit_track_streams is
-  'Says which of a server''s streams are still open, and which have closed. One that is not named for 30 seconds lapses.';
+  'Says which of a server''s streams are still open, and which have closed. '
+  'One that is not named for 30 seconds lapses.';
 call yoke_private.allow('app', 'yoke.limit_track_streams');
 call yoke_private.pin_plans('yoke.limit_track_streams');

@@ -9,7 +9,7 @@ declare
 begin
   for v_row in select * from yoke_private.outbox o where o.stage = p_stage and o.id = any (p_ids) order by o.id loop
     continue when v_row.join_id = any (v_held);
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       perform yoke_private.outbox_copy(p_stage, array[v_row.id], p_definitions);
       set constraints all immediate;

@@ -38,7 +38,7 @@ begin
   loop
     continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
     continue when conversation_id is null
-      and (select c.parent_id from yoke_private.conversation_by_id(v_candidate.conversation_id) c) is not null;
+      and exists (select from yoke_private.child_by_id(v_candidate.conversation_id));
     select * into v_message from yoke.messages m where m.id = v_candidate.id;
     continue when v_message.erased_at is not null;
     v_message.body := yoke_private.whole_body(v_message);
@@ -49,9 +49,9 @@ begin
         raise exception 'the search has read text for 2 seconds, which is the limit: add a rarer word, or narrow it'
           using errcode = 'YK413';
       end if;
-      v_read_at := clock_timestamp();
+      v_read_at := yoke_private.stopwatch();
       v_is_match := yoke_private.search_matches(v_message.body, v_terms);
-      v_reading := v_reading + (clock_timestamp() - v_read_at);
+      v_reading := v_reading + (yoke_private.stopwatch() - v_read_at);
       continue when not v_is_match;
     end if;
     return next v_message;

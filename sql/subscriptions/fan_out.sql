@@ -16,8 +16,10 @@ begin
       and e.conversation_id = coalesce(s.only_conversation_id, e.conversation_id)
     where case
       when s.kind <> 'replies' then
-        s.include_monologues
-        or (select c.join_id is null and c.parent_id is null from yoke.conversations c where c.id = e.conversation_id)
+        s.include_monologues or (
+          (select c.join_id is null from yoke.conversations c where c.id = e.conversation_id)
+          and (select c.id from yoke_private.child_by_id(e.conversation_id) c) is null
+        )
       when s.name = (
         select t.bridge from yoke_private.bridge_threads t where t.conversation_id = e.conversation_id
       ) then (

@@ -17,7 +17,7 @@ begin
   end if;
   if p_conversation_id is not null then
     -- Naming a monologue or a child is asking for it.
-    select coalesce(c.join_id, c.parent_id) is not null into p_include_monologues
+    select c.join_id is not null or exists (select from yoke_private.child_by_id(c.id)) into p_include_monologues
     from yoke_private.find_conversation(yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id) c;
   end if;
   insert into yoke_private.subscriptions as s (

@@ -14,5 +14,14 @@ create or replace function yoke_private.now() returns timestamptz
 language sql stable
 return now() + yoke_private.clock_offset();
 
+-- These two measure work against PostgreSQL's own timeouts and statistics, so no test moves them.
+create or replace function yoke_private.stopwatch() returns timestamptz
+language sql volatile
+return clock_timestamp();
+
+create or replace function yoke_private.statement_began() returns timestamptz
+language sql stable
+return statement_timestamp();
+
 -- Views call functions with their reader's rights.
 call yoke_private.allow('app', 'yoke_private.clock_offset', 'yoke_private.clock', 'yoke_private.now');

@@ -5,11 +5,11 @@ create or replace function yoke_private.set_aside_delay(
 ) returns interval
 language plpgsql as $$
 declare
-  v_spent interval := clock_timestamp() - p_began;
+  v_spent interval := yoke_private.stopwatch() - p_began;
 begin
   if p_state in ('53100', '58030') then
     raise exception '%', p_message using errcode = p_state;
-  elsif p_state = '57014' and v_spent < p_began - statement_timestamp() then
+  elsif p_state = '57014' and v_spent < p_began - yoke_private.statement_began() then
     return null;
   end if;
   -- Each try of a slow item holds the others up.

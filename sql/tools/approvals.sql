@@ -1,11 +1,11 @@
 create or replace view yoke.approvals as
-select c.id, c.tenant_id, coalesce(f.root_id, f.id) as conversation_id, v.actor_id, c.turn_id, c.name, v.input,
-  c.decision as status, c.decided_by, c.reason, c.created_at,
+select c.id, c.tenant_id, coalesce(child.root_id, v.conversation_id) as conversation_id, v.actor_id, c.turn_id,
+  c.name, v.input, c.decision as status, c.decided_by, c.reason, c.created_at,
   case when c.decision = 'pending' then c.due_at end as expires_at,
   c.decided_at, c.requester_actor_id, case when c.asks_requester then 'requester' else 'app' end as approver,
-  case when f.root_id is not null then f.id end as child_conversation_id
-from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id,
-  lateral (select f.id, f.root_id from yoke.conversations f where f.id = v.conversation_id limit 1) f
+  child.id as child_conversation_id
+from yoke_private.tool_calls c join yoke.tool_calls v on v.id = c.id
+  left join lateral (select * from yoke_private.children k where k.id = v.conversation_id limit 1) child on true
 where c.decision is not null;
 
 comment on view yoke.approvals is 'Tool calls that need, or needed, a person''s approval.';

@@ -1,4 +1,4 @@
--- What a JSON Schema keyword's value must be, if it is not. Any draft's form will do, and null means that it is not set.
+-- What a JSON Schema keyword's value must be, if it is not. Any draft's form will do, and null means unset.
 create or replace function yoke_private.keyword_fault(p_keyword text, p_value jsonb) returns text
 language sql immutable as $$
   select case

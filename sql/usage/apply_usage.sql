@@ -17,7 +17,7 @@ begin
       -- tenant_delete takes the agents before the usage, so with this lock it either sees these rows or prevents them.
       select i.tenant_id, i.name from yoke.actor_instances i where i.actor_id = c."actorId" for key share skip locked
     ) agent
-    left join lateral yoke_private.conversation_by_id(c."conversationId") child on child.root_id is not null
+    left join lateral yoke_private.child_by_id(c."conversationId") child on true
     on conflict do nothing
     returning u
   )

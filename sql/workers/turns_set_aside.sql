@@ -13,7 +13,7 @@ begin
   loop
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    v_began := clock_timestamp();
+    v_began := yoke_private.stopwatch();
     begin
       update yoke_private.live_turns t set status = 'running', worker_id = p_worker_id, fence = t.fence + 1
       where t.id = v_turn.id and t.monologue_id = v_turn.monologue_id and t.status = 'queued';

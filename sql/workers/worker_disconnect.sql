@@ -8,7 +8,8 @@ begin
   -- A restored copy of the database still lists the workers of the original.
   where a.datname = current_database() and a.usename = current_user and (
     -- By the comment and not by the name, which a pooler's connection keeps for a moment when it changes hands.
-    (starts_with(a.query, '/* yoke ' || p_worker.id) and abs(date_part('epoch', clock_timestamp() - a.xact_start))
+    (starts_with(a.query, '/* yoke ' || p_worker.id)
+      and abs(date_part('epoch', yoke_private.stopwatch() - a.xact_start))
       >= date_part('epoch', p_age))
     or (a.application_name = 'yoke listener ' || p_worker.id and p_worker.has_listened and p_age = '0')
   );

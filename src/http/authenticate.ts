@@ -6,7 +6,7 @@ import type { Services } from "./services.js";
 
 export type Authenticated = Pick<Call, "caller" | "checkCredential"> & Pick<Admission, "bodyBytes">;
 
-/** Lets in a key of the tenant in the path, and a token of that tenant where the route and its actor's limits say so. */
+/** Lets in a key of the tenant in the path, and a token of it where the route and its actor's limits say so. */
 export async function authenticate(context: HttpContext, route: Route, services: Services): Promise<Authenticated> {
   const { access = "key", tokenInQuery, limit: rate, produces, body } = route;
   const inHeader = /^Bearer +(\S+)$/i.exec(context.req.header("Authorization") ?? "")?.[1];

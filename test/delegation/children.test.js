@@ -3,19 +3,21 @@ import { createStore, rowsHolding } from "../support/sql.js";
 
 const { db, begin, ...api } = await createStore(t);
 const childOf = ({ id }, key) => api.one("conversation_create_child", { parent_id: id, key });
+const placeOf = ({ id }) => db.one("select * from yoke.child_conversations where id = $1", [id]);
 const ids = (rows) => rows.map(({ id }) => id);
 
 t.test("a key is unique within its parent, and no lookup of a forum finds it", async (t) => {
   const [first, second] = [await api.forum(), await api.forum()];
   const notes = await childOf(first, "notes");
-  t.match(notes, { key: "notes", parent_id: first.id, root_id: first.id });
+  t.equal(notes.key, "notes");
+  t.match(await placeOf(notes), { key: "notes", parent_id: first.id, root_id: first.id });
   t.equal((await childOf(first, "notes")).id, notes.id);
   t.not((await childOf(second, "notes")).id, notes.id);
   t.not((await childOf(first)).id, (await childOf(first)).id);
 
   t.same(await api.many("conversation_list", { key: "notes" }), []);
   const forum = await api.one("conversation_create", { key: "notes" });
-  t.equal(forum.parent_id, null);
+  t.equal(await placeOf(forum), undefined);
   t.equal((await api.one("conversation_create", { key: "notes" })).id, forum.id);
   t.same(ids(await api.many("conversation_list", { key: "notes" })), [forum.id]);
   t.same(ids(await api.many("conversation_list")), [forum.id, second.id, first.id]);
@@ -50,7 +52,7 @@ t.test("children go three deep, never under a monologue, and all go with their f
   await t.rejects(childOf({ id: agent.stint.metadata.monologueId }), { code: "YK400" });
   await t.rejects(childOf(forum, ""), { code: "YK400" });
   const third = await childOf(await childOf(await childOf(forum)));
-  t.equal(third.root_id, forum.id);
+  t.equal((await placeOf(third)).root_id, forum.id);
   await t.rejects(childOf(third), { code: "YK413" });
 
   await api.addAgent(third.id);

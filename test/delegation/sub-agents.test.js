@@ -72,7 +72,7 @@ t.test("agents go three deep, and a tree asks no more than 200", async (t) => {
     leaf: { script: () => createHold().wait() },
   });
   t.match(await forum.ask("Go"), /^error: The agent was not asked, because agents may ask each other at most 3 deep/);
-  const children = async () => (await db.query("select from yoke.conversations where parent_id is not null")).length;
+  const children = async () => (await db.query("select from yoke.child_conversations")).length;
   t.equal(await children(), 3);
 
   const wide = await world.forum({ agents: ["wide"] });

@@ -44,7 +44,7 @@ t.test("a wrong call does not compile, and a right one does", async (t) => {
     'await kernel.many("turn_list", misspelt);',
     'await kernel.many("turn_list", { ...misspelt });',
     'await kernel.many("agent_pause", { conversationId: id, actorId: id });',
-    'await kernel.run("tool_drop", { name: id });',
+    'await kernel.run("stream_unsubscribe", { name: id });',
     'await new Kernel(db, {}).one("turn_get", { turnId: id });',
     'const message: Message = await kernel.one("turn_get", { turnId: id });',
     'await call(db, "yoke_private.no_such_function");',

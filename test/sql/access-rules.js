@@ -57,6 +57,7 @@ export const levels = {
   delivery_list: "app",
   delivery_retry: "app",
   held_replies: "app",
+  child_conversations: "app",
   hook_define: "owner",
   hook_drop: "owner",
   hooks: "app",

@@ -14,8 +14,6 @@ export const conversationSchema = z.object({
   lastSeq: z.int(),
   lastMessageAt: z.date().nullable(),
   erasures: z.int(),
-  parentId: id.nullable(),
-  rootId: id.nullable(),
 });
 export type Conversation = z.output<typeof conversationSchema>;
 

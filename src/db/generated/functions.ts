@@ -489,7 +489,9 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: undefined;
   };
+  "yoke_private.child_by_id": { args: { id: string | null }; result: Row<"yoke_private.children">[] };
   "yoke_private.child_depth": { args: { conversationId: string | null }; result: number | null };
+  "yoke_private.child_row": { args: { id: string | null }; result: Row<"yoke.conversations"> };
   "yoke_private.children_lock": { args: { locked: readonly string[] | null }; result: string[] | null };
   "yoke_private.chore_finish": { args: { turnId: string | null; chore: string | null }; result: undefined };
   "yoke_private.chore_request": { args: { monologueId: string | null; chore: string | null }; result: undefined };
@@ -888,6 +890,8 @@ export interface Functions {
   };
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
+  "yoke_private.statement_began": { args: Record<never, never>; result: Date | null };
+  "yoke_private.stopwatch": { args: Record<never, never>; result: Date | null };
   "yoke_private.stream_prune": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.subschemas": { args: { schema: JsonArgument }; result: Row<"yoke_private.subschemas">[] };
   "yoke_private.subscribe": {

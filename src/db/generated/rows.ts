@@ -68,6 +68,13 @@ export interface Rows {
     forkSeq: number;
     createdAt: Date;
   };
+  "yoke.child_conversations": {
+    id: string | null;
+    tenantId: string | null;
+    parentId: string | null;
+    rootId: string | null;
+    key: string | null;
+  };
   "yoke.conversations": {
     id: string;
     tenantId: string;
@@ -79,8 +86,6 @@ export interface Rows {
     lastMessageAt: Date | null;
     erasures: number;
     createdAt: Date;
-    parentId: string | null;
-    rootId: string | null;
   };
   "yoke.deliveries": {
     id: string | null;
@@ -351,6 +356,7 @@ export interface Rows {
     startedAt: Date | null;
     seenAt: Date | null;
   };
+  "yoke_private.children": { id: string; tenantId: string; parentId: string; rootId: string; key: string | null };
   "yoke_private.finding": {
     at: Date | null;
     event: string | null;
@@ -686,6 +692,7 @@ export type TableName =
   | "yoke.migrations"
   | "yoke.participants"
   | "yoke.stream"
+  | "yoke_private.children"
   | "yoke_private.gates"
   | "yoke_private.joins"
   | "yoke_private.live_turns"

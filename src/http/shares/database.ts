@@ -25,7 +25,7 @@ const isLarge = ({ values = [] }: pg.QueryConfig) =>
 const busy = () => new HttpError("YK503", "the server has no database connection to spare: try again");
 const tooMany = (who: string) => () => new HttpError("YK429", `this ${who} has too many requests under way`);
 
-/** Shares a server's pool among tenants by the time that their statements take, and a tenant's part among its actors. */
+/** Shares a server's pool among tenants by their statements' time, and a tenant's part among its actors. */
 export class SharedDatabase {
   readonly #pool: pg.Pool;
   readonly #hub: WatchHub;

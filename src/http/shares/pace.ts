@@ -7,7 +7,7 @@ import { inTurn } from "./waiting.js";
 const bytesPerMs = 100_000;
 const unnoticedBytes = 2 ** 20;
 
-/** Spaces out the work on large JSON, a tenant at a time, so that the event loop is free for others most of the time. */
+/** Spaces out the work on large JSON, a tenant at a time, so that the event loop is mostly free for others. */
 export class Pace {
   readonly #queue = new FairQueue({ slots: 1 });
 
