@@ -44,7 +44,7 @@ export async function createScene(t, shop, file) {
   const world = await createWorld(t);
   const config = configFor(shop, file);
   const { model } = config.agents.agent;
-  const worker = await world.worker(config, { env: { YOKE_BLOB_DIR: createFolder(t) } });
+  const worker = await world.worker(config, { env: { YOKE_STORAGE_DIR: createFolder(t) } });
   const warnings = () => world.logs.filter(({ level, server }) => level === "warn" && server);
   return { world, db: world.db, model, config, worker, warnings, forum: await world.forum() };
 }

@@ -7,8 +7,6 @@ import { until } from "../support/until.js";
 import { createWorld } from "../support/world.js";
 import { createScene, spawnWorker, toolsIn, use, useAll } from "./scene.js";
 
-t.jobs = 3;
-
 const run = promisify(execFile);
 const node = (...args) => ({ command: process.execPath, args, listWaitMs: 60_000 });
 const stubborn = (...args) => node(join(checkout, "test/mcp/stdio-server.js"), ...args);
