@@ -1,13 +1,14 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { constants, setPriority } from "node:os";
 
 /**
  * The tenant "hostile", ready for the misbehaviours of these names. A real caller has a machine of its own, so its
  * client is a process that yields the CPU to Yoke, and cannot hold up the event loop that times the other tenant.
  */
 export async function startHostile(databaseUrl, names) {
-  const child = fork(new URL("hostile-process.js", import.meta.url), [databaseUrl]);
+  // On Linux, a priority that is set after the start holds for one thread only.
+  const nicely = { execPath: "nice", execArgv: ["-n", "15", process.execPath] };
+  const child = fork(new URL("hostile-process.js", import.meta.url), [databaseUrl], nicely);
   const ended = new AbortController();
   child.on("exit", (code) => ended.abort(new Error(`The misbehaving tenant's client ended with ${code}`)));
   async function ask(order, details) {
@@ -16,7 +17,6 @@ export async function startHostile(databaseUrl, names) {
     return answer;
   }
   await ask("prepare", { names });
-  setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
   return {
     start: (names, url) => ask("start", { names, url }),
     /** Gives how many answers had each status, as pairs. */

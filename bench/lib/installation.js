@@ -23,10 +23,16 @@ export async function startInstallation(databaseUrl) {
 
   async function start(command) {
     const scope = { teardown: (action) => teardowns.push(action) };
-    const { child, waitFor } = spawnYoke(scope, [command, "--config", configFile], { env });
+    // Linux may share the CPU by session. Each PostgreSQL backend has its own, and so would each service.
+    const { child, waitFor } = spawnYoke(scope, [command, "--config", configFile], { env, detached: true });
     running[command] = { child, url: (await waitFor(ready[command]))[1] };
   }
 
+  const kill = () => {
+    for (const { child } of Object.values(running)) child.kill("SIGKILL");
+  };
+  // Ctrl-C does not reach another session.
+  process.once("exit", kill).once("SIGINT", () => process.exit(130));
   await Promise.all(Object.keys(ready).map(start));
   const serverUrl = () => running.serve.url;
   const polite = await openApiTenant({ tenantId: "polite", query, serverUrl });
@@ -78,7 +84,7 @@ export async function startInstallation(databaseUrl) {
     Object.keys(running).filter((name) => running[name].child.exitCode ?? running[name].child.signalCode);
 
   async function restart() {
-    for (const { child } of Object.values(running)) child.kill("SIGKILL");
+    kill();
     await query(`select pg_terminate_backend(pid) from pg_stat_activity
       where datname = current_database() and application_name <> 'bench'`);
     await Promise.all(Object.keys(ready).map(start));

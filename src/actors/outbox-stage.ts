@@ -37,7 +37,7 @@ export function outboxStage(stage: OutboxStage, dependencies: RelayDependencies)
     isAwaiting = true;
     const work = () => drain({ awaiting: conversationId });
     // Its rows stay in the outbox, and the next round meets the same fault if it lasts.
-    const drained = await (isLarge ? giveWay.lane("copies").run(stage, work) : work()).catch(() => {});
+    const drained = await (isLarge ? giveWay.lane("copies").run("", work) : work()).catch(() => {});
     isAwaiting = false;
     if (drained?.copied && drained.leftOver) wake(stage);
   }

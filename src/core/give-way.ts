@@ -6,11 +6,11 @@ const presentMs = 2000;
 /** Work that is over so soon has been in nobody's way. */
 const unnoticedMs = 10;
 const restFactor = 2;
-const longestRestMs = 2000;
+const longestRestMs = 4000;
 
 /**
  * A fair share of connections is no fair share of the database's cores, which a few heavy statements can fill. So while
- * a process serves several tenants, heavy work goes one piece at a time in its lane, and the lane rests after each.
+ * a process serves several tenants, heavy work goes one piece at a time in its lane, with a rest after each.
  */
 export class GiveWay {
   readonly #lanes = new Map<string, FairQueue>();
@@ -32,21 +32,21 @@ export class GiveWay {
     return this.isShared ? Math.min(restFactor * Math.max(workMs - unnoticedMs, 0), longestRestMs) : 0;
   }
 
-  /** Its keys share it by time. Work settles as soon as it is done, and only the next waits for the rest. */
+  /** It has room for two keys at once, so that one cannot keep the others out. Work settles before its rest begins. */
   lane(name: string): Pick<FairQueue, "run"> {
     return { run: (key, work, signal) => this.#run(name, key, work, signal) };
   }
 
   #run<Result>(name: string, key: string, work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     if (!this.isShared) return work();
-    const lane = this.#lanes.get(name) ?? new FairQueue({ slots: 1 });
+    const lane = this.#lanes.get(name) ?? new FairQueue({ slots: 2, reserved: 1 });
     this.#lanes.set(name, lane);
     return new Promise((resolve, reject) => {
       const workAndRest = async (): Promise<void> => {
         const startedAt = performance.now();
         await work().then(resolve, reject);
         const restMs = this.restMs(performance.now() - startedAt);
-        if (restMs > 0) await sleep(restMs);
+        if (restMs > 0) await sleep(restMs, undefined, { ref: false });
       };
       lane
         .run(key, workAndRest, signal)

@@ -14,6 +14,7 @@ export function shareConnections(db: Queryable, options: FairQueueOptions): Shar
 /** For statements that may be heavy. Each tenant has a lane. */
 export function givingWay(connections: SharedConnections, giveWay: GiveWay): SharedConnections {
   return (tenantId, signal) => ({
-    query: (config) => giveWay.lane(`bulk ${tenantId}`).run("", () => connections(tenantId, signal).query(config), signal),
+    query: (config) =>
+      giveWay.lane(`bulk ${tenantId}`).run("", () => connections(tenantId, signal).query(config), signal),
   });
 }

@@ -35,7 +35,11 @@ export async function* receive({ context, hold }: Receiver, keptBytes: number): 
 }
 
 /** Reads a whole body, refusing it as soon as it is known to be too long. */
-export async function readBytes(receiver: Receiver & Pick<Call, "services">, tenantId: string, maxBytes: number): Promise<Buffer> {
+export async function readBytes(
+  receiver: Receiver & Pick<Call, "services">,
+  tenantId: string,
+  maxBytes: number,
+): Promise<Buffer> {
   const tooLarge = (): HttpError => new HttpError("YK413", `the request body is over the limit of ${maxBytes} bytes`);
   if (Number(receiver.context.req.header("Content-Length")) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];

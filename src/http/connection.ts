@@ -18,7 +18,11 @@ export function whenClosed(outgoing: ServerResponse): Promise<void> {
 }
 
 /** Drops a connection that asks for too much at once, or that stalls. False if the request is not to be answered. */
-export function watchConnection(incoming: IncomingMessage, outgoing: ServerResponse, { intake, stalledReaderMs: stalledMs }: Services): boolean {
+export function watchConnection(
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
+  { intake, stalledReaderMs: stalledMs }: Services,
+): boolean {
   const { socket } = incoming;
   const open = openOn(socket);
   if (open.size >= maxPipelined) socket.destroy();

@@ -46,8 +46,8 @@ export function createTasks(resources: TaskResources): Tasks {
     wake("maintenance");
   };
   const file = { profile: profileOf(config, blobs.location), agents: relaySettings(config), onlyTenantId };
-  const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], resources);
   const giveWay = new GiveWay();
+  const hooks = startCapabilities([...capabilities, ...resources.extraCapabilities], { ...resources, giveWay });
   const relay = { db, log, settings: file.agents, onlyTenantId, giveWay, onCopied, wake };
   const processor = new Processor({
     ...resources,

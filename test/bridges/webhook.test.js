@@ -114,6 +114,17 @@ t.test("a worker starts, and says so, when a bridge's one conversation has been 
   t.match(world.logs[0], { level: "warn", bridge: "crm", message: /not found/ });
 });
 
+t.test("a tenant's id that is used again after its deletion still has its endpoint", async (t) => {
+  const world = await createWorld(t);
+  const receiver = await startWebhookReceiver(t);
+  await world.worker({ bridges: { crm: webhookBridge({ ...receiver.options, tenantId: "acme" }) } });
+  await world.forum({ agents: [] });
+  await world.db.query("select yoke.tenant_delete('acme')");
+  const posted = await (await world.forum({ agents: [] })).say("back again");
+  await until(() => receiver.received.length > 0);
+  t.match(receiver.received, [{ data: { messageId: posted.id } }]);
+});
+
 t.test("a long queue is not walked for each delivery, though its table was analysed empty", async (t) => {
   const world = await createWorld(t);
   const { id } = await world.forum({ agents: [] });

@@ -75,7 +75,8 @@ export class SharedDatabase {
     const query = () => countedQuery(this.#pool, this.#pace, use, name, config);
     const inPool = () => this.#inPool(tenantId, config, query);
     const amongCostly = () => inTurn(this.#costly, tenantId, tooMany("tenant"), inPool);
-    const givingWay = () => inTurn(this.#giveWay.lane(`costly ${tenantId}`), actorId ?? "", tooMany("tenant"), amongCostly);
+    const givingWay = () =>
+      inTurn(this.#giveWay.lane(`costly ${tenantId}`), actorId ?? "", tooMany("tenant"), amongCostly);
     const asTenant = isCostly ? givingWay : inPool;
     return actorId ? this.#ofActor[isCostly ? "costly" : "plain"].run(actorId, asTenant) : asTenant();
   }
