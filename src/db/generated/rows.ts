@@ -599,7 +599,7 @@ export interface Rows {
     seq: number | null;
   };
   "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
-  "yoke_private.suspects_pick": { picked: string[] | null; runsApart: boolean | null };
+  "yoke_private.suspects_pick": { picked: string[] | null; apartTenant: string | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
