@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:789d8d0ea87bb50737598bdd61a9cfee88eac845
+--! Hash: sha1:eeb0ea18587bd9fe443e5138a6652d2bb8a385b3
 --! Message: Outages, limits and hooks
 
 -- yoke-step: change Add converted files
@@ -95,15 +95,16 @@ alter table yoke_private.tool_calls drop constraint if exists tool_calls_kind_ch
 --! Included children/tables.sql
 -- Apart from yoke.conversations, whose shape apps have prepared, and whose keys belong to forums alone.
 create table yoke_private.children (
-  id uuid primary key,
+  id uuid not null,
   tenant_id text not null,
   parent_id uuid not null,
   root_id uuid not null,
   key text,
+  primary key (id, tenant_id),
   foreign key (id, tenant_id) references yoke.conversations on delete cascade
 );
 create index children_by_parent on yoke_private.children (parent_id, id);
-create unique index children_keys on yoke_private.children (key, parent_id) where key is not null;
+create unique index children_keys on yoke_private.children (key, parent_id, tenant_id) where key is not null;
 --! EndIncluded children/tables.sql
 
 -- yoke-step: change Note the child in which a model was called
