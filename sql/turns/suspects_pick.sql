@@ -36,13 +36,18 @@ begin
       ))
     order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
   loop
-    exit when cardinality(picked) = p_max or v_company = 1;
+    exit when cardinality(picked) = p_max or v_company <= 1;
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    exit when v_turn.crashes = 1 or v_running + cardinality(picked) >= least(v_company, v_turn.company);
+    exit when v_turn.crashes = 1;
+    -- Until it has died apart, it does not wait for other tenants' takeovers, of which there may be no end.
+    exit when cardinality(picked) + case when v_turn.company <> 1 then v_running else (
+      select count(*) from yoke_private.live_turns t
+      where t.crashes > 0 and t.worker_id = p_worker_id and (t.crashes > 1 or t.tenant_id = v_turn.tenant_id)
+    ) end >= greatest(least(v_company, v_turn.company), 1);
     picked := picked || v_turn.id;
     v_company := least(v_company, v_turn.company);
     apart_tenant := v_turn.tenant_id;
   end loop;
-  apart_tenant := case when v_company = 1 then apart_tenant end;
+  apart_tenant := case when v_company <= 1 then apart_tenant end;
 end $$;

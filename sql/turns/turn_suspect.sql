@@ -2,8 +2,8 @@
 create or replace function yoke_private.turn_suspect(p_turn yoke_private.live_turns, p_suspects integer) returns void
 language plpgsql as $$
 declare
-  v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company = 1;
-  -- Another tenant's turn that had met one death may have joined it.
+  v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company <= 1;
+  -- Other tenants' turns that had met one death may have been beside it.
   v_was_alone boolean := p_suspects = 1;
 begin
   -- It was there when another turn was charged, and has met a death again, so it may have caused that one too.
@@ -15,7 +15,7 @@ begin
 
   update yoke_private.live_turns t set
     -- Quartering the group finds one culprit among hundreds in a few deaths, and a few rounds of steps after each.
-    company = greatest(p_suspects / 4, 1),
+    company = case when v_ran_apart then 0 else greatest(p_suspects / 4, 1) end,
     charges = case when v_ran_apart then t.charges + v_was_alone::integer else 0 end,
     charged_for = case when v_ran_apart and v_was_alone then t.worker_id end,
     witnessed = case when t.crashes = 0 then t.worker_id end

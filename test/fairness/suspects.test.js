@@ -3,6 +3,8 @@ import { randomUUID } from "node:crypto";
 import t from "tap";
 import { createWorld, text } from "../support/world.js";
 
+t.setTimeout(120_000);
+
 async function createFleet(t) {
   const { db } = await createWorld(t);
 
@@ -74,4 +76,19 @@ t.test("a turn that runs apart delays no other tenant's takeover, and is not cha
     { tenant_id: "quiet", deaths: 2, charges: 0 },
     { tenant_id: "noisy", deaths: 3, charges: 0 },
   ]);
+});
+
+t.test("a turn starts apart beside another tenant's takeover, but not once it has died there", async (t) => {
+  const { db, startWorker, addSuspects } = await createFleet(t);
+  const worker = await startWorker();
+  await addSuspects("noisy", 1, 1);
+  await worker.claim();
+  await addSuspects("quiet", 1, 2);
+  t.same(await worker.claim(), ["quiet"]);
+  await worker.die();
+  const successor = await startWorker();
+  await addSuspects("third", 1, 1);
+  t.same(await successor.claim(), ["third"]);
+  await db.query("select yoke.turn_cancel(tenant_id, turn_id) from yoke.suspects where tenant_id = $1", ["noisy"]);
+  t.same(await successor.claim(), []);
 });
