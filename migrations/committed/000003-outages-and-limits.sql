@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:1804782ea587ed4944b53ff20435dbcb304e41ab
+--! Hash: sha1:423ead23a213a8fb44a6d1dcc7ca870743494bc1
 --! Message: Outages and limits
 
 -- yoke-step: change Add converted files
@@ -80,6 +80,8 @@ drop function if exists yoke_private.calls_expire();
 drop function if exists yoke_private.stream_prune();
 drop function if exists yoke_private.subscriptions_prune();
 drop function if exists yoke.conversation_poll_activity(jsonb);
+
+drop function if exists yoke_private.suspects_pick(uuid, text, integer, text);
 
 --! Included support/set_aside_delay.sql
 -- How long to put off an item of a batch that has failed with this error, in work that began at p_began.
@@ -530,31 +532,42 @@ end $$;
 --! EndIncluded turns/apply_step.sql
 --! Included turns/suspects_pick.sql
 -- The turns that have met several deaths and may now start on this worker, with their monologues locked. They go in
--- order, those that allow most company first. A turn that has met one death is claimed like any other, and comes first.
+-- order: the tenant with fewest first, and then those that allow most company. A turn that has met one death is claimed
+-- like any other, and comes first. apart_tenant is the tenant, if any, whose turn the worker then runs apart.
 create or replace function yoke_private.suspects_pick(
-  p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out runs_apart boolean
+  p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out apart_tenant text
 )
 language plpgsql as $$
 declare
   v_now timestamptz := yoke_private.clock();
   v_running integer;
   v_company integer;
+  v_spread text[];
   v_turn record;
 begin
   picked := '{}';
-  select count(*), min(t.company) filter (where t.crashes > 1) into v_running, v_company
+  select count(*), min(t.company) filter (where t.crashes > 1), min(t.tenant_id) filter (where t.crashes > 1)
+  into v_running, v_company, apart_tenant
   from yoke_private.live_turns t where t.crashes > 0 and t.worker_id = p_worker_id;
 
+  -- These turns keep other suspects off their worker for a whole step, so a tenant's get at most half of the workers.
+  v_spread := array(
+    select t.tenant_id from yoke_private.live_turns t
+    where t.crashes > 1 and t.worker_id in (select w.id from yoke_private.workers w where w.id <> p_worker_id)
+    group by t.tenant_id having count(distinct t.worker_id) >= (select count(*) / 2 from yoke_private.workers)
+  );
+
   for v_turn in
-    select t.id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
+    select t.id, t.tenant_id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
     where t.crashes > 0 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
       and t.tenant_id = coalesce(p_only_tenant, t.tenant_id) and yoke_private.is_open_to(t.id, t.fence, p_profile)
+      and (t.crashes = 1 or t.tenant_id <> all (v_spread))
       -- A charge stands only once the other turns that were there have got through.
       and (t.charged_for is null or not exists (
         select from yoke_private.live_turns w
         where w.crashes > 0 and w.witnessed = t.charged_for and w.status <> 'waiting' and w.run_at <= v_now
       ))
-    order by t.crashes > 1, t.company desc, t.charges, t.run_at
+    order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
   loop
     exit when cardinality(picked) = p_max or v_company = 1;
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
@@ -562,8 +575,9 @@ begin
     exit when v_turn.crashes = 1 or v_running + cardinality(picked) >= least(v_company, v_turn.company);
     picked := picked || v_turn.id;
     v_company := least(v_company, v_turn.company);
+    apart_tenant := v_turn.tenant_id;
   end loop;
-  runs_apart := coalesce(v_company = 1, false);
+  apart_tenant := case when v_company = 1 then apart_tenant end;
 end $$;
 --! EndIncluded turns/suspects_pick.sql
 --! Included turns/tenants_waiting.sql
@@ -621,6 +635,8 @@ create or replace function yoke_private.turn_suspect(p_turn yoke_private.live_tu
 language plpgsql as $$
 declare
   v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company = 1;
+  -- Another tenant's turn that had met one death may have joined it.
+  v_was_alone boolean := p_suspects = 1;
 begin
   -- It was there when another turn was charged, and has met a death again, so it may have caused that one too.
   update yoke_private.live_turns t set charges = t.charges - 1, charged_for = null
@@ -632,8 +648,8 @@ begin
   update yoke_private.live_turns t set
     -- Quartering the group finds one culprit among hundreds in a few deaths, and a few rounds of steps after each.
     company = greatest(p_suspects / 4, 1),
-    charges = case when v_ran_apart then t.charges + 1 else 0 end,
-    charged_for = case when v_ran_apart then t.worker_id end,
+    charges = case when v_ran_apart then t.charges + v_was_alone::integer else 0 end,
+    charged_for = case when v_ran_apart and v_was_alone then t.worker_id end,
     witnessed = case when t.crashes = 0 then t.worker_id end
   where t.id = p_turn.id;
   perform yoke_private.turn_release(p_turn.id, 'queued', p_error => 'its worker stopped answering', p_crashed => true);
@@ -712,7 +728,7 @@ declare
   v_tenants text[];
   v_quotas integer[];
   v_suspects uuid[] := '{}';
-  v_runs_apart boolean := false;
+  v_apart_tenant text;
   v_ids uuid[];
   v_locked uuid[];
 begin
@@ -737,7 +753,7 @@ begin
 
   -- 2. Suspects have rules of their own.
   if exists (select from yoke_private.live_turns t where t.crashes > 0) then
-    select * into v_suspects, v_runs_apart
+    select * into v_suspects, v_apart_tenant
     from yoke_private.suspects_pick(p_worker_id, p_profile, case when p_spare then 0 else p_max end, p_only_tenant);
   end if;
 
@@ -753,7 +769,7 @@ begin
         -- `offset 0` puts the order before the locks, so that only the turns which are taken get locked.
         select * from yoke_private.live_turns t
         where t.status = 'queued' and t.tenant_id = tenant.id and t.run_at <= v_now
-          and t.crashes <= case when v_runs_apart then 0 else 1 end
+          and t.crashes <= case when tenant.id = v_apart_tenant then 0 else 1 end
           and yoke_private.is_open_to(t.id, t.fence, p_profile)
         order by t.run_at offset 0
       ) t, lateral (select from yoke.conversations c where c.id = t.monologue_id for no key update skip locked) c
@@ -1586,7 +1602,7 @@ comment on view yoke.suspects is 'The turns whose worker has died, and that have
 comment on column yoke.suspects.worker_id is 'The worker that is running the turn now, if any.';
 comment on column yoke.suspects.charges is 'The deaths that it is blamed for. At three it fails.';
 comment on column yoke.suspects.is_apart is
-  'It runs with no other suspect beside it, and is charged if its worker dies meanwhile.';
+  'It starts with no other suspect beside it, and is charged if its worker dies while that is so.';
 call yoke_private.allow('app', 'yoke.suspects');
 --! EndIncluded workers/suspects.sql
 --! Included workers/turns_recover.sql
