@@ -91,7 +91,8 @@ export const checks = {
       union select post_forum || '/' || post_number from chaos.answers
       except select forum || '/' || number from chaos.kept_posts`,
     "the hostile tenant holds another's words": `select from yoke.messages
-      where tenant_id = 'hostile' and (body::text like '%private%' or body::text like '%Answered %' or body::text like '% refund%')`,
+      where tenant_id = 'hostile'
+        and (body::text like '%private%' or body::text like '%Answered %' or body::text like '% refund%')`,
   },
   stuck: {
     "work is left in the backlog": "select from yoke.backlog, generate_series(1, pending)",

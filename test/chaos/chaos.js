@@ -16,8 +16,8 @@ import { openProvider } from "./provider.js";
 import { seeded } from "./random.js";
 
 /**
- * `seconds` paces the posts. A run takes longer when the machine, or the faults, cannot keep up. `hostile` has the scale
- * of that tenant's misbehaviours, and how long each lasts.
+ * `seconds` paces the posts. A run takes longer when the machine, or the faults, cannot keep up. `hostile` has the
+ * scale of that tenant's misbehaviours, and how long each lasts.
  */
 export const sizes = {
   short: {

@@ -12,7 +12,7 @@ export const planFaults = (counts, random) =>
 
 /** Does faults to the workers, the database and the provider, and times the recovery from each. */
 export class Faults {
-  /** Each is `{ kind, recovery_ms?, promised_ms?, with_downtime? }`. There is no time for a worker that held no turn. */
+  /** Each is `{ kind, recovery_ms?, promised_ms?, with_downtime? }`. A worker that held no turn has no time. */
   done = [];
   #begun = [];
   #upSince = 0;
