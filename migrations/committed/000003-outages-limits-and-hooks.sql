@@ -1,5 +1,5 @@
 --! Previous: sha1:ba63c6e11f95be7938b292859c6947aa0c228a69
---! Hash: sha1:eeb0ea18587bd9fe443e5138a6652d2bb8a385b3
+--! Hash: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
 --! Message: Outages, limits and hooks
 
 -- yoke-step: change Add converted files
@@ -1000,15 +1000,20 @@ begin
       ))
     order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
   loop
-    exit when cardinality(picked) = p_max or v_company = 1;
+    exit when cardinality(picked) = p_max or v_company <= 1;
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    exit when v_turn.crashes = 1 or v_running + cardinality(picked) >= least(v_company, v_turn.company);
+    exit when v_turn.crashes = 1;
+    -- Until it has died apart, it does not wait for other tenants' takeovers, of which there may be no end.
+    exit when cardinality(picked) + case when v_turn.company <> 1 then v_running else (
+      select count(*) from yoke_private.live_turns t
+      where t.crashes > 0 and t.worker_id = p_worker_id and (t.crashes > 1 or t.tenant_id = v_turn.tenant_id)
+    ) end >= greatest(least(v_company, v_turn.company), 1);
     picked := picked || v_turn.id;
     v_company := least(v_company, v_turn.company);
     apart_tenant := v_turn.tenant_id;
   end loop;
-  apart_tenant := case when v_company = 1 then apart_tenant end;
+  apart_tenant := case when v_company <= 1 then apart_tenant end;
 end $$;
 --! EndIncluded turns/suspects_pick.sql
 --! Included turns/tenants_waiting.sql
@@ -1098,8 +1103,8 @@ end $$;
 create or replace function yoke_private.turn_suspect(p_turn yoke_private.live_turns, p_suspects integer) returns void
 language plpgsql as $$
 declare
-  v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company = 1;
-  -- Another tenant's turn that had met one death may have joined it.
+  v_ran_apart boolean := p_turn.crashes > 1 and p_turn.company <= 1;
+  -- Other tenants' turns that had met one death may have been beside it.
   v_was_alone boolean := p_suspects = 1;
 begin
   -- It was there when another turn was charged, and has met a death again, so it may have caused that one too.
@@ -1111,7 +1116,7 @@ begin
 
   update yoke_private.live_turns t set
     -- Quartering the group finds one culprit among hundreds in a few deaths, and a few rounds of steps after each.
-    company = greatest(p_suspects / 4, 1),
+    company = case when v_ran_apart then 0 else greatest(p_suspects / 4, 1) end,
     charges = case when v_ran_apart then t.charges + v_was_alone::integer else 0 end,
     charged_for = case when v_ran_apart and v_was_alone then t.worker_id end,
     witnessed = case when t.crashes = 0 then t.worker_id end
@@ -3732,7 +3737,7 @@ call yoke_private.allow('app', 'yoke.jobs');
 --! Included workers/suspects.sql
 create or replace view yoke.suspects as
 select t.id as turn_id, t.tenant_id, t.status, t.worker_id, t.crashes as deaths, t.charges,
-  t.crashes > 1 and t.company = 1 as is_apart
+  t.crashes > 1 and t.company <= 1 as is_apart
 from yoke_private.live_turns t
 where t.crashes > 0;
 
@@ -3740,7 +3745,7 @@ comment on view yoke.suspects is 'The turns whose worker has died, and that have
 comment on column yoke.suspects.worker_id is 'The worker that is running the turn now, if any.';
 comment on column yoke.suspects.charges is 'The deaths that it is blamed for. At three it fails.';
 comment on column yoke.suspects.is_apart is
-  'It starts with no other suspect beside it, and is charged if its worker dies while that is so.';
+  'It runs apart from other suspects, and is charged if its worker dies with no other there.';
 call yoke_private.allow('app', 'yoke.suspects');
 --! EndIncluded workers/suspects.sql
 --! Included workers/turns_recover.sql
