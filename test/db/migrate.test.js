@@ -139,7 +139,8 @@ t.test("the app's running Graphile workers carry on through an install", async (
   const listening = once(events, "pool:listen:success");
   const ran = [];
   const taskList = { app_task: (payload) => ran.push(payload) };
-  const runner = await runGraphileWorker({ connectionString: db.url, taskList, events, logger, noHandleSignals: true });
+  // A pool of the runner's own would still be closing, with no handler for errors, when the database is dropped.
+  const runner = await runGraphileWorker({ pgPool: db.pool, taskList, events, logger, noHandleSignals: true });
   t.teardown(() => runner.stop());
   await listening;
 

@@ -2,7 +2,7 @@ import { ModelError } from "../../../dist/index.js";
 import { scriptedModel } from "../../../dist/testing/index.js";
 import { until } from "../../support/until.js";
 
-export default async function (t, { noneRun, world, code, sql, psql, forum: openForum }) {
+export default async function (t, { world, code, sql, psql, forum: openForum }) {
   const model = scriptedModel([new ModelError("permanent", "no credit"), "Here now"]);
   const worker = await world.worker({ agents: { support: { model } } }, { metricsPort: 0 });
   const forum = await openForum();
@@ -27,5 +27,4 @@ export default async function (t, { noneRun, world, code, sql, psql, forum: open
   await worker.stop();
   t.match(await sql("set_aside_discard(", { 42: id }), `acme|${id}|ingestion|`);
   t.equal(await psql("select id from yoke.set_aside"), "");
-  noneRun("text", "is the output of a full chaos run, which takes minutes");
 }
