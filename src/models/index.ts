@@ -7,6 +7,7 @@ import type { Environment } from "../core/settings.js";
 import { demoModel } from "./demo.js";
 import { type Exchange, type ModelName, sdkExchange } from "./exchange.js";
 import { type Provider, providers } from "./providers.js";
+import { refuseRoundedCalls } from "./rounded-calls.js";
 import { proxiesIn } from "./wire/proxies.js";
 
 /** Base URLs come from `env` alone. All agents on one model and key share it, and what its quirks learn. */
@@ -39,7 +40,8 @@ function sdkModel(model: LanguageModelV3): Model {
   proxiesIn(process.env);
   // A provider names its protocol after a dot, as in "anthropic.messages".
   const name = `${model.provider.split(".")[0]}:${model.modelId}`;
-  const connect = async () => (await import("./wire/dispatcher.js")).throughGlobalFetch(sdkExchange(model));
+  const exchange = refuseRoundedCalls(sdkExchange(model), model);
+  const connect = async () => (await import("./wire/dispatcher.js")).throughGlobalFetch(exchange);
   return { name, identity: name, isProvider: true, call: onFirstCall(model, connect) };
 }
 

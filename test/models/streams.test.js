@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import t from "tap";
 import { stringifyJson } from "../../dist/core/json.js";
 import { neverAborts } from "../agents/transcript.js";
@@ -221,4 +222,23 @@ t.test("a long number in Gemini's call keeps its digits", async (t) => {
   transcript.post("Close it");
   const { parts } = await transcript.advance(agent);
   t.equal(stringifyJson(parts[0].input), args);
+});
+
+t.test("a call that the app's own Gemini package may have rounded does not run", async (t) => {
+  const { answers, agentWith, transcript, env } = await setUp(t, "google");
+  const google = createGoogleGenerativeAI({
+    apiKey: env.GOOGLE_GENERATIVE_AI_API_KEY,
+    baseURL: new URL("/v1beta", env.GOOGLE_GENERATIVE_AI_BASE_URL).href,
+  });
+  const agent = agentWith({ model: google("gemini-2.5-flash") });
+  const callWith = (id) => {
+    const content = `{"role":"model","parts":[{"functionCall":{"name":"weather","args":{"id":${id}}}}]}`;
+    answers.push((response) => response.end(`data: {"candidates":[{"content":${content},"finishReason":"STOP"}]}\n\n`));
+    return transcript.advance(agent);
+  };
+  transcript.post("Close it");
+  for (const id of ["9007199254740993", "0.1234567890123456789"]) {
+    await t.rejects(callWith(id), { kind: "permanent", message: /rounded a long number/ });
+  }
+  t.strictSame((await callWith("9007199254740991")).parts[0].input, { id: 9007199254740991 });
 });
