@@ -6,3 +6,4 @@ $$;
 comment on function yoke.agent_pause is
   'Hands a forum to people: the agent''s turn is cancelled, and it reads along in silence until agent_resume.';
 call yoke_private.allow('app', 'yoke.agent_pause');
+call yoke_private.pin_plans('yoke.agent_pause');

@@ -5,3 +5,4 @@ $$;
 
 comment on function yoke.agent_resume is 'Lets a paused agent answer again. What was posted meanwhile stays context.';
 call yoke_private.allow('app', 'yoke.agent_resume');
+call yoke_private.pin_plans('yoke.agent_resume');

@@ -15,3 +15,4 @@ end $$;
 comment on function yoke.blob_get is
   'Looks a blob up. A member finds only its own uploads, and those used in a conversation that it is in.';
 call yoke_private.allow('member', 'yoke.blob_get');
+call yoke_private.pin_plans('yoke.blob_get');

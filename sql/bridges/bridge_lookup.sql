@@ -17,3 +17,4 @@ end $$;
 comment on function yoke.bridge_lookup is
   'The forum and the message that a chat platform''s thread and message ids stand for; null for one that is unknown.';
 call yoke_private.allow('app', 'yoke.bridge_lookup');
+call yoke_private.pin_plans('yoke.bridge_lookup');

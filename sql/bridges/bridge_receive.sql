@@ -40,3 +40,4 @@ comment on function yoke.bridge_receive is
   'Takes a chat platform''s message, edit, deletion or reaction into the forum of its thread. '
   'Events may repeat, and may come out of order.';
 call yoke_private.allow('app', 'yoke.bridge_receive');
+call yoke_private.pin_plans('yoke.bridge_receive');

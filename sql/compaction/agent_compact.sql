@@ -19,3 +19,4 @@ comment on function yoke.agent_compact is
   'Asks a worker to replace the agent''s monologue with a summary and the recent turns. '
   'agent.monologue.compacted follows, unless there is nothing to summarise.';
 call yoke_private.allow('app', 'yoke.agent_compact');
+call yoke_private.pin_plans('yoke.agent_compact');

@@ -15,3 +15,5 @@ language sql stable as $$
   where e.generation >= (select max(intact.generation) from earlier intact where not intact.summary_erased)
   order by e.generation
 $$;
+
+call yoke_private.pin_plans('yoke_private.monologues_behind_summary');

@@ -20,3 +20,4 @@ end $$;
 comment on function yoke.conversation_update_actor is
   'Replaces the metadata of an actor that is not an agent. Models see a new name on later messages only.';
 call yoke_private.allow('app', 'yoke.conversation_update_actor');
+call yoke_private.pin_plans('yoke.conversation_update_actor');

@@ -27,3 +27,4 @@ comment on function yoke.delivery_retry is
   'Queues a failed delivery again, behind its conversation''s others and from the piece where it stopped. '
   'A pending one is tried now instead of at its retry_at.';
 call yoke_private.allow('app', 'yoke.delivery_retry');
+call yoke_private.pin_plans('yoke.delivery_retry');

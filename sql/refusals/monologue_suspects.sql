@@ -18,3 +18,5 @@ language sql stable as $$
     and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
     and m.trace -> 'refused' is null and m.trace ->> 'note' is distinct from 'failure'
 $$;
+
+call yoke_private.pin_plans('yoke_private.monologue_suspects');

@@ -17,3 +17,4 @@ comment on function yoke.set_aside_discard is
   'Gives up a row of yoke.set_aside, so that the rows behind it move on. '
   'The message stays where it is, and the stream records the loss.';
 call yoke_private.allow('app', 'yoke.set_aside_discard');
+call yoke_private.pin_plans('yoke.set_aside_discard');

@@ -9,3 +9,4 @@ end $$;
 
 comment on function yoke.set_aside_retry is 'Tries a row of yoke.set_aside again now, instead of at its retry_at.';
 call yoke_private.allow('app', 'yoke.set_aside_retry');
+call yoke_private.pin_plans('yoke.set_aside_retry');

@@ -12,3 +12,4 @@ end $$;
 
 comment on function yoke.agent_list_schedules is 'A page of a forum''s timers, oldest first.';
 call yoke_private.allow('app', 'yoke.agent_list_schedules');
+call yoke_private.pin_plans('yoke.agent_list_schedules');

@@ -15,3 +15,4 @@ end $$;
 comment on function yoke.agent_unschedule is
   'Removes a timer of yoke.schedules, and returns it. A firing that has happened keeps its turn.';
 call yoke_private.allow('app', 'yoke.agent_unschedule');
+call yoke_private.pin_plans('yoke.agent_unschedule');

@@ -32,3 +32,5 @@ begin
     from unnest(v_calls) c, lateral (select v_parts -> c.tool_call_id) p (part)
   );
 end $$;
+
+call yoke_private.pin_plans('yoke_private.calls_running');

@@ -21,6 +21,7 @@
 --!include tools/calls_running.sql
 --!include tools/check_handler.sql
 --!include tools/lock_call.sql
+--!include tools/running_call.sql
 --!include tools/sql_tool_finish.sql
 --!include tools/sql_tool_run.sql
 --!include tools/decider.sql

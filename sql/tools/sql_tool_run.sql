@@ -3,13 +3,12 @@
 create or replace function yoke_private.sql_tool_run(p_call_id uuid, p_fence integer) returns void
 language plpgsql as $$
 declare
-  v_call yoke.tool_calls;
+  v_call yoke.tool_calls := yoke_private.running_call(p_call_id);
   v_output jsonb;
   -- For tool_attach. What an earlier tool left in the session must not count.
   v_settings text := set_config('yoke.running_call', p_call_id::text, true) || set_config('yoke.attachments', '', true);
 begin
-  select * into v_call from yoke.tool_calls c where c.id = p_call_id and c.status = 'running';
-  if not found then
+  if v_call.id is null then
     return;
   end if;
   execute format('select to_jsonb(%s($1, $2))', yoke_private.check_handler((

@@ -11,3 +11,4 @@ comment on function yoke.tool_approve is
   'Lets a call in yoke.approvals run, with exactly the input shown there, and records who decided and why. '
   'The app must give decided_by. A member decides only a call that asks it, and is recorded by its actor''s id.';
 call yoke_private.allow('member', 'yoke.tool_approve');
+call yoke_private.pin_plans('yoke.tool_approve');

@@ -11,3 +11,4 @@ comment on function yoke.tool_deny is
   'Refuses a call in yoke.approvals, and records who decided. The model is given the reason. '
   'The app must give decided_by. A member decides only a call that asks it, and is recorded by its actor''s id.';
 call yoke_private.allow('member', 'yoke.tool_deny');
+call yoke_private.pin_plans('yoke.tool_deny');

@@ -27,6 +27,7 @@
 --!include turns/apply_release.sql
 --!include turns/chore_request.sql
 --!include turns/chore_finish.sql
+--!include turns/awaits_witnesses.sql
 --!include turns/suspects_pick.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql

@@ -1,6 +1,7 @@
 -- The turns that have met several deaths and may now start on this worker, with their monologues locked. They go in
 -- order: the tenant with fewest first, and then those that allow most company. A turn that has met one death is claimed
--- like any other, and comes first. apart_tenant is the tenant, if any, whose turn the worker then runs apart.
+-- like any other, and comes first in its tenant.
+-- apart_tenant is the tenant, if any, whose turn the worker then runs apart.
 create or replace function yoke_private.suspects_pick(
   p_worker_id uuid, p_profile text, p_max integer, p_only_tenant text, out picked uuid[], out apart_tenant text
 )
@@ -10,6 +11,7 @@ declare
   v_running integer;
   v_company integer;
   v_spread text[];
+  v_taking_over text[] := '{}';
   v_turn record;
 begin
   picked := '{}';
@@ -25,23 +27,26 @@ begin
   );
 
   for v_turn in
-    select t.id, t.tenant_id, t.monologue_id, t.crashes, t.company from yoke_private.live_turns t
+    select t.id, t.tenant_id, t.monologue_id, t.crashes, t.company, wait.is_patient
+    from yoke_private.live_turns t,
+      -- One that has died apart waits for a try that can prove its guilt, but other tenants' turns may never let it.
+      lateral (select t.company = 0 and t.run_at > v_now - t.crashes * interval '5 seconds' as is_patient) wait
     where t.crashes > 0 and t.worker_id is null and t.status <> 'waiting' and t.run_at <= v_now
       and t.tenant_id = coalesce(p_only_tenant, t.tenant_id) and yoke_private.is_open_to(t.id, t.fence, p_profile)
       and (t.crashes = 1 or t.tenant_id <> all (v_spread))
-      -- A charge stands only once the other turns that were there have got through.
-      and (t.charged_for is null or not exists (
-        select from yoke_private.live_turns w
-        where w.crashes > 0 and w.witnessed = t.charged_for and w.status <> 'waiting' and w.run_at <= v_now
-      ))
+      and not (wait.is_patient and yoke_private.awaits_witnesses(t.charged_for))
     order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
   loop
     exit when cardinality(picked) = p_max or v_company <= 1;
+    continue when v_turn.tenant_id = any (v_taking_over);
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;
     continue when not found;
-    exit when v_turn.crashes = 1;
-    -- Until it has died apart, it does not wait for other tenants' takeovers, of which there may be no end.
-    exit when cardinality(picked) + case when v_turn.company <> 1 then v_running else (
+    if v_turn.crashes = 1 then
+      v_taking_over := v_taking_over || v_turn.tenant_id;
+      continue;
+    end if;
+    -- The others do not wait for other tenants' takeovers, of which there may be no end.
+    exit when cardinality(picked) + case when v_turn.is_patient then v_running + cardinality(v_taking_over) else (
       select count(*) from yoke_private.live_turns t
       where t.crashes > 0 and t.worker_id = p_worker_id and (t.crashes > 1 or t.tenant_id = v_turn.tenant_id)
     ) end >= greatest(least(v_company, v_turn.company), 1);

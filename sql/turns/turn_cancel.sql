@@ -17,3 +17,4 @@ comment on function yoke.turn_cancel is
   'Stops a turn: its model call and tools are aborted, and nothing more of it is forwarded. '
   'A turn that has ended is returned as it is.';
 call yoke_private.allow('app', 'yoke.turn_cancel');
+call yoke_private.pin_plans('yoke.turn_cancel');

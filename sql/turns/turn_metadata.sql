@@ -6,3 +6,5 @@ language sql stable as $$
   select (select c.metadata from yoke.conversations c where c.id = p_conversation_id),
     (select a.metadata from yoke.actors a where a.id = p_requester_id)
 $$;
+
+call yoke_private.pin_plans('yoke_private.turn_metadata');

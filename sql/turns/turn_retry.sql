@@ -46,3 +46,4 @@ comment on function yoke.turn_retry is
   'Queues a failed or cancelled turn again. '
   'It carries on after its stored steps, with a fresh step limit, and repeats no tool call by itself.';
 call yoke_private.allow('app', 'yoke.turn_retry');
+call yoke_private.pin_plans('yoke.turn_retry');

@@ -1,6 +1,7 @@
 // The test plays the workers, whose turns go on until it ends them.
 import { randomUUID } from "node:crypto";
 import t from "tap";
+import { advanceClock } from "../support/clock.js";
 import { createWorld, text } from "../support/world.js";
 
 t.setTimeout(120_000);
@@ -78,17 +79,54 @@ t.test("a turn that runs apart delays no other tenant's takeover, and is not cha
   ]);
 });
 
-t.test("a turn starts apart beside another tenant's takeover, but not once it has died there", async (t) => {
+t.test(
+  "a turn starts apart beside another tenant's takeover, but waits for a while once it has died there",
+  async (t) => {
+    const { db, startWorker, addSuspects } = await createFleet(t);
+    const worker = await startWorker();
+    await addSuspects("noisy", 1, 1);
+    await worker.claim();
+    await addSuspects("quiet", 1, 2);
+    t.same(await worker.claim(), ["quiet"]);
+    await worker.die();
+    const successor = await startWorker();
+    await addSuspects("third", 1, 1);
+    t.same(await successor.claim(), ["third"]);
+    await db.query("select yoke.turn_cancel(tenant_id, turn_id) from yoke.suspects where tenant_id = $1", ["noisy"]);
+    t.same(await successor.claim(), []);
+    await advanceClock(db, "16 seconds");
+    t.same(await successor.claim(), ["quiet"]);
+  },
+);
+
+t.test("a group starts beside another tenant's takeovers, running or queued", async (t) => {
   const { db, startWorker, addSuspects } = await createFleet(t);
   const worker = await startWorker();
-  await addSuspects("noisy", 1, 1);
+  await addSuspects("noisy", 250, 1);
   await worker.claim();
+  await addSuspects("quiet", 3, 2);
+  await db.query("update yoke_private.live_turns set company = 2 where tenant_id = 'quiet'");
+  t.same(
+    (await worker.claim()).filter((tenantId) => tenantId === "quiet"),
+    ["quiet", "quiet"],
+  );
+});
+
+t.test("a turn whose charge is in doubt does not wait for ever, and gets no second one meanwhile", async (t) => {
+  const { db, startWorker, addSuspects } = await createFleet(t);
+  const charges = async () => (await db.one("select charges from yoke.suspects where tenant_id = 'quiet'")).charges;
   await addSuspects("quiet", 1, 2);
-  t.same(await worker.claim(), ["quiet"]);
-  await worker.die();
-  const successor = await startWorker();
-  await addSuspects("third", 1, 1);
-  t.same(await successor.claim(), ["third"]);
-  await db.query("select yoke.turn_cancel(tenant_id, turn_id) from yoke.suspects where tenant_id = $1", ["noisy"]);
-  t.same(await successor.claim(), []);
+  const first = await startWorker();
+  await addSuspects("noisy", 1, 0);
+  t.same(await first.claim(), ["quiet", "noisy"]);
+  await first.die();
+  t.equal(await charges(), 1);
+  t.same(await (await startWorker()).claim(), ["noisy"]);
+
+  const next = await startWorker();
+  t.same(await next.claim(), []);
+  await advanceClock(db, "16 seconds");
+  t.same(await next.claim(), ["quiet"]);
+  await next.die();
+  t.equal(await charges(), 1);
 });

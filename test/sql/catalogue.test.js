@@ -56,6 +56,16 @@ t.test("a lookup by id alone uses an index", async (t) => {
   }
 });
 
+t.test("no function that writes while an app runs keeps a plan that was made for empty tables", async (t) => {
+  const setsUp = /^(access|hook|key|limit|stream)_|^(tool_define|tool_drop|blob_announce_storage)$/;
+  const unpinned = await column(`select proname from pg_proc
+    where pronamespace = 'yoke'::regnamespace and provolatile = 'v' and 'enable_seqscan=off' <> all (proconfig)`);
+  t.same(
+    unpinned.filter((name) => !setsUp.test(name)),
+    [],
+  );
+});
+
 t.test("every public function, table and view has a comment", async (t) => {
   const without = await column(`
     select proname from pg_proc where pronamespace = 'yoke'::regnamespace and obj_description(oid, 'pg_proc') is null
