@@ -1,3 +1,5 @@
+import { secret } from "./agents.js";
+
 const forumMessages = "chaos.forums f join yoke.messages m on m.conversation_id = f.id";
 const forumEvents = "chaos.forums f join yoke.stream s on s.conversation_id = f.id";
 const webhookEvents = `select s.id from ${forumEvents} where f.tenant_id = 'tenant0' and s.type = 'conversation.message.posted'`;
@@ -15,12 +17,17 @@ export const checks = {
       where not exists (select from yoke.messages m where m.id = p.message_id)`,
     "a post was not copied to the monologue": `select message_id from chaos.kept_posts
       except select source_message_id from chaos.originals`,
-    "a post has no answer":
-      "select forum, number from chaos.kept_posts except select forum, post_number from chaos.answers",
+    "a post has no answer": `select forum, number from chaos.kept_posts
+      except select forum, post_number from chaos.answers except table chaos.discarded`,
     "a post has no tool call":
       "select forum || '/' || number from chaos.kept_posts except select post from chaos.calls",
-    "a turn did not end well":
-      "select from yoke.turns where status in ('failed', 'cancelled') and tenant_id <> 'hostile'",
+    "a turn did not end well": `select id, status from yoke.turns
+      where status in ('failed', 'cancelled') and tenant_id <> 'hostile'
+      except select turn_id, 'cancelled' from chaos.decisions where is_discard`,
+    "a sub-agent did not do its task": `select post from chaos.calls where name = 'ask_helper'
+      except select post from chaos.calls where in_child`,
+    "a sub-agent's answer is not its call's result": `select from chaos.calls
+      where name = 'ask_helper' and output is distinct from 'Answered ' || post || '${secret}'`,
     "a call has no result": "select from chaos.calls where results = 0",
     "a call is not in the ledger": `select from chaos.calls
       where name in ('book', 'refund', 'bill') and approval is distinct from 'denied' and entries = 0`,
@@ -36,7 +43,10 @@ export const checks = {
     "a post was copied twice": `select from chaos.originals where source_message_id is not null
       group by source_message_id having count(*) > 1`,
     "a post was answered twice": "select from chaos.answers group by post_forum, post_number having count(*) > 1",
-    "a post has two tool calls": "select from chaos.calls group by post having count(*) > 1",
+    "a post has two tool calls": "select from chaos.calls group by post, in_child having count(*) > 1",
+    "a child has no call of its own": `select (c.metadata ->> 'callId')::uuid
+      from yoke.child_conversations join yoke.conversations c using (id) except all select id from chaos.calls`,
+    "a held reply was decided twice": "select from chaos.decisions group by reply_id having count(*) > 1",
     "a call has two results": "select from chaos.calls where results > 1",
     "the ledger has an entry too many": `select call_id from chaos.ledger
       except all select id from chaos.calls where approval is distinct from 'denied'`,
@@ -80,6 +90,12 @@ export const checks = {
   leaked: {
     "a forum shows something private": `select from ${forumMessages}
       where m.body::text like '%private%' or m.body @? '$.parts[*] ? (@.type != "text")'`,
+    "a bridge got something private": `select from chaos.slack where text like '%private%'
+      union all select from chaos.webhooks where data::text like '%private%'`,
+    "a reviewed agent had a draft": "table chaos.drafts",
+    "a discarded reply was sent": "table chaos.discarded intersect select forum, post_number from chaos.answers",
+    "a held call began before its release": `select from yoke_private.reviews r join chaos.calls c using (message_id)
+      where r.verdict = 'hold' and (c.created_at >= r.decided_at) is not true`,
     "a message is in the wrong forum or tenant": `select from chaos.forums f
       join (select id, id from chaos.forums union all select id, conversation_id from yoke.monologues) c (id, forum_id) on c.forum_id = f.id
       join yoke.messages m on m.conversation_id = c.id, regexp_matches(m.body::text, '(\\d+)/\\d+', 'g') post (key)
@@ -131,12 +147,15 @@ export async function tally(query) {
     (select count(*) from yoke.approvals)::integer as approvals,
     (select count(*) from yoke.monologues where state = 'compacted' and tenant_id <> 'hostile')::integer
       as compactions,
+    (select count(*) from chaos.decisions)::integer as "held replies",
+    (select count(*) from yoke.child_conversations)::integer as "sub-agents",
+    (select count(*) from yoke.tool_calls where name like 'shop%')::integer as "MCP calls",
     (select count(*) from chaos.pulled)::integer as "events pulled",
     (select count(distinct id) from chaos.webhooks)::integer as "webhook events",
     (select count(*) from chaos.slack)::integer as "Slack replies"`);
   const [repeats] = await query(`select
-    (select count(*) from yoke.tool_calls where name = 'charge' and is_error)::integer as "unknown outcomes",
-    (select count(*) from yoke.tool_calls where name = 'lookup' and attempts > 1)::integer as "idempotent reruns",
+    (select count(*) from yoke.tool_calls where name like '%charge' and is_error)::integer as "unknown outcomes",
+    (select count(*) from yoke.tool_calls where name like '%lookup' and attempts > 1)::integer as "idempotent reruns",
     (select count(*) - count(distinct id) from chaos.webhooks)::integer as "webhook repeats",
     (select count(*) from yoke.deliveries where bridge = 'slack' and attempts > 1)::integer as "Slack retries",
     (select count(*) from yoke.stream where type = 'agent.turn.delayed')::integer as "delayed turns",
@@ -151,5 +170,6 @@ export async function tally(query) {
   const hostileTurns = await query(
     "select status, count(*)::integer from yoke.turns where tenant_id = 'hostile' group by 1 order by 1",
   );
-  return { totals, repeats, excused, hostileTurns };
+  const waits = await query("select kind, count(*)::integer from chaos.waits group by 1 order by 1");
+  return { totals, repeats, excused, hostileTurns, waits };
 }

@@ -1,4 +1,5 @@
 // What an app does beside posting. Each job is one pass, which the run repeats.
+import { secret } from "./agents.js";
 
 /**
  * Settles calls in one transaction, since a commit for each would not keep up. It may find that its own lost attempt
@@ -37,6 +38,25 @@ async function decide(office) {
   );
 }
 
+/** Releases held calls, and edits the secret out of held text. Some replies it discards, and writes them down. */
+async function moderate({ query }) {
+  await query(
+    `insert into chaos.decisions
+     select h.id, h.turn_id, h.text, is_discarded, case
+       when is_discarded then (select status from yoke.reply_discard(h.tenant_id, h.id, 'chaos'))
+       else (select status from yoke.reply_release(h.tenant_id, h.id, 'chaos', nullif(replace(h.text, $1, ''), '')))
+     end
+     from (select * from yoke.held_replies limit 10) h, lateral (select h.text ~ '[37] with' as is_discarded) choice`,
+    [secret],
+  );
+}
+
+/** Asks for the reviewed agents' drafts, as a viewer's server would, and keeps any that a worker stores. */
+async function view({ query }) {
+  await query(`select yoke_private.forums_watch(array(select id from chaos.forums where agent = 'reviewed'));
+    insert into chaos.drafts select text from yoke_private.draft_chunks where tenant_id <> 'hostile'`);
+}
+
 /** A SQL subscriber, which now and then rolls back what it pulled. */
 async function subscribe({ query, random }) {
   const pull = `insert into chaos.pulled (id, conversation_id, seq)
@@ -44,4 +64,4 @@ async function subscribe({ query, random }) {
   await query(random.chance(0.1) ? `begin; ${pull}; rollback` : pull);
 }
 
-export const backOffice = [bill, decide, subscribe];
+export const backOffice = [bill, decide, moderate, view, subscribe];

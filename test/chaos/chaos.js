@@ -128,7 +128,7 @@ async function finishWork(query) {
 /** Runs the whole thing on a cluster of its own, which lasts until the teardown of `scope`. */
 export async function runChaos(scope, { seed, size, fencing = true, onProgress }) {
   const evidence = {
-    ...{ posts: [], effects: [], logs: [], exits: [], statuses: [] },
+    ...{ posts: [], effects: [], logs: [], exits: [], statuses: [], waits: [] },
     ...{ lost_events: [], lost_calls: [], lost_starts: [], lost_sends: [] },
   };
   const database = new Database(scope, { hasOwnDisk: size.faults.disk > 0, evidence });
@@ -150,12 +150,12 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
 
   const outside = await startOutside(scope, seeded(seed, "outside"));
   const provider = openProvider(scope);
-  const env = { BRIDGES: JSON.stringify(outside.bridges), ...provider.env };
+  const env = { OUTSIDE: JSON.stringify(outside.options), ...provider.env };
   const slots = await startFleet(scope, { database, query, workers: 3, env, evidence });
   const people = new People({ yoke, pool, query, retry, seed, evidence, outside });
   for (let number = 0; number < size.forums; number++) await people.openForum(number);
   const random = seeded(seed, "faults");
-  const faults = new Faults({ slots, database, provider, query, random });
+  const faults = new Faults({ slots, database, provider, query, random, evidence });
   const server = size.hostile && (await startServer(scope, { database, env, evidence }));
   const hostile =
     server && (await startHostile(scope, { databaseUrl: database.url, serverUrl: server.url, seed, ...size.hostile }));
@@ -180,7 +180,7 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
   const seconds = (Date.now() - startedAt) / 1000;
   await Promise.all(slots.map((slot) => slot.kill()));
 
-  for (const [table, rows] of Object.entries({ ...evidence, faults: faults.done, ...(await outside.evidence()) })) {
+  for (const [table, rows] of [evidence, { faults: faults.done }, await outside.evidence()].flatMap(Object.entries)) {
     await query(`insert into chaos.${table} select * from json_populate_recordset(null::chaos.${table}, $1)`, [
       JSON.stringify(rows),
     ]);

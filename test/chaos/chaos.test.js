@@ -18,6 +18,17 @@ const damage = {
   "a post has no answer": say("Hello", answers),
   "a post has no tool call": "delete from yoke_private.tool_calls",
   "a turn did not end well": "update yoke_private.ended_turns set status = 'failed'",
+  "a sub-agent did not do its task": "delete from yoke_private.tool_calls where name <> 'ask_helper'",
+  "a sub-agent's answer is not its call's result": `update yoke.messages
+    set body = jsonb_set(body, '{parts,0,output}', '"Answered 1/1"') where body #>> '{parts,0,type}' = 'tool_result'`,
+  "a child has no call of its own": `update yoke.conversations set metadata = (
+    select c.metadata from yoke.child_conversations join yoke.conversations c using (id) limit 1
+  )`,
+  "a held reply was decided twice": repeat("decisions"),
+  "a bridge got something private": "update chaos.slack set text = 'a private card'",
+  "a reviewed agent had a draft": "insert into chaos.drafts values ('Answered')",
+  "a discarded reply was sent": "update chaos.decisions set is_discard = true, text = 'Answered 1/1'",
+  "a held call began before its release": "update yoke_private.reviews set decided_at = now()",
   "a call has no result": "delete from yoke.messages where body #>> '{parts,0,type}' = 'tool_result'",
   "a call is not in the ledger": "delete from chaos.ledger",
   "a tool that had to run did not": "delete from chaos.effects",

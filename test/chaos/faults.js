@@ -19,8 +19,8 @@ export class Faults {
   #outage;
   #outages = 0;
 
-  constructor({ slots, database, provider, query, random }) {
-    Object.assign(this, { slots, database, provider, query, random });
+  constructor({ slots, database, provider, query, random, evidence }) {
+    Object.assign(this, { slots, database, provider, query, random, evidence });
   }
 
   /** Resolves when the next fault may begin, with a promise of this one's end. */
@@ -62,6 +62,7 @@ export class Faults {
     if (kind === "kill") {
       timed = Promise.all([this.#takeover(kind, workerId), slot.kill()]).then(([takeover]) => takeover);
       await slot.kill();
+      this.evidence.waits.push(...(await this.query("select kind from chaos.waits_of($1) kind", [workerId])));
       await slot.start();
     } else if (kind === "reset") {
       proxy.reset();

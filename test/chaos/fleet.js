@@ -78,8 +78,13 @@ class Slot {
     });
     this.#child = child;
     this.#closed = once(child, "close");
-    const { effects, logs, exits } = this.evidence;
-    createInterface(child.stdout).on("line", (line) => effects.push({ call_id: line }));
+    const { effects, logs, exits, waits } = this.evidence;
+    let openHooks = 0;
+    createInterface(child.stdout).on("line", (line) => {
+      const [kind, value] = line.split(" ");
+      if (kind === "hook") openHooks += Number(value);
+      else effects.push({ call_id: value });
+    });
     return new Promise((resolve) => {
       let workerId;
       createInterface(child.stderr).on("line", (line) => {
@@ -91,6 +96,7 @@ class Slot {
       });
       child.on("close", (code, signal) => {
         if (workerId && !child.killed) exits.push({ reason: signal ?? `exit code ${code}` });
+        if (openHooks > 0) waits.push({ kind: "hook" });
         resolve(undefined);
       });
     });

@@ -1,7 +1,8 @@
 import { text } from "../support/world.js";
+import { toolsOf } from "./agents.js";
 import { seeded } from "./random.js";
 
-const tools = ["book", "refund", "bill", "charge", "lookup"];
+const agentNames = ["plain", "plain", "connected", "reviewed", "plain"];
 
 /** The people of the run: one in each forum, spread over three tenants. */
 export class People {
@@ -18,18 +19,28 @@ export class People {
     const tenantId = `tenant${number % 3}`;
     const { conversations, agents } = this.yoke.tenant(tenantId);
     const inSlack = number % 18 === 0;
-    const id = inSlack ? await this.#openThread(tenantId, number) : (await conversations.create()).id;
+    const name = agentNames[number % agentNames.length];
+    const id = inSlack ? await this.#openThread(tenantId, number, name) : (await conversations.create()).id;
     const stint = await conversations.addParticipant(id, (await conversations.createActor()).id);
-    const agent = await agents.create("agent");
+    const agent = await agents.create(name);
     await conversations.addParticipant(id, agent.id);
-    await this.query("insert into chaos.forums values ($1, $2, $3, $4)", [number, id, tenantId, inSlack]);
+    await this.query("insert into chaos.forums values ($1, $2, $3, $4, $5)", [number, id, tenantId, inSlack, name]);
     const random = seeded(this.seed, `forum ${number}`);
     const posts = inSlack ? 1 : 0;
-    this.#forums.set(id, { id, number, tenantId, authorParticipantId: stint.id, agent, random, posts });
+    this.#forums.set(id, {
+      id,
+      number,
+      tenantId,
+      authorParticipantId: stint.id,
+      agent,
+      random,
+      posts,
+      tools: toolsOf[name],
+    });
   }
 
   /** The message that opens a thread is its forum's first post. */
-  async #openThread(tenantId, forum) {
+  async #openThread(tenantId, forum, agent) {
     const thread = await this.outside.openThread(forum);
     const event = {
       kind: "message",
@@ -37,8 +48,8 @@ export class People {
       at: 1,
       thread,
       user: "ada",
-      agent: "agent",
-      ...text(`${forum}/1 book`),
+      agent,
+      ...text(`${forum}/1 ${toolsOf[agent][0]}`),
     };
     await this.query("select yoke.bridge_receive($1, 'slack', $2)", [tenantId, event]);
     const [opened] = await this.query("select * from yoke.bridge_lookup($1, 'slack', $2, $2)", [tenantId, thread]);
@@ -75,7 +86,7 @@ export class People {
 
   /** Repeats a post whose answer was lost, as an app should: with the same clientMsgId. */
   async #post(forum) {
-    const { id, tenantId, authorParticipantId } = forum;
+    const { id, tenantId, authorParticipantId, tools } = forum;
     const number = ++forum.posts;
     const body = text(`${forum.number}/${number} ${forum.random.pick(tools)}`, { clientMsgId: String(number) });
     const { conversations } = this.yoke.tenant(tenantId);

@@ -28,7 +28,8 @@ function recoveryRow(name, faults) {
   return [name, faults.length, times.length, at(0.5), at(0.95), at(1)];
 }
 
-export function report({ seed, seconds, totals, repeats, excused, hostileTurns, statuses, faults, findings }) {
+export function report(result) {
+  const { seed, seconds, totals, repeats, excused, hostileTurns, waits, statuses, faults, findings } = result;
   const rows = Object.entries(faultNames).flatMap(([kind, name]) => {
     const ofKind = faults.filter((fault) => fault.kind === kind);
     return [
@@ -47,6 +48,7 @@ export function report({ seed, seconds, totals, repeats, excused, hostileTurns, 
   return [
     `Seed ${seed}, ${Math.round(seconds)} s: ${list(totals)}`,
     `Caused by the faults: ${list(repeats)}`,
+    `Kills that met a wait: ${waits.map(({ kind, count }) => `${kind} ${count}`).join(", ") || "none"}`,
     `Lost with an old primary: ${list(excused)}`,
     ...(statuses.length > 0
       ? [`The hostile tenant's answers: ${byStatus(statuses)}. Its turns: ${byStatus(hostileTurns)}`]

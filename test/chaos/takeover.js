@@ -19,6 +19,10 @@ const progress = `select
     select concat_ws(' ', pid, 'beat', to_char(now() - seen_at, 'FMSS.FF1'), 's ago, runs', running_turns, (
       select 'with one apart for ' || min(s.tenant_id) from yoke.suspects s where s.worker_id = w.id and s.is_apart
     )) from yoke.workers w where id <> $1
+  ) || array(
+    select concat_ws(' ', substring(query from '\\.((?!check_epoch)\\w+)\\('), state, wait_event,
+      'for', to_char(now() - xact_start, 'FMSS.FF1'), 's')
+    from pg_stat_activity where xact_start < now() - interval '0.5 s' and backend_type = 'client backend'
   ) as others`;
 
 /**
