@@ -91,8 +91,8 @@ t.test(
     await worker.die();
     const successor = await startWorker();
     await addSuspects("third", 1, 1);
-    t.same(await successor.claim(), ["third"]);
     await db.query("select yoke.turn_cancel(tenant_id, turn_id) from yoke.suspects where tenant_id = $1", ["noisy"]);
+    t.same(await successor.claim(), ["third"]);
     t.same(await successor.claim(), []);
     await advanceClock(db, "16 seconds");
     t.same(await successor.claim(), ["quiet"]);
