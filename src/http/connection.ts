@@ -33,7 +33,7 @@ export function watchConnection(
     outgoing.once("close", () => open.delete(resolve) && resolve());
   });
   closings.set(outgoing, closed);
-  outgoing.once("finish", () => incoming.complete || discardRest(incoming, intake, stalledMs));
+  outgoing.prependOnceListener("finish", () => incoming.complete || discardRest(incoming, intake, stalledMs));
   outgoing.setTimeout(stalledMs, () => {
     const isPeersMove = outgoing.writableLength > 0 || (!incoming.complete && incoming.readableLength === 0);
     // A reset, because a plain close would leave the unsent bytes with the kernel.
@@ -54,6 +54,8 @@ function discardRest(incoming: IncomingMessage, intake: Intake, patienceMs: numb
     incoming.pause();
     void intake.read(refused, length).then(() => incoming.resume());
   });
+  // Unless reading has begun by now, Node throws the rest away itself, as fast as it comes.
+  incoming.read();
   incoming.resume();
 }
 
