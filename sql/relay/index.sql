@@ -23,6 +23,7 @@
 --!include relay/outbox_of.sql
 --!include relay/outbox_ready.sql
 --!include relay/outbox_share.sql
+--!include relay/outbox_behind.sql
 --!include relay/outbox_tenants.sql
 --!include relay/outbox_withhold.sql
 --!include relay/set_aside_discard.sql

@@ -20,6 +20,9 @@ export function outboxStage(stage: OutboxStage, dependencies: RelayDependencies)
   const { db, log, settings, onlyTenantId, giveWay, onCopied, wake } = dependencies;
   const drainBatch = outboxDrainer(db, stage, settings, onlyTenantId);
   let isAwaiting = false;
+  /** The tenants whose backlogs give way to others, in the order of their next batches. */
+  const behind = new Set<string>();
+  let isCatchingUp = false;
 
   async function drain(options?: DrainOptions): Promise<Drained> {
     const drained = await drainBatch(options).catch((error: unknown) => {
@@ -42,19 +45,35 @@ export function outboxStage(stage: OutboxStage, dependencies: RelayDependencies)
     if (drained?.copied && drained.leftOver) wake(stage);
   }
 
+  /** Takes one batch of a long backlog on the side. */
+  async function catchUp(tenant: string): Promise<void> {
+    isCatchingUp = true;
+    const work = () => drain({ tenant, except: [] });
+    const drained = await giveWay
+      .lane("copies")
+      .run("", work)
+      .catch(() => {});
+    behind.delete(tenant);
+    if (drained?.behind?.length) behind.add(tenant);
+    isCatchingUp = false;
+    wake(stage);
+  }
+
   let lastLeftOver: string | null = null;
   return {
-    isBusy: () => isAwaiting,
+    isBusy: () => isAwaiting || isCatchingUp,
     async round() {
-      const startedAt = performance.now();
-      const { copied, leftOver, isLarge } = await drain();
+      if (!giveWay.isShared) behind.clear();
+      const drained = await drain({ except: giveWay.isShared ? [...behind] : undefined });
+      const { copied, leftOver, isLarge } = drained;
+      for (const tenant of drained.behind ?? []) behind.add(tenant);
+      const [next] = behind;
+      if (next !== undefined && !isCatchingUp) void catchUp(next);
       const isStuck = isLarge || copied === 0 || leftOver === lastLeftOver;
       lastLeftOver = leftOver;
       if (leftOver === null) return "idle";
       if (isStuck && !isAwaiting) void drainAside(leftOver, isLarge);
-      if (copied === 0) return "blocked";
-      const restMs = giveWay.restMs(performance.now() - startedAt);
-      return restMs > 0 ? { restMs } : "more";
+      return copied === 0 ? "blocked" : "more";
     },
   };
 }

@@ -1,10 +1,5 @@
 /** What is left after a round: `more` to do at once, work `blocked` by another transaction, or nothing known. */
-export type RoundOutcome = "more" | "blocked" | "idle" | Rest;
-
-/** There is more, but it is to wait so long unless new work comes. */
-export interface Rest {
-  restMs: number;
-}
+export type RoundOutcome = "more" | "blocked" | "idle";
 
 /** Work that is done a batch at a time. Tables hold the truth, so a round may be run at any time, or twice. */
 export interface Stage {

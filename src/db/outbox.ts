@@ -11,7 +11,7 @@ export type RelaySettings = Record<string, { respond?: string; forward?: string;
 /** `leftOver` is a destination that still has rows. If the next `isLarge`, only `awaiting` it makes the copy. */
 export type Drained = Narrowed<
   "yoke_private.outbox_drain",
-  { copied: number; leftOver: string | null; isLarge: boolean; lastTenant: string }
+  { copied: number; leftOver: string | null; isLarge: boolean; lastTenant: string; behind: string[] | null }
 >;
 
 export interface DrainOptions {
@@ -19,6 +19,10 @@ export interface DrainOptions {
   singly?: boolean;
   /** Drains this destination alone, after queueing briefly for its lock. */
   awaiting?: string;
+  /** Drains this tenant alone. */
+  tenant?: string;
+  /** Leaves these tenants out. With it, `behind` names those in the batch that have a long backlog. */
+  except?: string[];
 }
 
 export const batchRows = 200;
@@ -31,11 +35,12 @@ export function outboxDrainer(
 ): (options?: DrainOptions) => Promise<Drained> {
   const definitions = new EncodedJson(jsonb(settings));
   let afterTenant = "";
-  return async ({ singly = false, awaiting } = {}) => {
+  return async ({ singly = false, awaiting, tenant, except } = {}) => {
     // Each row copied singly is a subtransaction, and more than 64 of them slow every other session.
     const args = { stage, maxRows: singly ? 50 : batchRows, definitions, singly, await: awaiting ?? null };
-    const drained = (await call(db, "yoke_private.outbox_drain", { ...args, afterTenant, onlyTenant })) as Drained;
-    if (!awaiting) afterTenant = drained.lastTenant;
+    const whose = { afterTenant, onlyTenant: tenant ?? onlyTenant, except };
+    const drained = (await call(db, "yoke_private.outbox_drain", { ...args, ...whose })) as Drained;
+    if (!awaiting && !tenant) afterTenant = drained.lastTenant;
     return drained;
   };
 }

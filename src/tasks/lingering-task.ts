@@ -50,7 +50,6 @@ export class LingeringTask {
       blockedMs = outcome === "blocked" ? Math.min(2 * blockedMs, 250) : 1;
       if (outcome === "blocked") await this.#wakeup.wait(blockedMs);
       else if (outcome === "idle") await this.#linger();
-      else if (typeof outcome === "object") await this.#wakeup.wait(outcome.restMs);
       if (outcome === "idle" && !this.#wakeup.isSet) break;
     }
     this.#isRunning = false;

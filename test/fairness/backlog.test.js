@@ -1,5 +1,7 @@
 import t from "tap";
-import { createWorld } from "../support/world.js";
+import { outboxStage } from "../../dist/actors/outbox-stage.js";
+import { until } from "../support/until.js";
+import { createWorld, latch, text } from "../support/world.js";
 
 /** The pages of the outbox's indexes that a statement reads. */
 async function pagesRead(db, sql, values) {
@@ -38,4 +40,30 @@ t.test("one tenant's backlog is not read through, though the outbox was last see
   await db.query(enqueue, ["acme", 1]);
   const pages = [await pagesRead(db, drain), await pagesRead(db, ...progress)];
   t.ok(Math.min(...pages) > 0 && Math.max(...pages) < 60, `${pages} pages, of indexes that have about 200 each`);
+});
+
+t.test("a long backlog goes on in the lane that gives way, and no longer in other tenants' batches", async (t) => {
+  const world = await createWorld(t);
+  const [hog, other] = [await world.forum({ tenantId: "hog" }), await world.forum()];
+  await world.db.query(
+    "select from generate_series(1, 1500) n, yoke.conversation_post_message('hog', $1, null, jsonb_set($2, '{parts,0,text}', to_jsonb(n::text)))",
+    [hog.id, text("")],
+  );
+  const rested = latch();
+  const giveWay = { isShared: true, serve() {}, lane: () => ({ run: (_, work) => rested.then(work) }) };
+  const stage = outboxStage("ingestion", {
+    db: await world.db.connect(),
+    settings: {},
+    giveWay,
+    onCopied() {},
+    wake() {},
+  });
+  const pending = () => world.db.query("select tenant_id, count(*)::integer from yoke_private.outbox group by 1");
+
+  await stage.round();
+  await other.say("hello");
+  t.equal(await stage.round(), "idle");
+  t.same(await pending(), [{ tenant_id: "hog", count: 1300 }]);
+  rested.resolve();
+  await until(async () => (await stage.round()) && (await pending()).length === 0);
 });

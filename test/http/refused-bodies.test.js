@@ -23,7 +23,10 @@ for (const [when, wait] of Object.entries({ "at once": () => {}, "once some has 
     socket.write(body);
     socket.write("GET / HTTP/1.1\r\nhost: a\r\n\r\n");
     let answers = "";
-    for await (const piece of socket) if ((answers += piece).includes(" 204 ")) break;
+    for await (const piece of socket) {
+      answers += piece;
+      if (answers.includes(" 204 ")) break;
+    }
     t.match(answers, /^HTTP\/1.1 429/);
     t.equal(counted, body.length);
   });
