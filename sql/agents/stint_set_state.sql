@@ -16,7 +16,8 @@ begin
     continue when p_state = 'active';
     update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
     update yoke_private.outbox o set gate = p_state
-    where o.stage = 'ingestion' and o.join_id = v_join.id and o.gate is null;
+    where o.stage collate "C" = 'ingestion' and o.tenant_id || '' = v_join.tenant_id -- as in outbox_of
+      and o.join_id = v_join.id and o.gate is null;
     perform yoke_private.outbox_withhold(v_join.id, null, p_state);
     perform yoke_private.turn_stop(t, 'cancelled', null, null)
     from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;

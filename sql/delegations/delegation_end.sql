@@ -10,9 +10,8 @@ begin
   -- The app may have retried the turn since it ended.
   if v_call.status <> 'done' and (
     exists (select from yoke_private.live_turn_by_id(p_delegation.child_turn_id)) or exists (
-      select from yoke_private.outbox o
-      where o.stage collate "C" = 'egress' and o.tenant_id = p_delegation.tenant_id
-        and o.turn_id = p_delegation.child_turn_id and o.message_id is not null
+      select from yoke_private.outbox_of('egress', p_delegation.tenant_id) o
+      where o.turn_id = p_delegation.child_turn_id and o.message_id is not null
     )
   ) then
     return;

@@ -10,10 +10,10 @@ language sql stable as $$
         || case when exists (select from yoke_private.workers) then '' else ' No worker is running.' end
     end,
     o.turn_id, p_message_id
-  from yoke_private.outbox o
+  from yoke_private.outbox_of(p_stage, (select j.tenant_id from yoke_private.joins j where j.id = p_join_id)) o
   left join lateral (
     select h.id from yoke_private.outbox h
-    where h.stage = p_stage and h.join_id = p_join_id and h.retry_at is not null order by h.id limit 1
+    where h.retry_at is not null and h.stage || '' = p_stage and h.join_id = p_join_id order by h.id + 0 limit 1
   ) blocker on true
-  where o.stage = p_stage and o.join_id = p_join_id and o.message_id = p_message_id
+  where o.join_id = p_join_id and o.message_id = p_message_id
 $$;

@@ -3,11 +3,13 @@
 create or replace function yoke_private.outbox_withhold(p_join_id uuid, p_turn_id uuid, p_reason text) returns void
 language plpgsql as $$
 declare
+  v_tenant_id text := (select j.tenant_id from yoke_private.joins j where j.id = p_join_id);
   v_message_ids uuid[];
 begin
   with dropped as (
     delete from yoke_private.outbox o
-    where o.stage = 'egress' and o.join_id = p_join_id and o.message_id is not null
+    where o.stage collate "C" = 'egress' and o.tenant_id || '' = v_tenant_id -- as in outbox_of
+      and o.join_id = p_join_id and o.message_id is not null
       and (p_turn_id is null or o.turn_id = p_turn_id)
     returning o.message_id
   )

@@ -19,4 +19,5 @@ create table yoke_private.outbox (
 -- While the table is empty, the planner finds any index that has one of a query's columns as good as the right one, and
 -- may choose to read all of it. So this shares no column with the primary key, and a query can use only one of the two.
 create index outbox_tenant_order on yoke_private.outbox (stage collate "C", (tenant_id || ''), (id + 0));
+create index outbox_history on yoke_private.outbox (join_id) where gate = 'history';
 create index outbox_set_aside on yoke_private.outbox (retry_at) where retry_at is not null;

@@ -10,6 +10,4 @@ where s.next_run_at <= yoke_private.now() and not s.paused and s.error is null
     select from yoke_private.awaiting_input i
     where i.monologue_id = j.monologue_id and i.trace ->> 'note' = 'timer' offset 0
   )
-  and s.join_id <> all (array(
-    select distinct o.join_id from yoke_private.outbox o where o.stage = 'ingestion' and o.gate = 'history'
-  ));
+  and not exists (select from yoke_private.outbox o where o.gate = 'history' and o.join_id = s.join_id offset 0);

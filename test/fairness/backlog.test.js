@@ -67,3 +67,26 @@ t.test("a long backlog goes on in the lane that gives way, and no longer in othe
   rested.resolve();
   await until(async () => (await stage.round()) && (await pending()).length === 0);
 });
+
+t.test("one tenant's backlog is not read for another's pause, timer or explanation", async (t) => {
+  const world = await createWorld(t);
+  const [hog, other] = [await world.forum({ tenantId: "hog" }), await world.forum()];
+  await hog.say("again and again");
+  const posted = await other.say("hello");
+  const db = await world.db.connect();
+  await db.query(`insert into yoke_private.outbox (stage, tenant_id, join_id, message_id)
+    select each.stage, tenant_id, join_id, message_id
+    from yoke_private.outbox, unnest('{ingestion,egress}'::text[]) each (stage), generate_series(1, 30000)
+    where tenant_id = 'hog'`);
+  const { rows } = await db.query("select actor_id from yoke_private.joins where tenant_id = 'acme'");
+  const agent = [other.id, rows[0].actor_id];
+  await db.query("select yoke.agent_schedule('acme', $1, $2, 'Ask again', now())", agent);
+  for (const [sql, values] of [
+    ["select yoke.agent_pause('acme', $1, $2)", agent],
+    ["select yoke_private.is_due_timers(null)", []],
+    ["select yoke.turn_explain('acme', $1)", [posted.id]],
+  ]) {
+    const pages = await pagesRead(db, sql, values);
+    t.ok(pages < 60, `${sql}: ${pages} pages`);
+  }
+});
