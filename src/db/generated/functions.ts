@@ -419,6 +419,7 @@ export interface Functions {
   };
   "yoke_private.asker": { args: { body: JsonArgument; trace: JsonArgument }; result: string | null };
   "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
+  "yoke_private.awaits_witnesses": { args: { chargedFor: string | null }; result: boolean | null };
   "yoke_private.blob_storage_id": { args: Record<never, never>; result: string | null };
   "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
   "yoke_private.bridge_hold": {
@@ -802,6 +803,10 @@ export interface Functions {
   "yoke_private.normalise_part": { args: { path: string | null; part: JsonArgument }; result: unknown };
   "yoke_private.notify": { args: { channel: string | null; payload: string | null }; result: undefined };
   "yoke_private.now": { args: Record<never, never>; result: Date | null };
+  "yoke_private.outbox_behind": {
+    args: { stage: string | null; tenants: readonly string[] | null };
+    result: string[] | null;
+  };
   "yoke_private.outbox_copy": {
     args: { stage: string | null; ids: readonly number[] | null; definitions: JsonArgument };
     result: undefined;
@@ -819,6 +824,7 @@ export interface Functions {
       await: string | null;
       afterTenant?: string | null;
       onlyTenant?: string | null;
+      except?: readonly string[] | null;
     };
     result: Row<"yoke_private.outbox_drain">;
   };
@@ -832,7 +838,7 @@ export interface Functions {
     result: Row<"yoke_private.outbox_share">;
   };
   "yoke_private.outbox_tenants": {
-    args: { stage: string | null; after: string | null; max: number | null };
+    args: { stage: string | null; after: string | null; max: number | null; except: readonly string[] | null };
     result: string[] | null;
   };
   "yoke_private.outbox_withhold": {
@@ -874,6 +880,7 @@ export interface Functions {
   };
   "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
   "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
+  "yoke_private.running_call": { args: { callId: string | null }; result: Row<"yoke.tool_calls"> };
   "yoke_private.schedules_fire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };

@@ -649,6 +649,7 @@ export interface Rows {
     leftOver: string | null;
     isLarge: boolean | null;
     lastTenant: string | null;
+    behind: string[] | null;
   };
   "yoke_private.outbox_ready": {
     id: number | null;
