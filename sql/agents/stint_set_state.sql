@@ -1,5 +1,8 @@
--- An agent that is paused or has left falls silent at once, on every timeline.
-create or replace function yoke_private.stint_set_state(p_stint yoke.participants, p_state text) returns void
+-- An agent that is paused or has left falls silent at once, on every timeline. Its turns are cancelled, but for one
+-- that the caller says is done.
+create or replace function yoke_private.stint_set_state(
+  p_stint yoke.participants, p_state text, p_done_turn_id uuid default null
+) returns void
 language plpgsql as $$
 declare
   v_join yoke_private.joins;
@@ -14,11 +17,13 @@ begin
     delete from yoke_private.schedules s where s.join_id = v_join.id and p_state = 'left';
     update yoke_private.schedules s set paused = (p_state = 'paused') where s.join_id = v_join.id;
     continue when p_state = 'active';
+    perform yoke_private.inputs_show(array_agg(i.id))
+    from yoke_private.awaiting_input i where i.monologue_id = v_join.monologue_id;
     update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
     update yoke_private.outbox o set gate = p_state
-    where o.stage = 'ingestion' and o.join_id = v_join.id and o.gate is null;
+    where o.stage = 'ingestion' and o.join_id = v_join.id and coalesce(o.gate, 'answer') = 'answer';
     perform yoke_private.outbox_withhold(v_join.id, null, p_state);
-    perform yoke_private.turn_stop(t, 'cancelled', null, null)
+    perform yoke_private.turn_stop(t, case t.id when p_done_turn_id then 'done' else 'cancelled' end, null, null)
     from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;
   end loop;
 end $$;

@@ -31,7 +31,10 @@ begin
         ),
         p_trace => jsonb_strip_nulls(jsonb_build_object('sentAt', m.created_at)
           || (coalesce(m.trace, '{}') - 'inputTokens' - 'outputTokens')
-          || jsonb_build_object('sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs)))
+          || jsonb_build_object(
+            'sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs),
+            'shownFrom', 1 + width_bucket((m.trace ->> 'shownFrom')::integer, v_seqs)
+          ))
       )
       from unnest(v_kept) m order by m.seq
     )

@@ -16,13 +16,18 @@ begin
       select coalesce(g.gate, m.gate), case when coalesce(g.gate, 'answer') = 'answer' then m.turn_id end
       from (select (
         select yoke_private.gate(
-          source, m.trace @> '{"authorKind": "agent"}', v.agent, v.stint, jsonb_build_object((v.agent).name, v.settings)
+          source, m.trace @> '{"authorKind": "agent"}', v.agent,
+          case when m.trace ? 'staff' then '{"respond": "mention"}' else v.stint end,
+          jsonb_build_object((v.agent).name, v.settings)
         )
         from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
         where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
       ) as gate) g
     )
     where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';
+    if v.steps = 0 and v.settings ->> 'turnPer' = 'author' then
+      perform yoke_private.turn_keep_first_author(v.id, v.monologue_id);
+    end if;
     update yoke.conversations c set erasures = c.erasures + 1 where c.id = v.monologue_id;
 
     -- Before its first step, all of a turn's input is still in this monologue.

@@ -11,4 +11,5 @@
 --!include deploys/declined_turns_review.sql
 --!include deploys/is_due_declined.sql
 --!include deploys/apply_decline.sql
+--!include deploys/turn_keep_first_author.sql
 --!include deploys/apply_regate.sql

@@ -3,11 +3,15 @@ create or replace function yoke_private.explain_gate(p_input yoke.messages) retu
 language sql stable
 return case p_input.gate
   when 'answer' then case
+    when p_input.trace ? 'handedOver' then 'It was still open when this agent took over, so it calls for an answer.'
     when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
     when p_input.trace ->> 'note' = 'task' then 'It is a task from another agent, which calls for an answer.'
     else 'It calls for an answer.'
   end
-  when 'not_mentioned' then 'It is only context, because it does not mention the agent.'
+  when 'not_mentioned' then case
+    when p_input.trace ? 'staff' then 'It is only context, because staff wrote it and it does not mention the agent.'
+    else 'It is only context, because it does not mention the agent.'
+  end
   when 'chain_limit'
     then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
   when 'context' then 'It is only context, because a message of this type starts no turn.'

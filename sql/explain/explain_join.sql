@@ -37,6 +37,9 @@ begin
       select v_copies[1].created_at, 'held', format(case
         when v_input.trace ->> 'heldBy' = t.id::text
           then 'It is a follow-up, held until the turn before it ends. That turn is %s.'
+        when v_input.trace ? 'ownTurn'
+          and yoke_private.asker(v_input.body, v_input.trace) is distinct from t.requester_actor_id
+          then 'It waits for a turn of its author''s own, behind another''s. That turn is %s.'
         else 'It joins the turn under way at its next step. That turn is %s.'
       end, t.status), t.id, v_input.id
       from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id;

@@ -7,6 +7,7 @@ declare
   v_message yoke.messages;
   v_steps integer := 0;
   v_spoke boolean := false;
+  v_has_handoff boolean;
 begin
   for v_message in
     select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
@@ -47,6 +48,8 @@ begin
     return query select * from yoke_private.explain_calls(v_message.id);
     return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;
+  return query select * from yoke_private.explain_handoff(p_turn_id, p_join);
+  v_has_handoff := found;
 
   return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
     case v_turn.status
@@ -64,11 +67,12 @@ begin
         ) then 'The turn is waiting for a sub-agent.'
         when (select r.due_at from yoke_private.reviews r where r.turn_id = p_turn_id and r.step = v_turn.steps)
           is not null then 'The turn is waiting for reply_release or reply_discard.'
+        when v_has_handoff then 'The turn is waiting to hand the conversation over.'
         else 'The turn is waiting for an approval or an external tool.'
       end
       when 'done' then case
         when v_turn.output is not null then 'The turn is done, and its output is in yoke.turns.'
-        when v_spoke then 'The turn is done.'
+        when v_spoke or v_has_handoff then 'The turn is done.'
         else 'The turn is done, and the model chose to say nothing.'
       end
       when 'failed' then 'The turn failed.'

@@ -25,7 +25,9 @@ begin
       select t.id from yoke_private.joins t
       where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
     ))
-    order by i.name, j.id, f.ordinality;
+    -- An agent that took over comes after those before it.
+    order by (select h.created_at from yoke_private.handoffs h where h.to_participant_id = j.forum_participant_id)
+      nulls first, i.name, j.id, f.ordinality;
   if not found then
     return query
       select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;

@@ -40,7 +40,7 @@ begin
     if v_at is null then
       v_needs_turn := array_append(v_needs_turn, v_new.conversation_id);
       v_requesters := array_append(v_requesters, yoke_private.asker(v_new.body, v_new.trace));
-    elsif v_new.body #> '{meta,followUp}' is distinct from 'true'
+    elsif v_new.body #> '{meta,followUp}' is distinct from 'true' and v_new.trace -> 'ownTurn' is null
       and v_requesters[v_at] is distinct from yoke_private.asker(v_new.body, v_new.trace) then
       v_requesters[v_at] := null;
     end if;
@@ -69,6 +69,10 @@ begin
     v_times[v_at] := v_times[v_at] + v_tick;
     if v_new.gate = 'answer' and v_new.turn_id is null then
       v_new.turn_id := v_started[array_position(v_started_in, v_new.conversation_id)];
+      if v_new.trace ? 'ownTurn' and yoke_private.asker(v_new.body, v_new.trace)
+        is distinct from v_requesters[array_position(v_needs_turn, v_new.conversation_id)] then
+        v_new.turn_id := null;
+      end if;
       -- A follow-up waits for the live turn, unless it is the input that started it.
       if v_new.body #> '{meta,followUp}' = 'true' and (v_new.turn_id is null or v_has_input[v_at]) then
         v_new.turn_id := null;

@@ -6,7 +6,10 @@ create or replace function yoke_private.monologue_suspects(
 language sql stable as $$
   select
     array_agg(m.seq order by m.seq) filter (
-      where (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
+      where (
+        coalesce((m.trace ->> 'shownFrom')::integer, m.seq) > coalesce(step.saw_seq, 0)
+        or (m.trace ->> 'heldBy')::uuid = step.turn_id
+      )
         and m.trace -> 'sawSeq' is null and m.trace ->> 'note' is distinct from 'summary'
     ),
     array_agg(m.seq order by m.seq)

@@ -1,11 +1,12 @@
 -- Ingestion and egress: the outbox, and the copies made from it.
--- After: agents
+-- After: agents, staff
 
 --!include relay/tables.sql
 --!include relay/table_rules.sql
 --!include relay/set_aside.sql
 --!include relay/agent_setting.sql
 --!include relay/is_defined.sql
+--!include relay/own_turn.sql
 --!include relay/target_of.sql
 --!include relay/reply_relation.sql
 --!include relay/chain_length.sql

@@ -15,14 +15,16 @@ begin
       )),
       -- What was posted in the agent's name is copied as its own. Having a source, it is not forwarded again.
       p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
-      p_gate => coalesce(o.gate, yoke_private.gate(m, (who.author).is_agent, who.agent, who.stint, p_definitions)),
+      p_gate => decided.gate,
       p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
         'sentAt', m.created_at,
+        'staff', who.is_staff,
         'sourceType', nullif(m.type, 'message'),
         'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
         'wholeIn', case when cut.parts is not null then m.id end,
         'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
-      ))
+      ) || coalesce(o.trace, '{}')
+        || case decided.gate when 'answer' then yoke_private.own_turn(who.agent, p_definitions) else '{}' end)
     )
     -- 1. Each row's join and message.
     from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
@@ -37,10 +39,19 @@ begin
             select a from yoke.actors a
             where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
           ) as author,
+          (select true from yoke_private.staff s where s.participant_id = m.author_participant_id) as is_staff,
           (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
           (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
         offset 0
-      ) who
+      ) who,
+      -- 4. Whether it calls for an answer. Every agent treats staff as if it had `respond: "mention"`.
+      lateral (
+        select coalesce(o.gate, yoke_private.gate(
+          m, (who.author).is_agent, who.agent, case when who.is_staff then '{"respond": "mention"}' else who.stint end,
+          p_definitions
+        )) as gate
+        offset 0
+      ) decided
     where portable.parts is not null
     order by o.ordinality
   ));

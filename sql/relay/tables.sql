@@ -14,6 +14,7 @@ create table yoke_private.outbox (
   gate text, -- for ingestion, when it was decided beforehand
   turn_status text, -- for the end of a turn
   cost integer not null default 1, -- see copy_cost
+  trace jsonb, -- for ingestion, what to add to the copy's trace
   primary key (stage, id, tenant_id)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0);
 -- While the table is empty, the planner finds any index that has one of a query's columns as good as the right one, and

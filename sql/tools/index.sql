@@ -13,6 +13,7 @@
 --!include tools/call_decide.sql
 --!include tools/call_emit.sql
 --!include tools/call_offer.sql
+--!include tools/call_input.sql
 --!include tools/call_start.sql
 --!include tools/calls_advance.sql
 --!include tools/calls_expire.sql

@@ -3,6 +3,6 @@
 create or replace function yoke_private.asker(p_body jsonb, p_trace jsonb) returns uuid
 language sql immutable
 return case
-  when p_trace ? 'note' then p_trace ->> 'requesterId'
+  when p_trace ?| '{note,handedOver}' then p_trace ->> 'requesterId'
   when not p_trace ? 'authorKind' then coalesce(p_trace ->> 'actorId', p_body #>> '{meta,sourceActorId}')
 end::uuid;

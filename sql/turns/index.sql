@@ -20,6 +20,7 @@
 --!include turns/monologue_page.sql
 --!include turns/monologues_read.sql
 --!include turns/messages_mark.sql
+--!include turns/inputs_show.sql
 --!include turns/crashes_after_progress.sql
 --!include turns/apply.sql
 --!include turns/apply_step.sql

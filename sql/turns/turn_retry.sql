@@ -34,7 +34,12 @@ begin
     -- Its next step also sees what others have asked since, which may be just as unanswered.
     case when not exists (
       select from yoke.messages m
-      where m.conversation_id = v_join.monologue_id and m.gate = 'answer' and m.created_at >= t.created_at
+      where m.conversation_id = v_join.monologue_id and m.gate = 'answer'
+        and case when m.trace ? 'ownTurn'
+          then (select e.created_at > t.created_at and e.status <> 'done' from yoke_private.ended_turns e
+            where e.id = m.turn_id)
+          else m.created_at >= t.created_at
+        end
         and yoke_private.asker(m.body, m.trace) is distinct from t.requester_actor_id
     ) then t.requester_actor_id end
   from revived t;

@@ -1,4 +1,4 @@
--- Ends a turn early, as failed or cancelled. Every open call gets a result, so the transcript stays valid.
+-- Ends a turn early, with this status. Every open call gets a result, so the transcript stays valid.
 create or replace function yoke_private.turn_stop(
   p_turn yoke_private.live_turns, p_status text, p_error text, p_notice text
 ) returns void

@@ -19,7 +19,7 @@ where not t.only_chores;
 comment on view yoke.turns is 'An agent''s work from new input to its last output.';
 comment on column yoke.turns.conversation_id is 'The forum.';
 comment on column yoke.turns.status is
-  'queued, running, waiting (for an approval, an external tool, a sub-agent or a held reply), '
+  'queued, running, waiting (for an approval, an external tool, a sub-agent, a hand-over or a held reply), '
   'done, failed or cancelled.';
 comment on column yoke.turns.input_tokens is 'The sum of the turn''s rows in yoke.usage, as is output_tokens.';
 comment on column yoke.turns.error is 'Why the turn failed, or why it is queued again.';

@@ -30,10 +30,10 @@ begin
   perform yoke_private.wake('egress');
 
   if v_waiting is not null then
-    -- Any one asker will do to start with, since taking the input compares the others with it.
+    -- The asker who has waited longest starts it, and taking the input compares the others with that one.
     perform yoke_private.turns_take_input(array_agg(t.id), array_agg(t.monologue_id))
     from yoke_private.turns_start(v_waiting, array(
-      select (select i.asker_id from yoke_private.awaiting_input i where i.monologue_id = w.id limit 1)
+      select (select i.asker_id from yoke_private.awaiting_input i where i.monologue_id = w.id order by i.seq limit 1)
       from unnest(v_waiting) with ordinality w (id, position) order by w.position
     )) t;
   end if;

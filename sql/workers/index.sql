@@ -1,5 +1,5 @@
 -- Heartbeats, recovery, and the work that is pending.
--- After: delegations, deliveries, relay, turns
+-- After: delegations, deliveries, handoffs, relay, turns
 
 --!include workers/tables.sql
 --!include workers/table_rules.sql

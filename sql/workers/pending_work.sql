@@ -5,6 +5,8 @@ select t.tenant_id, 'processor', t.created_at, false from yoke_private.live_turn
 union all
 select q.tenant_id, 'delegations', q.created_at, q.error is not null from yoke_private.due_delegations q
 union all
+select q.tenant_id, 'handoffs', q.created_at, q.error is not null from yoke_private.due_transfers q
+union all
 select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
 from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
 union all

@@ -11,8 +11,8 @@ export function relaySettings({ agents }: WorkerConfig): RelaySettings {
   return Object.fromEntries(Object.entries(agents).map(([name, agent]) => [name, relaySettingsOf(agent)]));
 }
 
-export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig): RelaySettings[string] {
-  return { respond, forward, maxChainTurns };
+export function relaySettingsOf({ respond, forward, maxChainTurns, turnPer }: AgentConfig): RelaySettings[string] {
+  return { respond, forward, maxChainTurns, turnPer };
 }
 
 /** The same for workers whose files have the same agents, tools, reviews and storage, so can run the same turns. */

@@ -47,6 +47,7 @@ export const coreSettings = {
     .nullable()
     .default("Sorry, something went wrong and I could not answer."),
   respond: z.enum(["always", "mention"]).default("always"),
+  turnPer: z.enum(["conversation", "author"]).default("conversation"),
   forward: z.enum(["all", "final", "held", "none"]).default("all"),
   maxChainTurns: amount.or(z.literal(0)).default(8),
   modelTimeoutMs: amount.default(300_000),

@@ -1,4 +1,4 @@
-import type { MonologueEntry } from "../core/monologue.js";
+import { isHeldFrom, type MonologueEntry } from "../core/monologue.js";
 import { isOwnPost, makePassage, type Passage, passageOf } from "./prompt-passage.js";
 
 /**
@@ -44,7 +44,7 @@ export function inPromptOrder(entries: readonly MonologueEntry[], turnId: string
 }
 
 function isSeen({ entry }: Passage, sawSeq: number, seenBy: string | null): boolean {
-  return entry !== null && entry.seq <= sawSeq && entry.trace.heldBy !== seenBy;
+  return entry !== null && (entry.trace.shownFrom ?? entry.seq) <= sawSeq && !isHeldFrom(entry, seenBy);
 }
 
 function isInputSeen(passage: Passage, sawSeq: number, seenBy: string | null): boolean {

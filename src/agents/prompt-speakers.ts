@@ -8,7 +8,8 @@ export interface Speaker {
   likeness?: string;
 }
 
-const reservedNames = ["system", "supervisor", "summary", "timer", "yoke", "you", "assistant", "developer", "tool"];
+const labels = ["system", "supervisor", "summary", "timer", "staff", "handoff"];
+const reservedNames = [...labels, "yoke", "you", "assistant", "developer", "tool"];
 
 const kindLabels = new Map(Object.entries({ edit: " [edit]", reaction: " [reaction]", system: " [notice]" }));
 
@@ -20,10 +21,10 @@ export function speakerOf({ trace, body, type }: MonologueEntry): Speaker {
     return { author: "[system]" };
 
   const name = displayName(trace.author ?? "") || "user";
-  const agentLabel = trace.authorKind === "agent" ? " [agent]" : "";
+  const roleLabel = trace.authorKind === "agent" ? " [agent]" : trace.staff ? " [staff]" : "";
   const kindLabel = type === "reply" ? " [aside]" : (kindLabels.get(trace.sourceType ?? type) ?? "");
   // The end of a time-ordered id is its random part.
-  return { author: name + agentLabel + kindLabel, authorId: actorId?.slice(-8), likeness: likenessOf(name) };
+  return { author: name + roleLabel + kindLabel, authorId: actorId?.slice(-8), likeness: likenessOf(name) };
 }
 
 /** Gives each name to its first user in a prompt. Anyone else who uses it gets their id appended. */

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/body.js";
-import type { Actor, AgentInstance, Monologue, Schedule } from "../core/records.js";
+import type { Actor, AgentInstance, Monologue, Participant, Schedule } from "../core/records.js";
 import type { Kernel } from "./kernel.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
 
@@ -30,6 +30,16 @@ export class Agents {
 
   resume(conversationId: string, actorId: string): Promise<void> {
     return this.#kernel.run("agent_resume", { conversationId, actorId });
+  }
+
+  /** Puts one agent in the place of another, and gives the new stint. That agent answers what is still unanswered. */
+  async handoff(
+    conversationId: string,
+    fromActorId: string,
+    toActorId: string,
+    { note }: { note?: string | null } = {},
+  ): Promise<Participant> {
+    return this.#kernel.one("agent_handoff", { conversationId, fromActorId, toActorId, note });
   }
 
   /** Sets a timer that gives the agent this prompt. Each firing starts one turn. */

@@ -98,6 +98,11 @@ export class Conversations {
     return this.#kernel.one("conversation_add_participant", { conversationId, actorId, metadata });
   }
 
+  /** A stint for one of the tenant's own people, whose posts an agent answers only if they mention it. */
+  addStaff(conversationId: string, actorId: string): Promise<Participant> {
+    return this.#kernel.one("conversation_add_staff", { conversationId, actorId });
+  }
+
   leaveParticipant(participantId: string): Promise<Participant> {
     return this.#kernel.one("conversation_leave_participant", { participantId });
   }

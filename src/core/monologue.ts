@@ -9,6 +9,8 @@ export interface Trace {
   timeZone?: string;
   /** Set when the speaker is not a person. */
   authorKind?: "agent" | "system";
+  /** The speaker posted under a stint as staff. */
+  staff?: true;
   /** The speaker of a message posted straight to the monologue. A copy has `meta.sourceActorId` instead. */
   actorId?: string;
   /** The forum type of a copy, unless it was `message`. */
@@ -17,6 +19,12 @@ export interface Trace {
   targetMessageId?: string;
   /** Follow-up input is hidden from the steps of this turn, which was under way when it arrived. */
   heldBy?: string;
+  /** Only a turn whose requester is its asker may take this input, and it is hidden from others until then. */
+  ownTurn?: true;
+  /** When such input had to wait, the lowest `sawSeq` of a step that saw it. */
+  shownFrom?: number;
+  /** The input was open when this agent took over from another. */
+  handedOver?: true;
   /** The last `seq` that a step's prompt was built from. Without it, the step saw everything before it. */
   sawSeq?: number;
   inputTokens?: number;
@@ -31,7 +39,7 @@ export interface Trace {
   feedback?: string;
   /** The step is the `reply` of a prepare hook. */
   byHook?: true;
-  /** The person for whom a timer or a sub-agent's task was set, if still in the forum when it arrived. */
+  /** The person for whom a timer, a sub-agent's task or a hand-over was made, if still in the forum when it arrived. */
   requesterId?: string;
   /** The provider refuses this message, so prompts and summaries have a note in its place. */
   refused?: boolean;
@@ -44,7 +52,7 @@ export interface Trace {
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */
-  note?: "summary" | "timer" | "task" | "failure";
+  note?: "summary" | "timer" | "task" | "handoff" | "failure";
 }
 
 /** A monologue message as the processor reads it. An erased one has no parts. */
@@ -59,6 +67,12 @@ export interface MonologueEntry {
   sentAt?: string;
   /** What `trace.targetMessageId` says, unless it is erased or refused. */
   target?: Quote | null;
+}
+
+/** Whether input is kept from a turn's prompts, because a later turn is to answer it. */
+export function isHeldFrom({ trace, turnId: takenBy }: MonologueEntry, turnId: string | null): boolean {
+  if (turnId === null) return false;
+  return trace.heldBy === turnId || (trace.ownTurn === true && takenBy === null && trace.shownFrom === undefined);
 }
 
 /** Whether nobody has read a step's text, although its agent's `forward` would have sent it. */

@@ -24,6 +24,9 @@ export function readForumActivity(db: Queryable, forumId: string): Promise<Forum
             select from yoke_private.due_delegations join yoke_private.delegations d using (call_id)
             where d.child_id = f.id
           )
+          or exists (
+            select from yoke_private.due_transfers q join yoke.turns t on t.id = q.turn_id where t.conversation_id = f.id
+          )
       ) as is_busy,
       (
         select case when error is not null then

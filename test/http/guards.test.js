@@ -74,6 +74,7 @@ const samples = {
 };
 /** What a request needs beyond a sample for each required name. */
 const extras = {
+  addStaff: { actorId: acme.samples.conversation_add_staff.actor_id },
   chat: { id: acme.ada.id, messages: [{ id: "m1", role: "user", parts: [{ type: "text", text: "hi" }] }] },
   createSchedule: { cron: "0 9 * * *" },
   listToolCalls: { conversationId: acme.ada.id },
@@ -180,6 +181,7 @@ const lastOfAll = [
   "pauseAgent",
   "compactAgent",
   "resumeAgent",
+  "handOver",
   "leaveParticipant",
   "eraseMessage",
   "deleteConversation",

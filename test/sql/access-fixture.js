@@ -59,12 +59,19 @@ export async function populate(world, tenant_id) {
   await api.addAgent(zoe.stint.conversation_id, "careful");
   await zoe.post("hello");
   const reply = await until(() => api.one("reply_list_held"));
+  const [successor, sam] = [
+    await api.one("agent_create", { name: "next" }),
+    await api.one("conversation_create_actor"),
+  ];
 
   const samples = {
     tenant_id,
     conversation_id: ada.id,
     parent_id: ada.id,
     actor_id: agent.stint.actor_id,
+    from_actor_id: agent.stint.actor_id,
+    to_actor_id: successor.id,
+    conversation_add_staff: { actor_id: sam.id },
     viewer_actor_id: ada.stint.actor_id,
     participant_id: ada.stint.id,
     author_participant_id: ada.stint.id,

@@ -2,7 +2,7 @@ import type { Step } from "../../actors/turn/step/step.js";
 import { buildPrompt, summaryTextIn } from "../../agents/prompt.js";
 import { isOwnPost } from "../../agents/prompt-passage.js";
 import { roomForHistory } from "../../agents/room.js";
-import type { MonologueEntry } from "../../core/monologue.js";
+import { isHeldFrom, type MonologueEntry } from "../../core/monologue.js";
 import { type Cut, chooseCut } from "./cut.js";
 import { foldIntoSummary } from "./summary.js";
 
@@ -30,7 +30,7 @@ export async function compactAt(cut: Cut, step: Step, entries: readonly Monologu
   // Neither follow-ups nor the latest posts in the agent's name have been in a prompt yet.
   const shown = new Set([...cut.summarised, ...cut.kept].map(({ entry }) => entry));
   const held = entries.filter(
-    (entry) => entry.trace.heldBy === step.turn.turnId || (isOwnPost(entry) && !shown.has(entry)),
+    (entry) => isHeldFrom(entry, step.turn.turnId) || (isOwnPost(entry) && !shown.has(entry)),
   );
   const keepSeqs = [...cut.kept.flatMap(({ entry }) => entry ?? []), ...held]
     .map(({ seq }) => seq)

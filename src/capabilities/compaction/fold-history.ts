@@ -3,7 +3,7 @@ import type { Step } from "../../actors/turn/step/step.js";
 import { passageOf, textPart } from "../../agents/prompt-passage.js";
 import { clip } from "../../core/clip.js";
 import { heapBytes } from "../../core/heap-bytes.js";
-import type { MonologueEntry } from "../../core/monologue.js";
+import { isHeldFrom, type MonologueEntry } from "../../core/monologue.js";
 import { jsonText } from "../../core/speech.js";
 import { type Compaction, compact } from "./compact.js";
 
@@ -38,7 +38,7 @@ export async function foldHistory(step: Step, rebuilt: string | undefined): Prom
       bytes = heapBytes(entries);
     }
     // Held follow-ups are in no prompt of this turn, and a swap keeps them anyway.
-    const visible = page.filter(({ trace }) => trace.heldBy !== turnId);
+    const visible = page.filter((entry) => !isHeldFrom(entry, turnId));
     entries = entries.concat(visible);
     bytes += heapBytes(visible);
   }

@@ -2,7 +2,7 @@ import type { Step } from "../../actors/turn/step/step.js";
 import { mediaTokens } from "../../agents/prompt-passage.js";
 import { attachmentTokens, UnavailableError } from "../../core/attachments.js";
 import type { Part } from "../../core/body.js";
-import type { MonologueEntry } from "../../core/monologue.js";
+import { isHeldFrom, type MonologueEntry } from "../../core/monologue.js";
 import { partsForModel } from "../../core/tool-files.js";
 
 /** Holds sizes and no content, for as long as the worker holds the entry. */
@@ -10,8 +10,8 @@ const measured = new WeakMap<MonologueEntry, MonologueEntry>();
 
 /** Notes on each attachment how long its text is, so that the prompt counts and clips it like any other text. */
 export function measureAttachments(step: Step): Promise<void> | undefined {
-  const needsIt = ({ body, trace }: MonologueEntry) =>
-    body.parts.some((part) => "blobId" in part) && !trace.refused && trace.heldBy !== step.turn.turnId;
+  const needsIt = (entry: MonologueEntry) =>
+    entry.body.parts.some((part) => "blobId" in part) && !entry.trace.refused && !isHeldFrom(entry, step.turn.turnId);
 
   async function measureAll(): Promise<void> {
     const entries: MonologueEntry[] = [];

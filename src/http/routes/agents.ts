@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { actorSchema, agentInstanceSchema, monologueSchema } from "../../core/records.js";
+import { actorSchema, agentInstanceSchema, monologueSchema, participantSchema } from "../../core/records.js";
 import { id, jsonObject } from "../input.js";
 import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
@@ -52,6 +52,18 @@ export const agentRoutes = [
     path: "/conversations/:conversation_id/agents/:actor_id/resume",
     sql: ["agent_resume"],
     handle: ({ tenant, params }) => tenant.agents.resume(params.conversation_id, params.actor_id),
+  }),
+  route({
+    name: "handOver",
+    summary: "Put another agent in this one's place",
+    method: "post",
+    path: "/conversations/:conversation_id/agents/:actor_id/handoff",
+    sql: ["agent_handoff"],
+    body: z.strictObject({ toActorId: id, note: z.string().nullish() }),
+    returns: participantSchema,
+    status: 201,
+    handle: ({ tenant, params, body }) =>
+      tenant.agents.handoff(params.conversation_id, params.actor_id, body.toActorId, body),
   }),
   route({
     name: "compactAgent",

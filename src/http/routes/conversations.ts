@@ -81,6 +81,17 @@ export const conversationRoutes = [
       tenant.conversations.addParticipant(params.conversation_id, body.actorId, body),
   }),
   route({
+    name: "addStaff",
+    summary: "Add one of the tenant's own people, whose posts an agent answers only if they mention it",
+    method: "post",
+    path: "/conversations/:conversation_id/staff",
+    sql: ["conversation_add_staff"],
+    body: z.strictObject({ actorId: id }),
+    returns: participantSchema,
+    status: 201,
+    handle: ({ tenant, params, body }) => tenant.conversations.addStaff(params.conversation_id, body.actorId),
+  }),
+  route({
     name: "listParticipants",
     summary: "List stints with their actors' names, oldest first",
     method: "get",

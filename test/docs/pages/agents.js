@@ -21,4 +21,6 @@ export default async function (t, { sql, code, write, node, forum: openForum }) 
   t.match(instructions, "in French", "the tenant's instructions overlay the file's");
   t.match(JSON.stringify(await forum.monologue()), "acme 42 packed", "the file's tool ran");
   t.equal((await forum.texts()).at(-1), "Hello", "the model function answered");
+  await sql("turnPer");
+  t.match((await forum.tenant.agents.list()).at(-1), { config: { turnPer: "author" } });
 }

@@ -11,4 +11,8 @@ export default async function (t, { world, sql, set, notRun }) {
   await world.settled();
   t.same(await forum.turns(), []);
   t.equal(await forum.ask("@support help"), "re: @support help");
+
+  await set({ sam: (await forum.conversations.createActor()).id });
+  const stintId = await sql("conversation_add_staff");
+  t.match((await forum.conversations.roster(forum.id)).at(-1), { id: stintId, metadata: { staff: true } });
 }

@@ -1,0 +1,20 @@
+-- Hand-overs: one agent leaves a forum, and another takes its place and what it had yet to answer.
+-- After: delegations, relay, schedules
+
+--!include handoffs/tables.sql
+--!include handoffs/table_rules.sql
+--!include handoffs/input_origin.sql
+--!include handoffs/unanswered_turns.sql
+--!include handoffs/open_inputs.sql
+--!include handoffs/handoff_note.sql
+--!include handoffs/handoff_timeline.sql
+--!include handoffs/handoff_refusal.sql
+--!include handoffs/handoff_make.sql
+--!include handoffs/agent_handoff.sql
+--!include handoffs/start_handoff.sql
+--!include handoffs/due_transfers.sql
+--!include handoffs/is_due_handoffs.sql
+--!include handoffs/handoffs_are_spent.sql
+--!include handoffs/transfer_finish.sql
+--!include handoffs/transfers_run.sql
+--!include handoffs/explain_handoff.sql
