@@ -37,7 +37,9 @@ begin
     );
     if v_old.branch_id is null then
       v_stint := yoke_private.stint_point_to(v_new);
-      perform yoke_private.emit(v_new.tenant_id, v_new.forum_id, 'agent.forum.joined', yoke_private.join_payload(v_new));
+      perform yoke_private.emit(
+        v_new.tenant_id, v_new.forum_id, 'agent.forum.joined', yoke_private.join_payload(v_new)
+      );
     end if;
   end loop;
 

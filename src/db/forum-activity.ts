@@ -25,7 +25,8 @@ export function readForumActivity(db: Queryable, forumId: string): Promise<Forum
             where d.child_id = f.id
           )
           or exists (
-            select from yoke_private.due_transfers q join yoke.turns t on t.id = q.turn_id where t.conversation_id = f.id
+            select from yoke_private.due_transfers q join yoke.turns t on t.id = q.turn_id
+            where t.conversation_id = f.id
           )
       ) as is_busy,
       (

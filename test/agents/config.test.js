@@ -51,6 +51,7 @@ t.test("a definition has safe defaults", async (t) => {
     failureNotice: "Sorry, something went wrong and I could not answer.",
     cutOffNotice: "[This answer was cut off.]",
     respond: "always",
+    turnPer: "conversation",
     forward: "all",
     maxTokensPerDay: null,
     maxCostPerDay: null,

@@ -60,7 +60,8 @@ t.test("staff are not among a forum's people, and a stint never changes its kind
   const { id, conversations, user } = forum;
   const people = () =>
     world.db.query(
-      "select a.key, p.is_present from yoke_private.forum_people($1) p join yoke.actors a on a.id = p.actor_id order by 1",
+      `select a.key, p.is_present from yoke_private.forum_people($1) p join yoke.actors a on a.id = p.actor_id
+       order by 1`,
       [id],
     );
   const sam = await addStaff(forum, "Sam");

@@ -55,9 +55,9 @@ t.test("a question that a person has answered since is not open, and the new age
 });
 
 /** A forum whose post has been taken by a turn, in a world with no worker. */
-async function unattended(t) {
+async function unattended(t, stintMetadata) {
   const world = await createWorld(t);
-  const forum = await world.forum({ agents: ["triage"] });
+  const forum = await world.forum({ agents: ["triage"], stintMetadata });
   const ids = {};
   for (const name of ["triage", "billing", "sales"]) ids[name] = (await forum.tenant.agents.create(name)).id;
   await forum.say("First");
@@ -87,6 +87,15 @@ t.test("pausing the new agent at once keeps it from answering", async (t) => {
   await forum.tenant.agents.pause(forum.id, ids.billing);
   t.same(await outcome(), ["First"]);
   t.equal((await forum.turns()).length, 1);
+});
+
+t.test("a branch's open question is answered on the branch, and the stint's respond goes along", async (t) => {
+  const { forum, handOver, outcome } = await unattended(t, { respond: "always" });
+  const branch = await forum.conversations.createBranch(forum.id, (await forum.messages())[0].id);
+  await forum.say("Aside", { branchId: branch.id });
+  t.match(await handOver("triage", "billing"), { metadata: { respond: "always" } });
+  t.same(await outcome(), ["First", "billing on First"]);
+  t.same(await forum.texts(branch.id), ["First", "Aside", "billing on Aside"]);
 });
 
 t.test("of two at once, one is made, and bad ones are refused", async (t) => {

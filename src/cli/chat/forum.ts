@@ -1,11 +1,11 @@
 import type { TenantClient } from "../../client/tenant.js";
+import { limits } from "../../core/body.js";
 import type { Conversation, Participant } from "../../core/records.js";
 
-/** The conversation between the person at the terminal and one agent. */
+/** The conversation between the person at the terminal and one agent, or whichever has taken over from it. */
 export interface Forum {
   conversation: Conversation;
   person: Participant;
-  agent: Participant;
   agentName: string;
 }
 
@@ -14,11 +14,13 @@ export async function joinForum(tenant: TenantClient, agentName: string, forumNa
   const { conversations, agents } = tenant;
   const conversation = await conversations.create({ key: `${forumName} with ${agentName}` });
   const person = await conversations.createActor({ key: "you", metadata: { name: "Developer" } });
-  const agent = await agents.create(agentName);
+  const present = (await conversations.roster(conversation.id, { maxRows: limits.pageRows })).find(
+    ({ isAgent }) => isAgent,
+  );
+  if (!present) await conversations.addParticipant(conversation.id, (await agents.create(agentName)).id);
   return {
     conversation,
     person: await conversations.addParticipant(conversation.id, person.id),
-    agent: await conversations.addParticipant(conversation.id, agent.id),
-    agentName,
+    agentName: present?.name ?? agentName,
   };
 }

@@ -1,7 +1,7 @@
 import type { Conversations } from "../../client/conversations.js";
 import { limits, type Part, textOf } from "../../core/body.js";
 import { stringifyJson } from "../../core/json.js";
-import type { Message } from "../../core/records.js";
+import type { Message, RosterEntry } from "../../core/records.js";
 import { dim, oneLine, plainText } from "../terminal-text.js";
 import type { Forum } from "./forum.js";
 
@@ -13,7 +13,7 @@ function toolLine(part: Part): string[] {
   return [];
 }
 
-/** Turns what is new in a forum, and the tool calls in its agent's monologue, into lines for a terminal. */
+/** Turns what is new in a forum, and the tool calls in its agents' monologues, into lines for a terminal. */
 export class Transcript {
   readonly #conversations: Conversations;
   readonly #forum: Forum;
@@ -25,15 +25,20 @@ export class Transcript {
   }
 
   async newLines(): Promise<string[]> {
-    const { conversation, person, agent } = this.#forum;
+    const { conversation, person } = this.#forum;
     // The forum comes first, so that the calls which led to a reply are always read with it.
     const said = await this.#unread(conversation.id, person.actorId);
-    // Compaction gives the agent a new monologue, which starts with copies of what has been shown.
-    const stint = (await this.#conversations.listParticipants(conversation.id)).find(({ id }) => id === agent.id);
-    const thought = stint ? await this.#unread(String(stint.metadata.monologueId), agent.actorId) : [];
+    // After a hand-over, the agent that left may have lines yet to be shown.
+    const roster = await this.#conversations.roster(conversation.id, { includeLeft: true, maxRows: limits.pageRows });
+    const agents = roster.filter(({ isAgent }) => isAgent);
+    const thought: Message[] = [];
+    for (const { metadata, actorId } of agents) {
+      thought.push(...(await this.#unread(String(metadata.monologueId), actorId)));
+    }
+    // Compaction gives an agent a new monologue, which starts with copies of what has been shown.
     return [...thought.filter(({ sourceMessageId }) => !sourceMessageId), ...said]
       .sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
-      .flatMap((message) => this.#linesOf(message));
+      .flatMap((message) => this.#linesOf(message, agents));
   }
 
   async #unread(conversationId: string, viewerActorId: string): Promise<Message[]> {
@@ -44,13 +49,14 @@ export class Transcript {
     return page.length < maxRows ? page : [...page, ...(await this.#unread(conversationId, viewerActorId))];
   }
 
-  #linesOf({ inMonologue, authorParticipantId, body }: Message): string[] {
-    const { person, agent, agentName } = this.#forum;
+  #linesOf({ inMonologue, authorParticipantId, body }: Message, agents: RosterEntry[]): string[] {
+    const { person } = this.#forum;
     if (inMonologue) {
       return body.parts.flatMap(toolLine).map((line) => dim(`  [monologue] ${oneLine(line, TOOL_LINE_LENGTH)}`));
     }
     if (authorParticipantId === person.id) return [];
-    const speaker = authorParticipantId === agent.id ? agentName : authorParticipantId ? "guest" : "system";
+    const speaker =
+      agents.find(({ id }) => id === authorParticipantId)?.name ?? (authorParticipantId ? "guest" : "system");
     // Further lines are indented, so that text cannot pass for another speaker's.
     return [plainText(`${speaker}> ${textOf(body)}`).replaceAll("\n", "\n  ")];
   }
