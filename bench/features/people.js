@@ -12,7 +12,7 @@ export async function run({ start, compare }) {
   await compare("conversation_add_staff", "staff", [100, 2000], async (size) => {
     const { id } = await conversations.create();
     for (const actor of await createActors(size)) await conversations.addStaff(id, actor.id);
-    const actors = await createActors(51);
+    const actors = await createActors(100);
     return medianMs(
       async (index) => assert.ok((await conversations.addStaff(id, actors[index].id)).metadata.staff),
       50,
