@@ -61,3 +61,17 @@ t.test("a hand-over that cannot be stored shows in the backlog, and is tried aga
   await advanceClock(db, "5 seconds");
   await checkOnce(t, scene);
 });
+
+t.test("a hand-over waits for text that egress has failed to forward", async (t) => {
+  const scene = await withObstacle(t, "null");
+  const { world, db, forum } = scene;
+  await db.query("alter table yoke.messages add constraint refuse check (in_monologue or turn_id is null)");
+  await world.worker(config);
+  const { id } = await until(() => db.one("select id from yoke.set_aside"));
+  await until(async () => (await db.one("select * from yoke_private.transfers_run()")).tried === 1);
+  t.match(await forum.turns(), [{ status: "waiting" }]);
+
+  await db.query("alter table yoke.messages drop constraint refuse");
+  await db.query("select yoke.set_aside_retry('acme', $1)", [id]);
+  await checkOnce(t, scene);
+});
