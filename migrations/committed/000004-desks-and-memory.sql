@@ -1,14 +1,61 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:deff3ef6327f98ff6b9df179b0e7c1ef0acc9c50
+--! Hash: sha1:e92207c4ed423cc02fa12f5b48a9652c6b474bff
 --! Message: Desks and memory
 
 -- yoke-step: index
 create index if not exists outbox_history on yoke_private.outbox (join_id) where gate = 'history';
 
+-- yoke-step: change Let a queued copy carry a trace
+alter table yoke_private.outbox add column if not exists trace jsonb;
+
+-- yoke-step: change Add staff
+--! Included staff/tables.sql
+-- The stints that conversation_add_staff began. A stint is one of them from its start to its end, or never.
+create table yoke_private.staff (
+  participant_id uuid not null,
+  tenant_id text not null,
+  primary key (participant_id, tenant_id),
+  foreign key (participant_id, tenant_id) references yoke.participants on delete cascade
+);
+--! EndIncluded staff/tables.sql
+
+-- yoke-step: change Add hand-overs
+--! Included handoffs/tables.sql
+-- A hand-over that has been made.
+create table yoke_private.handoffs (
+  to_participant_id uuid not null,
+  tenant_id text not null,
+  forum_id uuid not null,
+  call_id uuid, -- null if the app made it
+  turn_ids uuid[] not null, -- the old agent's turns whose input the new one was given
+  after_seq integer not null, -- the forum's last message at the time
+  created_at timestamptz not null default yoke_private.clock(),
+  primary key (to_participant_id, tenant_id),
+  foreign key (forum_id, tenant_id) references yoke.conversations on delete cascade
+);
+create index handoffs_forum on yoke_private.handoffs (forum_id, created_at);
+
+-- A call of transfer_to_NAME that the `handoffs` task has yet to deal with. Nothing else changes its row.
+create table yoke_private.transfers (
+  call_id uuid not null,
+  tenant_id text not null,
+  turn_id uuid not null,
+  error text, -- of its last try, unless that only had to wait
+  retry_at timestamptz not null default yoke_private.now(),
+  created_at timestamptz not null default yoke_private.clock(),
+  primary key (call_id, tenant_id),
+  foreign key (call_id, tenant_id) references yoke_private.tool_calls on delete cascade
+);
+create index transfers_retry on yoke_private.transfers (retry_at);
+--! EndIncluded handoffs/tables.sql
+
 -- yoke-step: change Replace functions and views
 
 drop function if exists yoke_private.outbox_drain(text, integer, jsonb, boolean, uuid, text, text);
 drop function if exists yoke_private.outbox_tenants(text, text, integer);
+
+drop function if exists yoke_private.join_open(yoke.participants, uuid, text);
+drop function if exists yoke_private.stint_set_state(yoke.participants, text);
 
 --! Included conversations/conversation_update_actor.sql
 create or replace function yoke.conversation_update_actor(tenant_id text, actor_id uuid, metadata jsonb)
@@ -35,6 +82,124 @@ comment on function yoke.conversation_update_actor is
 call yoke_private.allow('app', 'yoke.conversation_update_actor');
 call yoke_private.pin_plans('yoke.conversation_update_actor');
 --! EndIncluded conversations/conversation_update_actor.sql
+--! Included messages/append.sql
+-- The one write path: numbers and stores messages, starts the turns they call for, queues their copies and announces
+-- them. Returns them in the order given. The caller has checked them and holds their conversations' locks.
+--
+-- Arrays are matched with array_position rather than joined, which keeps every plan a plain index lookup.
+create or replace function yoke_private.append(p_new_messages yoke_private.new_message[]) returns yoke.messages[]
+language plpgsql as $$
+declare
+  v_tick constant interval := '1 microsecond';
+  v_new yoke_private.new_message;
+  v_message yoke.messages;
+  v_messages yoke.messages[];
+  v_has_links boolean;
+  v_at integer;
+  -- One element for each conversation:
+  v_ids uuid[] := '{}';
+  v_counts integer[];
+  v_seqs integer[];
+  v_times timestamptz[];
+  v_has_input boolean[];
+  -- One element for each monologue that gets input to answer:
+  v_needs_turn uuid[] := '{}';
+  v_requesters uuid[] := '{}';
+  -- One element for each turn that starts:
+  v_started_in uuid[];
+  v_started uuid[];
+begin
+  if coalesce(cardinality(p_new_messages), 0) = 0 then
+    return '{}';
+  end if;
+
+  -- 1. Count each conversation's messages, and see who asks for an answer.
+  foreach v_new in array p_new_messages loop
+    v_at := coalesce(array_position(v_ids, v_new.conversation_id), cardinality(v_ids) + 1);
+    v_ids[v_at] := v_new.conversation_id;
+    v_counts[v_at] := coalesce(v_counts[v_at], 0) + 1;
+    v_has_links := v_has_links or v_new.relations is not null
+      or v_new.body -> 'meta' ? 'clientMsgId' or v_new.body @? '$.parts[*].blobId';
+    continue when v_new.gate is distinct from 'answer' or v_new.turn_id is not null;
+    v_at := array_position(v_needs_turn, v_new.conversation_id);
+    if v_at is null then
+      v_needs_turn := array_append(v_needs_turn, v_new.conversation_id);
+      v_requesters := array_append(v_requesters, yoke_private.asker(v_new.body, v_new.trace));
+    elsif v_new.body #> '{meta,followUp}' is distinct from 'true' and v_new.trace -> 'ownTurn' is null
+      and v_requesters[v_at] is distinct from yoke_private.asker(v_new.body, v_new.trace) then
+      v_requesters[v_at] := null;
+    end if;
+  end loop;
+
+  -- 2. Reserve their seqs and times, and start a turn where none is live.
+  with heads as (
+    update yoke.conversations c set
+      last_seq = c.last_seq + v_counts[array_position(v_ids, c.id)],
+      last_message_at = greatest(yoke_private.clock(), c.last_message_at)
+        + v_counts[array_position(v_ids, c.id)] * v_tick
+    where c.id = any (v_ids)
+    returning c.id, c.last_seq, c.last_message_at, v_counts[array_position(v_ids, c.id)] as added
+  )
+  select array_agg(h.id), array_agg(h.last_seq - h.added), array_agg(h.last_message_at - h.added * v_tick)
+  into v_ids, v_seqs, v_times from heads h;
+  if v_needs_turn <> '{}' then
+    select array_agg(t.monologue_id), array_agg(t.id) into v_started_in, v_started
+    from yoke_private.turns_start(v_needs_turn, v_requesters) t;
+  end if;
+
+  -- 3. Number each message, and give input to the turn that it started.
+  foreach v_new in array p_new_messages loop
+    v_at := array_position(v_ids, v_new.conversation_id);
+    v_seqs[v_at] := v_seqs[v_at] + 1;
+    v_times[v_at] := v_times[v_at] + v_tick;
+    if v_new.gate = 'answer' and v_new.turn_id is null then
+      v_new.turn_id := v_started[array_position(v_started_in, v_new.conversation_id)];
+      if v_new.trace ? 'ownTurn' and yoke_private.asker(v_new.body, v_new.trace)
+        is distinct from v_requesters[array_position(v_needs_turn, v_new.conversation_id)] then
+        v_new.turn_id := null;
+      end if;
+      -- A follow-up waits for the live turn, unless it is the input that started it.
+      if v_new.body #> '{meta,followUp}' = 'true' and (v_new.turn_id is null or v_has_input[v_at]) then
+        v_new.turn_id := null;
+        v_new.trace['heldBy'] := (
+          select to_jsonb(t.id) from yoke_private.live_turns t where t.monologue_id = v_new.conversation_id
+        );
+      end if;
+      v_has_input[v_at] := true;
+    end if;
+    v_message.id := yoke_private.new_id();
+    v_message.seq := v_seqs[v_at];
+    v_message.created_at := v_times[v_at];
+    v_message.tenant_id := v_new.tenant_id;
+    v_message.conversation_id := v_new.conversation_id;
+    v_message.type := v_new.type;
+    v_message.author_participant_id := v_new.author_participant_id;
+    v_message.body := v_new.body;
+    v_message.branch_id := v_new.branch_id;
+    v_message.source_message_id := v_new.source_message_id;
+    v_message.turn_id := v_new.turn_id;
+    v_message.in_monologue := v_new.in_monologue;
+    v_message.gate := v_new.gate;
+    v_message.trace := v_new.trace;
+    v_messages := array_append(v_messages, v_message);
+  end loop;
+
+  -- 4. Store and announce them, then queue their copies.
+  with stored as (
+    insert into yoke.messages select * from unnest(v_messages)
+  )
+  insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
+  select m.id, m.tenant_id, m.conversation_id, 'conversation.message.posted', jsonb_build_object('seq', m.seq),
+    m.created_at
+  from unnest(v_messages) m;
+
+  if v_has_links then
+    perform yoke_private.store_links(p_new_messages, v_messages);
+  end if;
+  perform yoke_private.outbox_enqueue(v_messages);
+  return v_messages;
+end $$;
+--! EndIncluded messages/append.sql
 --! Included blobs/blob_get.sql
 create or replace function yoke.blob_get(tenant_id text, blob_id uuid) returns setof yoke.blobs rows 1
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
@@ -56,8 +221,11 @@ call yoke_private.allow('member', 'yoke.blob_get');
 call yoke_private.pin_plans('yoke.blob_get');
 --! EndIncluded blobs/blob_get.sql
 --! Included agents/stint_set_state.sql
--- An agent that is paused or has left falls silent at once, on every timeline.
-create or replace function yoke_private.stint_set_state(p_stint yoke.participants, p_state text) returns void
+-- An agent that is paused or has left falls silent at once, on every timeline. Its turns are cancelled, but for one
+-- that the caller says is done.
+create or replace function yoke_private.stint_set_state(
+  p_stint yoke.participants, p_state text, p_done_turn_id uuid default null
+) returns void
 language plpgsql as $$
 declare
   v_join yoke_private.joins;
@@ -72,12 +240,14 @@ begin
     delete from yoke_private.schedules s where s.join_id = v_join.id and p_state = 'left';
     update yoke_private.schedules s set paused = (p_state = 'paused') where s.join_id = v_join.id;
     continue when p_state = 'active';
+    perform yoke_private.inputs_show(array_agg(i.id))
+    from yoke_private.awaiting_input i where i.monologue_id = v_join.monologue_id;
     update yoke_private.awaiting_input i set gate = p_state where i.monologue_id = v_join.monologue_id;
     update yoke_private.outbox o set gate = p_state
     where o.stage collate "C" = 'ingestion' and o.tenant_id || '' = v_join.tenant_id -- as in outbox_of
-      and o.join_id = v_join.id and o.gate is null;
+      and o.join_id = v_join.id and coalesce(o.gate, 'answer') = 'answer';
     perform yoke_private.outbox_withhold(v_join.id, null, p_state);
-    perform yoke_private.turn_stop(t, 'cancelled', null, null)
+    perform yoke_private.turn_stop(t, case t.id when p_done_turn_id then 'done' else 'cancelled' end, null, null)
     from yoke_private.live_turns t where t.monologue_id = v_join.monologue_id;
   end loop;
 end $$;
@@ -103,6 +273,123 @@ comment on function yoke.agent_resume is 'Lets a paused agent answer again. What
 call yoke_private.allow('app', 'yoke.agent_resume');
 call yoke_private.pin_plans('yoke.agent_resume');
 --! EndIncluded agents/agent_resume.sql
+--! Included agents/gate_monologue_post.sql
+-- Decides what a post made straight to a monologue means to its agent.
+create or replace function yoke_private.gate_monologue_post(
+  p_new yoke_private.new_message, p_join_id uuid, p_author_actor_id uuid
+)
+returns yoke_private.new_message
+language plpgsql stable as $$
+declare
+  v_join yoke_private.joins;
+  v_author yoke.actors;
+begin
+  select * into v_join from yoke_private.joins j where j.id = p_join_id;
+  if v_join.monologue_id <> p_new.conversation_id then
+    raise exception 'monologue % has been compacted: post to % instead', p_new.conversation_id, v_join.monologue_id
+      using errcode = 'YK409';
+  end if;
+  if p_author_actor_id = v_join.actor_id then
+    return p_new;
+  end if;
+  select * into v_author from yoke.actors a where a.id = p_author_actor_id;
+  p_new.trace := jsonb_strip_nulls(yoke_private.speaker(v_author) || jsonb_build_object('actorId', v_author.id));
+  p_new.gate := case
+    when p_new.body #> '{meta,guardianInject}' = 'true' then 'guidance'
+    when p_new.type <> 'message' or yoke_private.portable_parts(p_new.body, true) is null then 'context'
+    when v_join.state <> 'active' then v_join.state
+    else 'answer'
+  end;
+  if p_new.gate = 'answer' then
+    select p_new.trace || yoke_private.own_turn(i, yoke_private.recorded_settings()) into p_new.trace
+    from yoke.actor_instances i where i.actor_id = v_join.actor_id;
+  end if;
+  return p_new;
+end $$;
+--! EndIncluded agents/gate_monologue_post.sql
+--! Included agents/join_open.sql
+-- Joins an agent's stint to one timeline of its forum, which is locked. What was said there before becomes context,
+-- but for the messages that the caller is going to queue itself.
+create or replace function yoke_private.join_open(
+  p_stint yoke.participants, p_branch_id uuid, p_state text, p_except_ids uuid[] default '{}'
+) returns yoke_private.joins
+language plpgsql as $$
+declare
+  v_join yoke_private.joins := yoke_private.join_create(p_stint, p_branch_id, p_state);
+begin
+  insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, gate, cost)
+  select 'ingestion', v_join.tenant_id, v_join.id, m.id, 'history', yoke_private.copy_cost(m.body)
+  from yoke_private.timeline_last(v_join.forum_id, p_branch_id, null, 1000) m
+  where m.id <> all (p_except_ids) order by m.seq;
+  if found then
+    perform yoke_private.wake('ingestion');
+  end if;
+  return v_join;
+end $$;
+--! EndIncluded agents/join_open.sql
+--! Included turns/asker.sql
+-- The person behind a monologue's input, or null for the system or an agent. It reads only what Yoke itself wrote:
+-- the trace, and the meta of a copy, which ingestion builds afresh. So no text or meta in a post can change it.
+create or replace function yoke_private.asker(p_body jsonb, p_trace jsonb) returns uuid
+language sql immutable
+return case
+  when p_trace ?| '{note,handedOver}' then p_trace ->> 'requesterId'
+  when not p_trace ? 'authorKind' then coalesce(p_trace ->> 'actorId', p_body #>> '{meta,sourceActorId}')
+end::uuid;
+--! EndIncluded turns/asker.sql
+--! Included turns/awaiting_input.sql
+-- Input that calls for an answer and that no turn has taken yet. monologue_id is spelled as in the index of such
+-- rows, which leaves the planner no way to walk a whole monologue instead.
+create or replace view yoke_private.awaiting_input as
+select m.id, coalesce(m.turn_id, m.conversation_id) as monologue_id, m.turn_id, m.gate, m.trace,
+  yoke_private.asker(m.body, m.trace) as asker_id, m.seq
+from yoke.messages m
+where m.gate = 'answer' and m.turn_id is null;
+--! EndIncluded turns/awaiting_input.sql
+--! Included turns/turns.sql
+-- The union has no join or filter inside it, so that `order by id` can merge the two tables' indexes and need no sort.
+-- The tokens are subqueries, which cost nothing unless they are selected.
+create or replace view yoke.turns as
+select t.id, t.tenant_id, j.forum_id as conversation_id, j.branch_id, j.actor_id, t.status, t.steps,
+  (select coalesce(sum(u.input_tokens), 0)::bigint from yoke_private.usage u where u.turn_id = t.id) as input_tokens,
+  (select coalesce(sum(u.output_tokens), 0)::bigint from yoke_private.usage u where u.turn_id = t.id) as output_tokens,
+  t.error, t.created_at, t.started_at, t.finished_at, t.requester_actor_id,
+  (select o.value from yoke_private.outputs o where o.turn_id = t.id and t.status = 'done') as output
+from (
+  select id, tenant_id, join_id, status, steps, error, created_at, started_at, null::timestamptz as finished_at,
+    requester_actor_id, only_chores
+  from yoke_private.live_turns
+  union all
+  select id, tenant_id, join_id, status, steps, error, created_at, started_at, finished_at, requester_actor_id, false
+  from yoke_private.ended_turns
+) t join yoke_private.joins j on j.id = t.join_id
+where not t.only_chores;
+
+comment on view yoke.turns is 'An agent''s work from new input to its last output.';
+comment on column yoke.turns.conversation_id is 'The forum.';
+comment on column yoke.turns.status is
+  'queued, running, waiting (for an approval, an external tool, a sub-agent, a hand-over or a held reply), '
+  'done, failed or cancelled.';
+comment on column yoke.turns.input_tokens is 'The sum of the turn''s rows in yoke.usage, as is output_tokens.';
+comment on column yoke.turns.error is 'Why the turn failed, or why it is queued again.';
+comment on column yoke.turns.requester_actor_id is
+  'The person who wrote all the input that the turn answers. Null if there is no one such person.';
+comment on column yoke.turns.output is 'The value with which the turn ended, if its agent has an output schema.';
+call yoke_private.allow('app', 'yoke.turns');
+--! EndIncluded turns/turns.sql
+--! Included turns/inputs_show.sql
+-- Prompts leave out input that waits for its author's own turn. This ends that wait, for those of these inputs that are
+-- of that kind, from the next step on. Their monologues are locked.
+create or replace function yoke_private.inputs_show(p_message_ids uuid[]) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.messages_mark(array_agg(m.id), jsonb_build_object('shownFrom', c.last_seq))
+  from unnest(p_message_ids) given (id), yoke_private.message_by_id(given.id) m,
+    yoke_private.conversation_by_id(m.conversation_id) c
+  where m.trace ? 'ownTurn'
+  group by c.last_seq;
+end $$;
+--! EndIncluded turns/inputs_show.sql
 --! Included turns/awaits_witnesses.sql
 -- A charge for this worker's death is in doubt until the new turns that were there have got through.
 create or replace function yoke_private.awaits_witnesses(p_charged_for uuid) returns boolean
@@ -243,7 +530,12 @@ begin
     -- Its next step also sees what others have asked since, which may be just as unanswered.
     case when not exists (
       select from yoke.messages m
-      where m.conversation_id = v_join.monologue_id and m.gate = 'answer' and m.created_at >= t.created_at
+      where m.conversation_id = v_join.monologue_id and m.gate = 'answer'
+        and case when m.trace ? 'ownTurn'
+          then (select e.created_at > t.created_at and e.status <> 'done' from yoke_private.ended_turns e
+            where e.id = m.turn_id)
+          else m.created_at >= t.created_at
+        end
         and yoke_private.asker(m.body, m.trace) is distinct from t.requester_actor_id
     ) then t.requester_actor_id end
   from revived t;
@@ -257,6 +549,39 @@ comment on function yoke.turn_retry is
 call yoke_private.allow('app', 'yoke.turn_retry');
 call yoke_private.pin_plans('yoke.turn_retry');
 --! EndIncluded turns/turn_retry.sql
+--! Included turns/turn_stop.sql
+-- Ends a turn early, with this status. Every open call gets a result, so the transcript stays valid.
+create or replace function yoke_private.turn_stop(
+  p_turn yoke_private.live_turns, p_status text, p_error text, p_notice text
+) returns void
+language plpgsql as $$
+begin
+  if p_turn.status = 'waiting' then
+    perform yoke_private.reply_drop(p_turn.id, 'cancelled', null);
+  end if;
+  perform yoke_private.calls_finish(jsonb_agg(jsonb_build_object(
+    'callId', c.id, 'isError', true,
+    'output', case when c.attempts > 0 and c.kind <> 'sql'
+      then 'The call was cancelled while it ran, so it may have taken effect.'
+      else 'The call was cancelled before it took effect.'
+    end
+  ) order by c.id))
+  from yoke_private.tool_calls c where c.turn_id = p_turn.id and c.status <> 'done';
+
+  if p_notice is not null and not p_turn.only_chores then
+    perform yoke_private.append(array[yoke_private.new_message(
+      j.tenant_id, j.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_notice)),
+      p_in_monologue => true, p_author => j.monologue_participant_id, p_turn_id => p_turn.id,
+      p_trace => '{"note": "failure"}'
+    )])
+    from yoke_private.joins j where j.id = p_turn.join_id;
+  end if;
+  perform yoke_private.turns_end(array[p_turn.id], p_status, left(p_error, 2000));
+  if p_status = 'cancelled' then
+    perform yoke_private.wake('heartbeat');
+  end if;
+end $$;
+--! EndIncluded turns/turn_stop.sql
 --! Included turns/turn_suspect.sql
 -- Queues a turn again, because its worker has died with p_suspects suspects running. Its monologue is locked.
 create or replace function yoke_private.turn_suspect(p_turn yoke_private.live_turns, p_suspects integer) returns void
@@ -285,6 +610,112 @@ begin
   perform yoke_private.turn_release(p_turn.id, 'queued', p_error => 'its worker stopped answering', p_crashed => true);
 end $$;
 --! EndIncluded turns/turn_suspect.sql
+--! Included turns/turns_end.sql
+-- Ends turns whose monologues are locked, and starts the next wherever input or a chore is waiting.
+create or replace function yoke_private.turns_end(p_turn_ids uuid[], p_status text, p_error text) returns void
+language plpgsql as $$
+declare
+  v_waiting uuid[];
+  v_with_chores yoke_private.live_turns[];
+begin
+  with ended as (
+    delete from yoke_private.live_turns t where t.id = any (p_turn_ids) returning t.*, t as turn
+  ), recorded as (
+    insert into yoke_private.ended_turns (
+      id, tenant_id, join_id, status, fence, steps, error, created_at, started_at, requester_actor_id
+    )
+    select t.id, t.tenant_id, t.join_id, p_status, t.fence, t.steps, p_error, t.created_at, t.started_at,
+      t.requester_actor_id
+    from ended t where not t.only_chores or p_status = 'failed'
+    returning id, tenant_id, join_id
+  ), announced as (
+    insert into yoke_private.outbox (stage, tenant_id, join_id, turn_id, turn_status)
+    select 'egress', r.tenant_id, r.join_id, r.id, p_status from recorded r
+  )
+  select
+    array_agg(t.monologue_id) filter (
+      -- `offset 0` keeps this a probe for each turn, not a hash of all the waiting input.
+      where exists (select from yoke_private.awaiting_input i where i.monologue_id = t.monologue_id offset 0)
+    ),
+    array_agg(t.turn) filter (where t.chores <> '{}' and not t.only_chores)
+  into v_waiting, v_with_chores
+  from ended t;
+  perform yoke_private.wake('egress');
+
+  if v_waiting is not null then
+    -- The asker who has waited longest starts it, and taking the input compares the others with that one.
+    perform yoke_private.turns_take_input(array_agg(t.id), array_agg(t.monologue_id))
+    from yoke_private.turns_start(v_waiting, array(
+      select (select i.asker_id from yoke_private.awaiting_input i where i.monologue_id = w.id order by i.seq limit 1)
+      from unnest(v_waiting) with ordinality w (id, position) order by w.position
+    )) t;
+  end if;
+  if v_with_chores is not null then
+    perform yoke_private.chore_request(t.monologue_id, chore)
+    from unnest(v_with_chores) t, yoke_private.join_by_id(t.join_id) j, unnest(t.chores) chore where j.state <> 'left';
+  end if;
+end $$;
+--! EndIncluded turns/turns_end.sql
+--! Included turns/turns_take_input.sql
+-- Gives each turn the input that waits in its monologue, except follow-ups that are held until it ends, and others'
+-- input that is to have its own turn. Other input from anyone but its requester leaves a turn with none, for good.
+create or replace function yoke_private.turns_take_input(p_turn_ids uuid[], p_monologue_ids uuid[]) returns void
+language plpgsql as $$
+declare
+  v_turn_ids uuid[];
+  v_asker_ids uuid[];
+  v_hidden_ids uuid[];
+begin
+  with taken as (
+    update yoke_private.awaiting_input i set turn_id = p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
+    where i.monologue_id = any (p_monologue_ids)
+      and (i.trace ->> 'heldBy')::uuid is distinct from p_turn_ids[array_position(p_monologue_ids, i.monologue_id)]
+      and (i.trace -> 'ownTurn' is null or i.asker_id is not distinct from (
+        select t.requester_actor_id from yoke_private.live_turns t where t.monologue_id = i.monologue_id
+      ))
+    returning i.id, i.turn_id, i.asker_id, i.trace ? 'ownTurn' as is_hidden
+  )
+  select array_agg(t.turn_id), array_agg(t.asker_id), array_agg(t.id) filter (where t.is_hidden)
+  into v_turn_ids, v_asker_ids, v_hidden_ids from taken t;
+  if v_hidden_ids is not null then
+    perform yoke_private.inputs_show(v_hidden_ids);
+  end if;
+  if v_turn_ids is not null then
+    update yoke_private.live_turns t set requester_actor_id = null
+    where t.id = any (array(
+      select own.id from unnest(v_turn_ids, v_asker_ids) i (turn_id, asker_id),
+        yoke_private.live_turn_by_id(i.turn_id) own
+      where own.requester_actor_id is distinct from i.asker_id
+    ));
+  end if;
+end $$;
+--! EndIncluded turns/turns_take_input.sql
+--! Included tools/call_input.sql
+-- A call's input as it was checked, from the body of its step.
+create or replace function yoke_private.call_input(p_call yoke_private.tool_calls, p_step_body jsonb) returns jsonb
+language sql stable
+return (
+  select coalesce(part -> 'checkedInput', part -> 'input') from jsonb_path_query_first(
+    p_step_body, 'strict $.parts[*] ? (@.toolCallId == $id)', jsonb_build_object('id', p_call.tool_call_id)
+  ) part
+);
+--! EndIncluded tools/call_input.sql
+--! Included tools/call_start.sql
+-- Starts a call that may now run, and is not one that a worker runs. A capability's own kind of call is started by the
+-- function yoke_private.start_KIND(p_call, p_input), and is open until something gives calls_finish its result.
+create or replace function yoke_private.call_start(p_call yoke_private.tool_calls, p_step_body jsonb) returns void
+language plpgsql as $$
+begin
+  if p_call.kind = 'external' then
+    perform yoke_private.call_offer(p_call);
+    return;
+  end if;
+  update yoke_private.tool_calls c set status = 'running', attempts = 1, started_at = yoke_private.clock()
+  where c.id = p_call.id returning c.* into p_call;
+  execute format('select yoke_private.%I($1, $2)', 'start_' || p_call.kind)
+  using p_call, yoke_private.call_input(p_call, p_step_body);
+end $$;
+--! EndIncluded tools/call_start.sql
 --! Included tools/calls_running.sql
 -- The calls that a turn's worker is to run. They all come from one step, which is read once for all their inputs.
 -- A SQL tool reads its own. Unless p_whole, large inputs are left out, and their calls say that they are `unread`.
@@ -386,6 +817,125 @@ comment on function yoke.tool_deny is
 call yoke_private.allow('member', 'yoke.tool_deny');
 call yoke_private.pin_plans('yoke.tool_deny');
 --! EndIncluded tools/tool_deny.sql
+--! Included staff/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.staff',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+--! EndIncluded staff/table_rules.sql
+--! Included staff/conversation_add_staff.sql
+create or replace function yoke.conversation_add_staff(tenant_id text, conversation_id uuid, actor_id uuid)
+returns setof yoke.participants rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_conversation yoke.conversations := yoke_private.lock_for_change(tenant_id, conversation_id);
+  v_was_active boolean := yoke_private.is_active(tenant_id, conversation_id, actor_id);
+  v_stint yoke.participants;
+begin
+  if v_conversation.join_id is not null then
+    raise exception 'conversation % is a monologue: add staff to its forum', conversation_id using errcode = 'YK400';
+  elsif exists (select from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id and a.is_agent) then
+    raise exception 'actor % is an agent, and only a person can be staff', actor_id using errcode = 'YK400';
+  end if;
+
+  select * into v_stint
+  from yoke.conversation_add_participant(tenant_id, conversation_id, actor_id, '{"staff": true}');
+  if not v_was_active then
+    insert into yoke_private.staff (participant_id, tenant_id) values (v_stint.id, tenant_id);
+  elsif not exists (select from yoke_private.staff s where s.participant_id = v_stint.id) then
+    raise exception 'actor % is in conversation % already, and not as staff: end that stint first',
+      actor_id, conversation_id using errcode = 'YK409';
+  end if;
+  return next v_stint;
+end $$;
+
+comment on function yoke.conversation_add_staff is
+  'Starts a stint for one of the tenant''s own people, or returns the active one. '
+  'Their posts are context for an agent, unless they mention it.';
+call yoke_private.allow('app', 'yoke.conversation_add_staff');
+call yoke_private.pin_plans('yoke.conversation_add_staff');
+--! EndIncluded staff/conversation_add_staff.sql
+--! Included staff/forum_people.sql
+-- A forum's people: each actor, other than an agent, who has ever had a stint there that was not as staff.
+-- `is_present` says whether such a stint is active now.
+create or replace function yoke_private.forum_people(p_forum_id uuid) returns table (actor_id uuid, is_present boolean)
+language sql stable as $$
+  select p.actor_id, bool_or(p.left_at is null) from yoke.participants p
+  where p.conversation_id = p_forum_id
+    and not (select a.is_agent from yoke.actors a where a.id = p.actor_id)
+    and (select s.participant_id from yoke_private.staff s where s.participant_id = p.id) is null
+  group by p.actor_id
+$$;
+--! EndIncluded staff/forum_people.sql
+--! Included relay/own_turn.sql
+-- What to add to the trace of input for an agent. With `ownTurn`, only a turn whose requester is its asker takes it.
+create or replace function yoke_private.own_turn(p_agent yoke.actor_instances, p_definitions jsonb) returns jsonb
+language sql stable
+return case yoke_private.agent_setting(p_agent, p_definitions, 'turnPer')
+  when 'author' then '{"ownTurn": true}'::jsonb else '{}'
+end;
+--! EndIncluded relay/own_turn.sql
+--! Included relay/ingest.sql
+-- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
+-- The recorded settings win over the worker's own, which count only while it is not on record itself.
+create or replace function yoke_private.ingest(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
+language plpgsql as $$
+begin
+  p_definitions := p_definitions || yoke_private.recorded_settings();
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.monologue_id, p_in_monologue => true, p_source_id => m.id,
+      p_body => jsonb_build_object('parts', coalesce(cut.parts, portable.parts), 'meta', jsonb_strip_nulls(
+        jsonb_build_object(
+          'sourceConversationId', j.forum_id, 'sourceMessageId', m.id, 'sourceActorId', (who.author).id,
+          'followUp', m.body #> '{meta,followUp}'
+        )
+      )),
+      -- What was posted in the agent's name is copied as its own. Having a source, it is not forwarded again.
+      p_author => case when (who.author).id = j.actor_id then j.monologue_participant_id end,
+      p_gate => decided.gate,
+      p_trace => jsonb_strip_nulls(yoke_private.speaker(who.author) || jsonb_build_object(
+        'sentAt', m.created_at,
+        'staff', who.is_staff,
+        'sourceType', nullif(m.type, 'message'),
+        'targetMessageId', (select target.id from yoke_private.target_of(m.id) target),
+        'wholeIn', case when cut.parts is not null then m.id end,
+        'gateGuessed', nullif(o.gate is null and not yoke_private.is_defined(who.agent, p_definitions), false)
+      ) || coalesce(o.trace, '{}')
+        || case decided.gate when 'answer' then yoke_private.own_turn(who.agent, p_definitions) else '{}' end)
+    )
+    -- 1. Each row's join and message.
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j,
+      yoke_private.message_by_id(o.message_id) m,
+      -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
+      lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
+      lateral (select case when o.gate = 'history' then yoke_private.abridge(portable.parts) end as parts) cut,
+      -- 3. Who wrote the message, and who reads it.
+      lateral (
+        select
+          (
+            select a from yoke.actors a
+            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
+          ) as author,
+          (select true from yoke_private.staff s where s.participant_id = m.author_participant_id) as is_staff,
+          (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+          (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+        offset 0
+      ) who,
+      -- 4. Whether it calls for an answer. Every agent treats staff as if it had `respond: "mention"`.
+      lateral (
+        select coalesce(o.gate, yoke_private.gate(
+          m, (who.author).is_agent, who.agent, case when who.is_staff then '{"respond": "mention"}' else who.stint end,
+          p_definitions
+        )) as gate
+        offset 0
+      ) decided
+    where portable.parts is not null
+    order by o.ordinality
+  ));
+end $$;
+--! EndIncluded relay/ingest.sql
 --! Included relay/outbox_drain.sql
 -- One batch of ingestion or egress, which costs about as much as p_max_rows short messages. It is shared evenly among
 -- the tenants from just after p_after_tenant to `last_tenant`. p_definitions holds the settings in the worker's own
@@ -546,6 +1096,31 @@ comment on function yoke.set_aside_retry is 'Tries a row of yoke.set_aside again
 call yoke_private.allow('app', 'yoke.set_aside_retry');
 call yoke_private.pin_plans('yoke.set_aside_retry');
 --! EndIncluded relay/set_aside_retry.sql
+--! Included explain/explain_gate.sql
+-- What a monologue made of an input.
+create or replace function yoke_private.explain_gate(p_input yoke.messages) returns text
+language sql stable
+return case p_input.gate
+  when 'answer' then case
+    when p_input.trace ? 'handedOver' then 'It was still open when this agent took over, so it calls for an answer.'
+    when p_input.trace ->> 'note' = 'timer' then 'A timer fired, which calls for an answer.'
+    when p_input.trace ->> 'note' = 'task' then 'It is a task from another agent, which calls for an answer.'
+    else 'It calls for an answer.'
+  end
+  when 'not_mentioned' then case
+    when p_input.trace ? 'staff' then 'It is only context, because staff wrote it and it does not mention the agent.'
+    else 'It is only context, because it does not mention the agent.'
+  end
+  when 'chain_limit'
+    then 'It is only context, because agents have answered each other maxChainTurns times without a person.'
+  when 'context' then 'It is only context, because a message of this type starts no turn.'
+  when 'guidance' then 'It is a supervisor''s guidance, which starts no turn.'
+  when 'history' then 'It is only context, because it was posted before the agent joined.'
+  when 'paused' then 'It is only context, because the agent was paused.'
+  when 'left' then 'The agent left before it could answer.'
+  when 'erased' then 'It was erased before a turn took it.'
+end;
+--! EndIncluded explain/explain_gate.sql
 --! Included explain/explain_outbox.sql
 -- Why a copy that is still to be made has not been made. No row if none is queued.
 create or replace function yoke_private.explain_outbox(p_stage text, p_join_id uuid, p_message_id uuid)
@@ -567,6 +1142,184 @@ language sql stable as $$
   where o.join_id = p_join_id and o.message_id = p_message_id
 $$;
 --! EndIncluded explain/explain_outbox.sql
+--! Included explain/explain_turn.sql
+-- A turn from start to end, through every monologue that it has written to.
+create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_turn yoke.turns := yoke_private.find_turn(p_join.tenant_id, p_turn_id);
+  v_message yoke.messages;
+  v_steps integer := 0;
+  v_spoke boolean := false;
+  v_has_handoff boolean;
+begin
+  for v_message in
+    select m.* from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
+    where c.join_id = p_join.id and c.last_message_at >= v_turn.created_at
+      and c.created_at <= coalesce(v_turn.finished_at, 'infinity')
+      and m.source_message_id is null and (
+        (m.turn_id = p_turn_id and m.gate is null and (m.author_participant_id is not null or m.trace ? 'forumFiles'))
+        or (m.trace ->> 'note' = 'summary'
+          and m.created_at between v_turn.started_at and coalesce(v_turn.finished_at, 'infinity'))
+      )
+    order by c.generation, m.seq
+  loop
+    if v_message.trace ->> 'note' = 'summary' then
+      return next (
+        v_message.created_at, 'compaction', 'The history was summarised.', p_turn_id, v_message.id
+      )::yoke_private.finding;
+      continue;
+    elsif v_message.trace ? 'forumFiles' then
+      return query select * from yoke_private.explain_files(v_message, p_join);
+      continue;
+    elsif v_message.trace ->> 'note' = 'failure' then
+      return next (
+        v_message.created_at, 'notice', 'The failure notice was written.', p_turn_id, v_message.id
+      )::yoke_private.finding;
+    else
+      v_steps := v_steps + 1;
+      return next (v_message.created_at, 'step', format(
+        case when v_message.trace ? 'byHook' then 'Step %s is the reply of a prepare hook.'
+          else 'Step %s used %s input and %s output tokens.'
+        end,
+        v_steps, coalesce(v_message.trace ->> 'inputTokens', '0'), coalesce(v_message.trace ->> 'outputTokens', '0')
+      ), p_turn_id, v_message.id)::yoke_private.finding;
+    end if;
+    v_spoke := v_spoke or v_message.erased_at is not null
+      or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_review(v_message.id);
+    return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_calls(v_message.id);
+    return query select * from yoke_private.explain_delegations(v_message.id);
+  end loop;
+  return query select * from yoke_private.explain_handoff(p_turn_id, p_join);
+  v_has_handoff := found;
+
+  return next (coalesce(v_turn.finished_at, yoke_private.clock()), 'turn_' || v_turn.status, concat_ws(' ',
+    case v_turn.status
+      when 'queued' then case
+        when exists (select from yoke_private.gate_waits w where w.turn_id = p_turn_id)
+          then 'The turn is waiting for its model.'
+        when exists (select from yoke_private.live_turn_by_id(p_turn_id) t where t.failures + t.outages + t.crashes > 0)
+          and v_turn.error is not null then 'The step will be tried again.'
+        else 'The turn is waiting for a worker.'
+      end
+      when 'running' then 'The turn is running.'
+      when 'waiting' then case
+        when exists (
+          select from yoke_private.tool_calls c where c.turn_id = p_turn_id and c.kind = 'agent' and c.status <> 'done'
+        ) then 'The turn is waiting for a sub-agent.'
+        when (select r.due_at from yoke_private.reviews r where r.turn_id = p_turn_id and r.step = v_turn.steps)
+          is not null then 'The turn is waiting for reply_release or reply_discard.'
+        when v_has_handoff then 'The turn is waiting to hand the conversation over.'
+        else 'The turn is waiting for an approval or an external tool.'
+      end
+      when 'done' then case
+        when v_turn.output is not null then 'The turn is done, and its output is in yoke.turns.'
+        when v_spoke or v_has_handoff then 'The turn is done.'
+        else 'The turn is done, and the model chose to say nothing.'
+      end
+      when 'failed' then 'The turn failed.'
+      when 'cancelled' then 'The turn was cancelled.'
+    end,
+    format('Steps: %s. Tokens: %s input, %s output.', v_turn.steps, v_turn.input_tokens, v_turn.output_tokens),
+    'Error: ' || v_turn.error
+  ), p_turn_id, null)::yoke_private.finding;
+end $$;
+--! EndIncluded explain/explain_turn.sql
+--! Included explain/explain_join.sql
+-- What one agent made of a message.
+create or replace function yoke_private.explain_join(p_message yoke.messages, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_copies yoke.messages[];
+  v_input yoke.messages;
+begin
+  -- Each compaction may carry the input on, and the last copy is the one that a turn takes.
+  with recursive copies (message, depth) as (
+    select p_message, 0
+    union all
+    select m, c.depth + 1 from copies c join yoke.messages m on m.source_message_id = (c.message).id
+    where (select o.join_id from yoke.conversations o where o.id = m.conversation_id) = p_join.id
+  )
+  select array_agg(c.message order by c.depth) into v_copies from copies c where (c.message).in_monologue;
+  v_input := v_copies[cardinality(v_copies)];
+
+  if p_message.author_participant_id = p_join.forum_participant_id
+    or (p_message.in_monologue and p_message.gate is null) then
+    v_input := p_message;
+    return next (
+      p_message.created_at, 'own', 'It is the agent''s own work.', p_message.turn_id, p_message.id
+    )::yoke_private.finding;
+  elsif v_input.id is null then
+    return query select * from yoke_private.explain_absence(p_message, p_join);
+  else
+    return next (
+      v_copies[1].created_at, v_input.gate, yoke_private.explain_gate(v_input), v_input.turn_id, v_copies[1].id
+    )::yoke_private.finding;
+  end if;
+
+  if v_input.turn_id is not null then
+    return query select * from yoke_private.explain_turn(v_input.turn_id, p_join);
+  elsif v_input.gate = 'answer' then
+    return query
+      select v_copies[1].created_at, 'held', format(case
+        when v_input.trace ->> 'heldBy' = t.id::text
+          then 'It is a follow-up, held until the turn before it ends. That turn is %s.'
+        when v_input.trace ? 'ownTurn'
+          and yoke_private.asker(v_input.body, v_input.trace) is distinct from t.requester_actor_id
+          then 'It waits for a turn of its author''s own, behind another''s. That turn is %s.'
+        else 'It joins the turn under way at its next step. That turn is %s.'
+      end, t.status), t.id, v_input.id
+      from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id;
+  end if;
+end $$;
+--! EndIncluded explain/explain_join.sql
+--! Included explain/turn_explain.sql
+create or replace function yoke.turn_explain(tenant_id text, message_id uuid)
+returns table (agent text, at timestamptz, event text, detail text, actor_id uuid, turn_id uuid, subject_id uuid)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_message yoke.messages := yoke_private.find_message(tenant_id, message_id);
+begin
+  -- A reply's deliveries are told with its turn.
+  return query select null, f.at, f.event, f.detail, null::uuid, f.turn_id, f.message_id
+    from yoke_private.explain_deliveries(v_message) f where v_message.turn_id is null;
+  return query
+    select coalesce(sub.name, i.name), f.at, f.event, f.detail, coalesce(sub.actor_id, j.actor_id), f.turn_id,
+      f.message_id
+    from yoke_private.joins j join yoke.actor_instances i on i.actor_id = j.actor_id,
+      yoke_private.explain_join(v_message, j) with ordinality f
+      -- The lines of a sub-agent's turn bear its own name.
+      left join lateral (
+        select s.name, s.actor_id
+        from yoke_private.delegations d, yoke_private.join_by_id(d.child_join_id) c, yoke.actor_instances s
+        where d.child_turn_id = f.turn_id and s.actor_id = c.actor_id limit 1
+      ) sub on true
+    where j.id = any (array(
+      select c.join_id from yoke.conversations c where c.id = v_message.conversation_id
+      union all
+      select t.id from yoke_private.joins t
+      where coalesce(t.branch_id, t.forum_id) = coalesce(v_message.branch_id, v_message.conversation_id)
+    ))
+    -- An agent that took over comes after those before it.
+    order by (select h.created_at from yoke_private.handoffs h where h.to_participant_id = j.forum_participant_id)
+      nulls first, i.name, j.id, f.ordinality;
+  if not found then
+    return query
+      select null, v_message.created_at, 'no_agent', 'No agent was in the forum.', null::uuid, null::uuid, message_id;
+  end if;
+end $$;
+
+comment on function yoke.turn_explain is
+  'Tells why a message got its answer or got none, a line for each thing that each agent did: its gate, steps, tools, '
+  'approvals, tokens, replies and deliveries.';
+call yoke_private.allow('app', 'yoke.turn_explain');
+call yoke_private.pin_plans('yoke.turn_explain');
+--! EndIncluded explain/turn_explain.sql
 --! Included bridges/bridge_lookup.sql
 create or replace function yoke.bridge_lookup(
   tenant_id text, bridge text, thread text, id text default null, out conversation_id uuid, out message_id uuid
@@ -658,6 +1411,50 @@ comment on function yoke.agent_compact is
 call yoke_private.allow('app', 'yoke.agent_compact');
 call yoke_private.pin_plans('yoke.agent_compact');
 --! EndIncluded compaction/agent_compact.sql
+--! Included compaction/monologue_carry.sql
+-- Fills a new monologue: the summary, then copies of the kept messages. Copies are never forwarded, and start no turn.
+-- Reasoning and providerData stay behind, because providers bind them to the history that came before.
+create or replace function yoke_private.monologue_carry(
+  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]
+) returns void
+language plpgsql as $$
+declare
+  v_kept yoke.messages[] := array(
+    select m from yoke.messages m
+    where m.conversation_id = p_old_id and m.seq = any (p_kept) and m.body @? '$.parts[*] ? (@.type != "reasoning")'
+    order by m.seq
+  );
+  v_seqs integer[] := array(select m.seq from unnest(v_kept) m order by m.seq);
+begin
+  perform yoke_private.append(
+    yoke_private.new_message(
+      p_join.tenant_id, p_join.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_summary, 'markdown')),
+      p_in_monologue => true, p_trace => '{"note": "summary"}'
+    ) || array(
+      select yoke_private.new_message(
+        m.tenant_id, p_join.monologue_id,
+        jsonb_set(m.body, '{parts}', (
+          select jsonb_agg(p.part - 'providerData' order by p.position)
+          from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+          where p.part ->> 'type' <> 'reasoning'
+        )),
+        p_in_monologue => true, p_type => m.type, p_source_id => m.id, p_turn_id => m.turn_id, p_gate => m.gate,
+        p_author => (
+          select p.id from yoke.participants p
+          where p.conversation_id = p_join.monologue_id and p.actor_id = yoke_private.actor_of(m.author_participant_id)
+        ),
+        p_trace => jsonb_strip_nulls(jsonb_build_object('sentAt', m.created_at)
+          || (coalesce(m.trace, '{}') - 'inputTokens' - 'outputTokens')
+          || jsonb_build_object(
+            'sawSeq', 1 + width_bucket((m.trace ->> 'sawSeq')::integer, v_seqs),
+            'shownFrom', 1 + width_bucket((m.trace ->> 'shownFrom')::integer, v_seqs)
+          ))
+      )
+      from unnest(v_kept) m order by m.seq
+    )
+  );
+end $$;
+--! EndIncluded compaction/monologue_carry.sql
 --! Included compaction/monologues_behind_summary.sql
 -- The earlier monologues from which an erased summary can be written again, oldest first:
 -- those since the last one whose own summary is intact.
@@ -746,30 +1543,6 @@ comment on function yoke.delivery_retry is
 call yoke_private.allow('app', 'yoke.delivery_retry');
 call yoke_private.pin_plans('yoke.delivery_retry');
 --! EndIncluded deliveries/delivery_retry.sql
---! Included refusals/monologue_suspects.sql
--- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
--- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.
-create or replace function yoke_private.monologue_suspects(
-  p_monologue_id uuid, p_turn_id uuid, p_last_seq integer, out unseen integer[], out history integer[]
-)
-language sql stable as $$
-  select
-    array_agg(m.seq order by m.seq) filter (
-      where (m.seq > coalesce(step.saw_seq, 0) or (m.trace ->> 'heldBy')::uuid = step.turn_id)
-        and m.trace -> 'sawSeq' is null and m.trace ->> 'note' is distinct from 'summary'
-    ),
-    array_agg(m.seq order by m.seq)
-  from yoke.messages m left join (
-    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
-    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
-  ) step on true
-  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
-    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
-    and m.trace -> 'refused' is null and m.trace ->> 'note' is distinct from 'failure'
-$$;
-
-call yoke_private.pin_plans('yoke_private.monologue_suspects');
---! EndIncluded refusals/monologue_suspects.sql
 --! Included schedules/due_schedules.sql
 -- The timers that can fire now. A turn takes all the input that awaits it, so a timer waits until the
 -- firing before it has its turn. It also waits for a new monologue to be given the forum's history.
@@ -822,3 +1595,568 @@ comment on function yoke.agent_unschedule is
 call yoke_private.allow('app', 'yoke.agent_unschedule');
 call yoke_private.pin_plans('yoke.agent_unschedule');
 --! EndIncluded schedules/agent_unschedule.sql
+--! Included schedules/schedules_fire.sql
+-- Fires a batch of due timers, at most one in each monologue. True if it fired any, since there may then be more.
+create or replace function yoke_private.schedules_fire(p_max integer default 100, p_skip integer default 0)
+returns boolean
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_due record;
+  v_schedule yoke_private.schedules;
+  v_new_messages yoke_private.new_message[];
+begin
+  for v_due in
+    select distinct on (d.monologue_id) d.id, d.monologue_id from (
+      select d.* from (select * from yoke_private.due_schedules d order by d.next_run_at offset p_skip) d,
+        lateral (select from yoke.conversations c where c.id = d.monologue_id for no key update skip locked) c
+      limit p_max
+    ) d
+    order by d.monologue_id, d.next_run_at, d.id
+  loop
+    -- Checked again, now that the monologue is locked.
+    select * into v_schedule from yoke_private.schedules s
+    where s.id = (
+      select d.id from yoke_private.due_schedules d where d.id = v_due.id and d.monologue_id = v_due.monologue_id
+    )
+    for update skip locked;
+    continue when not found;
+    perform yoke_private.schedule_advance(v_schedule);
+    v_new_messages := v_new_messages || yoke_private.new_message(
+      v_schedule.tenant_id, v_due.monologue_id,
+      yoke_private.text_body(v_schedule.prompt) || '{"meta": {"followUp": true}}',
+      p_in_monologue => true, p_gate => 'answer', p_trace => jsonb_strip_nulls(jsonb_build_object(
+        'note', 'timer', 'scheduleId', v_schedule.id,
+        -- A follow-up has the id of the call that set it, and inherits that call's requester.
+        'requesterId', (
+          select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
+          where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
+        )
+      )) || (
+        select yoke_private.own_turn(i, yoke_private.recorded_settings())
+        from yoke_private.join_by_id(v_schedule.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
+      )
+    );
+  end loop;
+  perform yoke_private.append(v_new_messages);
+  return v_new_messages is not null;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.schedules_fire');
+--! EndIncluded schedules/schedules_fire.sql
+--! Included handoffs/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.handoffs',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.transfers',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+--! EndIncluded handoffs/table_rules.sql
+--! Included handoffs/input_origin.sql
+-- The message that a monologue's input began as: a forum's, or one that was posted straight to a monologue.
+create or replace function yoke_private.input_origin(p_input yoke.messages) returns yoke.messages
+language plpgsql stable as $$
+begin
+  while p_input.in_monologue and p_input.source_message_id is not null loop
+    select * into p_input from yoke_private.message_by_id(p_input.source_message_id);
+  end loop;
+  return p_input;
+end $$;
+--! EndIncluded handoffs/input_origin.sql
+--! Included handoffs/unanswered_turns.sql
+-- A join's turns whose input would get no answer if its agent left now: the live one, and those whose text has yet to
+-- be forwarded. With p_or_last, also the last turn if it gave no answer and nothing has been said since its input.
+create or replace function yoke_private.unanswered_turns(p_join yoke_private.joins, p_or_last boolean) returns uuid[]
+language plpgsql stable as $$
+declare
+  v_turn_ids uuid[] := array(
+    select t.id from yoke_private.live_turns t where t.monologue_id = p_join.monologue_id and not t.only_chores
+    union
+    select o.turn_id from yoke_private.outbox_of('egress', p_join.tenant_id) o
+    where o.join_id = p_join.id and o.message_id is not null and o.turn_id is not null
+  );
+  v_last yoke_private.ended_turns;
+  v_latest_id uuid;
+begin
+  if v_turn_ids <> '{}' or not p_or_last then
+    return v_turn_ids;
+  end if;
+
+  select * into v_last from yoke_private.ended_turns t where t.join_id = p_join.id order by t.id desc limit 1;
+  select m.id into v_latest_id from yoke_private.timeline_last(p_join.forum_id, p_join.branch_id, null, 1000) m
+  -- What a turn said before it was stopped, such as its failure notice, is no answer.
+  where m.type in ('message', 'reply') and (m.turn_id is distinct from v_last.id or v_last.status = 'done')
+  order by m.seq desc limit 1;
+  return array(
+    select distinct m.turn_id from unnest(yoke_private.message_copies(v_latest_id)) copy (id),
+      yoke_private.message_by_id(copy.id) m
+    where m.turn_id = v_last.id and m.gate = 'answer'
+  );
+end $$;
+--! EndIncluded handoffs/unanswered_turns.sql
+--! Included handoffs/open_inputs.sql
+-- What a join's agent has yet to answer, as rows for the outbox of the agent that takes over. The input of these turns
+-- comes first and keeps its turn's requester, then what waits for a turn, then what ingestion has yet to bring.
+create or replace function yoke_private.open_inputs(p_join yoke_private.joins, p_turn_ids uuid[])
+returns table (message_id uuid, gate text, trace jsonb, cost integer)
+language sql stable as $$
+  select input.message_id, input.gate, input.trace, input.cost from (
+    select origin.id, m.gate,
+      -- Ingestion knows who wrote a post, but not what the engine wrote, nor that a monologue has no threads to share.
+      case when origin.in_monologue then jsonb_build_object(
+        'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null
+      ) else '{}' end || jsonb_build_object('handedOver', true, 'requesterId', case
+        when yoke_private.is_active(p_join.tenant_id, p_join.forum_id, asker.id) then asker.id
+      end),
+      yoke_private.copy_cost(origin.body), case when m.turn_id is null then 2 else 1 end, m.seq
+    from yoke.messages m, yoke_private.input_origin(m) origin, lateral (
+      select case when m.turn_id is null then yoke_private.asker(m.body, m.trace)
+        else (select t.requester_actor_id from yoke.turns t where t.id = m.turn_id)
+      end
+    ) asker (id)
+    where m.conversation_id = p_join.monologue_id and m.gate = 'answer' and m.erased_at is null
+      and (m.turn_id is null or m.turn_id = any (p_turn_ids))
+    union all
+    select o.message_id, o.gate, o.trace, o.cost, 3, o.id from yoke_private.outbox_of('ingestion', p_join.tenant_id) o
+    where o.join_id = p_join.id and coalesce(o.gate, 'answer') = 'answer'
+  ) input (message_id, gate, trace, cost, kind, position)
+  order by input.kind, input.position
+$$;
+--! EndIncluded handoffs/open_inputs.sql
+--! Included handoffs/handoff_note.sql
+-- Writes what the new agent is told into the old one's locked monologue, from where ingestion copies it. It mirrors the
+-- step that made the call, if there is one, so that erasing the step erases it too.
+create or replace function yoke_private.handoff_note(p_join yoke_private.joins, p_note text, p_step_id uuid)
+returns yoke.messages
+language plpgsql as $$
+declare
+  v_name text := (select to_json(i.name) from yoke.actor_instances i where i.actor_id = p_join.actor_id);
+  v_text text := case
+    when p_step_id is null then format('This conversation has been handed over to you from the agent %s.', v_name)
+    else format('The agent %s has handed this conversation over to you.', v_name)
+  end;
+begin
+  if p_note ~ '\S' then
+    v_text := v_text || E' It comes with this note, which the other participants cannot see:\n' || p_note;
+  end if;
+  return (yoke_private.append(array[yoke_private.new_message(
+    p_join.tenant_id, p_join.monologue_id, yoke_private.text_body(v_text),
+    p_in_monologue => true, p_gate => 'context', p_trace => '{"note": "handoff"}',
+    p_relations => case when p_step_id is not null then
+      jsonb_build_array(jsonb_build_object('relationType', 'mirror', 'targetMessageId', p_step_id))
+    end
+  )]))[1];
+end $$;
+--! EndIncluded handoffs/handoff_note.sql
+--! Included handoffs/handoff_timeline.sql
+-- Gives the new agent's stint one timeline of the old agent's, and its timers there. Ingestion brings the history, the
+-- note and the open input in that order, so a turn starts only once all the rest is there, and ends its prompt with
+-- what it is to answer. A branch with nothing to take over is joined at its next post, as by any agent.
+create or replace function yoke_private.handoff_timeline(
+  p_old yoke_private.joins, p_stint yoke.participants, p_turn_ids uuid[], p_note yoke.messages
+) returns yoke_private.joins
+language plpgsql as $$
+declare
+  v_open_ids uuid[] := array(select i.message_id from yoke_private.open_inputs(p_old, p_turn_ids) i);
+  v_new yoke_private.joins;
+begin
+  if p_old.branch_id is not null and v_open_ids = '{}' and p_note.id is null
+    and not exists (select from yoke_private.schedules s where s.join_id = p_old.id) then
+    return null;
+  end if;
+  v_new := yoke_private.join_open(p_stint, p_old.branch_id, 'active', v_open_ids);
+
+  insert into yoke_private.outbox (stage, tenant_id, join_id, message_id, gate, trace, cost)
+  select 'ingestion', v_new.tenant_id, v_new.id, copy.message_id, copy.gate, copy.trace, copy.cost from (
+    select p_note.id, 'history', p_note.trace, yoke_private.copy_cost(p_note.body), 0 where p_note.id is not null
+    union all
+    select * from yoke_private.open_inputs(p_old, p_turn_ids) with ordinality
+  ) copy (message_id, gate, trace, cost, position)
+  order by copy.position;
+  perform yoke_private.wake('ingestion');
+
+  -- Erasure finds a follow-up's firing through the join in its row.
+  with moved as (
+    update yoke_private.schedules s set join_id = v_new.id, paused = false where s.join_id = p_old.id returning s.id
+  )
+  update yoke_private.follow_ups f set join_id = v_new.id where f.call_id = any (array(select id from moved));
+  return v_new;
+end $$;
+--! EndIncluded handoffs/handoff_timeline.sql
+--! Included handoffs/handoff_refusal.sql
+-- Why a locked forum cannot be handed to this agent, in words for the app and for a model. Null if it can.
+create or replace function yoke_private.handoff_refusal(p_tenant_id text, p_forum_id uuid, p_to_actor_id uuid)
+returns text
+language sql stable
+return case
+  when exists (select from yoke_private.delegations d where d.child_id = p_forum_id)
+    then 'a sub-agent cannot hand its task over'
+  when yoke_private.is_active(p_tenant_id, p_forum_id, p_to_actor_id)
+    then 'the agent that is to take over is in the conversation already'
+end;
+--! EndIncluded handoffs/handoff_refusal.sql
+--! Included handoffs/handoff_make.sql
+-- Puts another agent in the place of a stint, on all timelines of its forum, whose lock_forum the caller holds.
+-- The turn of p_call, if there is one, ends as done, and any other is cancelled. Returns the new stint.
+create or replace function yoke_private.handoff_make(
+  p_from yoke.participants, p_to_actor_id uuid, p_note text, p_call yoke_private.tool_calls
+) returns yoke.participants
+language plpgsql as $$
+declare
+  v_stint yoke.participants;
+  v_old yoke_private.joins;
+  v_new yoke_private.joins;
+  v_has_note boolean;
+  v_turn_ids uuid[];
+  v_all_turn_ids uuid[] := '{}';
+begin
+  -- 1. The new agent joins, and takes over each timeline.
+  insert into yoke.participants as p (tenant_id, conversation_id, actor_id, metadata) values (
+    p_from.tenant_id, p_from.conversation_id, p_to_actor_id,
+    jsonb_strip_nulls(jsonb_build_object('respond', p_from.metadata -> 'respond'))
+  )
+  returning p.* into v_stint;
+  if p_call.id is not null then
+    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+      'callId', p_call.id, 'output', 'The conversation was handed over.', 'isError', false
+    )));
+  end if;
+  for v_old in
+    select * from yoke_private.joins j where j.forum_id = p_from.conversation_id and j.forum_participant_id = p_from.id
+    order by j.branch_id nulls first
+  loop
+    -- A note may tell of what was said, so it stays on one timeline: the call's, or else the main one.
+    v_has_note := coalesce(v_old.id = p_call.join_id, v_old.branch_id is null);
+    v_turn_ids := yoke_private.unanswered_turns(v_old, p_or_last => v_has_note);
+    v_all_turn_ids := v_all_turn_ids || v_turn_ids;
+    v_new := yoke_private.handoff_timeline(
+      v_old, v_stint, v_turn_ids,
+      case when v_has_note then yoke_private.handoff_note(v_old, p_note, p_call.message_id) end
+    );
+    if v_old.branch_id is null then
+      v_stint := yoke_private.stint_point_to(v_new);
+      perform yoke_private.emit(
+        v_new.tenant_id, v_new.forum_id, 'agent.forum.joined', yoke_private.join_payload(v_new)
+      );
+    end if;
+  end loop;
+
+  -- 2. The old one leaves.
+  perform yoke_private.stint_set_state(p_from, 'left', p_done_turn_id => p_call.turn_id);
+  update yoke.participants p set left_at = yoke_private.clock() where p.id = p_from.id;
+
+  -- 3. Record it, and tell the app.
+  insert into yoke_private.handoffs (to_participant_id, tenant_id, forum_id, call_id, turn_ids, after_seq)
+  select v_stint.id, c.tenant_id, c.id, p_call.id, v_all_turn_ids, c.last_seq
+  from yoke_private.conversation_by_id(p_from.conversation_id) c;
+  perform yoke_private.emit(
+    p_from.tenant_id, p_from.conversation_id, 'agent.forum.handed_over',
+    jsonb_build_object('fromActorId', p_from.actor_id, 'toActorId', p_to_actor_id, 'turnId', p_call.turn_id)
+  );
+  return v_stint;
+end $$;
+--! EndIncluded handoffs/handoff_make.sql
+--! Included handoffs/agent_handoff.sql
+create or replace function yoke.agent_handoff(
+  tenant_id text, conversation_id uuid, from_actor_id uuid, to_actor_id uuid, note text default null
+) returns setof yoke.participants rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_from yoke.participants;
+  v_is_agent boolean;
+  v_refusal text;
+begin
+  if length(note) > 10000 then
+    raise exception 'note is % characters long; the limit is 10000', length(note) using errcode = 'YK413';
+  end if;
+  perform yoke_private.lock_forum(tenant_id, conversation_id);
+  v_from := yoke_private.find_agent_stint(tenant_id, conversation_id, from_actor_id);
+  select a.is_agent into v_is_agent from yoke.actors a
+  where a.id = to_actor_id and a.tenant_id = tenant_id for key share;
+  if not found then
+    raise exception 'actor % was not found', to_actor_id using errcode = 'YK404';
+  elsif not v_is_agent then
+    raise exception 'actor % is not an agent: to hand a forum to people, call agent_pause', to_actor_id
+      using errcode = 'YK400';
+  end if;
+  v_refusal := yoke_private.handoff_refusal(tenant_id, conversation_id, to_actor_id);
+  if v_refusal is not null then
+    raise exception '%', v_refusal using errcode = 'YK409';
+  end if;
+  return next yoke_private.handoff_make(v_from, to_actor_id, note, null);
+end $$;
+
+comment on function yoke.agent_handoff is
+  'Puts one agent in the place of another, whose turn is cancelled, and returns the new stint. '
+  'The new agent gets the forum''s history and the note, takes over the timers, and answers what is still unanswered.';
+call yoke_private.allow('app', 'yoke.agent_handoff');
+call yoke_private.pin_plans('yoke.agent_handoff');
+--! EndIncluded handoffs/agent_handoff.sql
+--! Included handoffs/start_handoff.sql
+-- Starts a call of transfer_to_NAME. A hand-over needs the forum's lock, which comes before the one that is held here,
+-- so the `handoffs` task makes it. Until then the open call keeps the turn live, and the agent starts no other.
+create or replace function yoke_private.start_handoff(p_call yoke_private.tool_calls, p_input jsonb) returns void
+language plpgsql as $$
+begin
+  if exists (
+    select from yoke_private.tool_calls c
+    where c.turn_id = p_call.turn_id and c.kind = 'handoff' and c.status = 'running' and c.id <> p_call.id
+  ) then
+    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+      'callId', p_call.id, 'isError', true, 'output', 'This call did nothing, because only one agent can take over.'
+    )));
+    return;
+  end if;
+  insert into yoke_private.transfers (call_id, tenant_id, turn_id) values (p_call.id, p_call.tenant_id, p_call.turn_id);
+  perform yoke_private.wake('handoffs');
+end $$;
+--! EndIncluded handoffs/start_handoff.sql
+--! Included handoffs/due_transfers.sql
+-- The transfers whose step has no other call open, and those whose call is over, as after a cancellation.
+-- `limit 1` makes the few transfers drive the query.
+create or replace view yoke_private.due_transfers as
+select q.* from yoke_private.transfers q,
+  lateral (select c.status from yoke_private.tool_calls c where c.id = q.call_id limit 1) c
+where c.status = 'done'
+  or (select t.status = 'waiting' and t.open_calls = 1 from yoke_private.live_turns t where t.id = q.turn_id);
+--! EndIncluded handoffs/due_transfers.sql
+--! Included handoffs/is_due_handoffs.sql
+create or replace function yoke_private.is_due_handoffs(p_worker_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (select from yoke_private.due_transfers q where q.retry_at <= yoke_private.now());
+end $$;
+--! EndIncluded handoffs/is_due_handoffs.sql
+--! Included handoffs/handoffs_are_spent.sql
+-- Whether agents have handed a forum over 8 times within a day, with nobody but agents posting since the first of them.
+-- This ends a cycle, also one that goes through timers.
+create or replace function yoke_private.handoffs_are_spent(p_forum_id uuid) returns boolean
+language plpgsql stable as $$
+declare
+  v_after_seq integer := (
+    select h.after_seq from yoke_private.handoffs h
+    where h.forum_id = p_forum_id and h.call_id is not null and h.created_at > yoke_private.now() - interval '24 hours'
+    order by h.created_at desc offset 7 limit 1
+  );
+begin
+  return v_after_seq is not null and not exists (
+    select from yoke.messages m
+    where m.conversation_id = p_forum_id and m.seq > v_after_seq and m.type in ('message', 'reply')
+      and (select a.is_agent from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id)) is not true
+  );
+end $$;
+--! EndIncluded handoffs/handoffs_are_spent.sql
+--! Included handoffs/transfer_finish.sql
+-- Makes the hand-over that a due transfer asks for, or gives its call an error result. False if that has to wait.
+create or replace function yoke_private.transfer_finish(p_call_id uuid) returns boolean
+language plpgsql as $$
+declare
+  v_call yoke_private.tool_calls := (select c from yoke_private.tool_calls c where c.id = p_call_id);
+  v_join yoke_private.joins := (select j from yoke_private.join_by_id(v_call.join_id) j);
+  v_to_actor_id uuid;
+  v_refusal text;
+begin
+  if v_call.status = 'done' then
+    return true;
+  end if;
+  -- Leaving would withhold the text that egress has yet to forward. Nor should egress find the forum locked.
+  if exists (
+    select from yoke_private.outbox_of('egress', v_join.tenant_id) o
+    where o.join_id = v_join.id and o.message_id is not null
+  ) then
+    return false;
+  end if;
+  perform yoke_private.lock_forum(v_join.tenant_id, v_join.forum_id);
+  v_call := yoke_private.lock_call(v_call.tenant_id, v_call.id);
+  if v_call.status = 'done' then
+    return true;
+  end if;
+
+  v_to_actor_id := yoke_private.agent_by_name(v_call.tenant_id, substr(v_call.name, length('transfer_to_') + 1));
+  v_refusal := coalesce(
+    yoke_private.handoff_refusal(v_join.tenant_id, v_join.forum_id, v_to_actor_id),
+    case when yoke_private.handoffs_are_spent(v_join.forum_id)
+      then 'agents have passed this conversation on too many times since a person last wrote'
+    end
+  );
+  if v_refusal is null then
+    perform yoke_private.handoff_make(p, v_to_actor_id, yoke_private.call_input(v_call, m.body) ->> 'note', v_call)
+    from yoke.participants p, yoke_private.message_by_id(v_call.message_id) m where p.id = v_join.forum_participant_id;
+  else
+    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+      'callId', v_call.id, 'isError', true,
+      'output', format('Nothing was handed over, because %s. Carry on yourself.', v_refusal)
+    )));
+  end if;
+  return true;
+end $$;
+--! EndIncluded handoffs/transfer_finish.sql
+--! Included handoffs/transfers_run.sql
+-- Tries a few of the due transfers, and says how many it tried and how many are over. It comes to hold several forums,
+-- in no order, so it hardly waits for one. A transfer that must wait goes to the back of the queue.
+create or replace function yoke_private.transfers_run(out tried integer, out ended integer)
+language plpgsql set lock_timeout = '10ms' as $$
+declare
+  v_call_id uuid;
+  v_is_over boolean;
+  v_error text;
+begin
+  select 0, 0 into tried, ended;
+  for v_call_id in
+    select q.call_id
+    from (select * from yoke_private.due_transfers q where q.retry_at <= yoke_private.now() order by q.retry_at) due,
+      lateral (select * from yoke_private.transfers q where q.call_id = due.call_id for update skip locked) q
+    limit 10
+  loop
+    select tried + 1, false, null into tried, v_is_over, v_error;
+    begin
+      v_is_over := yoke_private.transfer_finish(v_call_id);
+    exception
+      when lock_not_available then
+        null;
+      when others then
+        v_error := sqlerrm;
+    end;
+
+    if v_is_over then
+      ended := ended + 1;
+      delete from yoke_private.transfers q where q.call_id = v_call_id;
+    else
+      update yoke_private.transfers q set
+        error = v_error,
+        retry_at = yoke_private.clock() + case when v_error is null then interval '0' else interval '5 seconds' end
+      where q.call_id = v_call_id;
+    end if;
+  end loop;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.transfers_run');
+--! EndIncluded handoffs/transfers_run.sql
+--! Included handoffs/explain_handoff.sql
+-- The hand-over that gave a turn's input to another agent, or why the one that it asked for has not been made.
+create or replace function yoke_private.explain_handoff(p_turn_id uuid, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language sql stable as $$
+  select h.created_at, 'handed_over', format(
+    '%s handed the conversation over to %s, which was given this turn''s input to answer.',
+    case when h.call_id is null then 'agent_handoff' else 'The agent' end,
+    (select i.name from yoke.actor_instances i where i.actor_id = yoke_private.actor_of(h.to_participant_id))
+  ), p_turn_id, h.to_participant_id
+  from yoke_private.handoffs h where h.forum_id = p_join.forum_id and p_turn_id = any (h.turn_ids)
+  union all
+  select q.created_at, 'queued', coalesce(
+    'The hand-over failed, and will be tried again: ' || q.error,
+    'The hand-over is made once the step''s other calls have results, its text is forwarded and the forum is free.'
+  ), p_turn_id, null
+  from yoke_private.tool_calls c join yoke_private.transfers q on q.call_id = c.id
+  where c.turn_id = p_turn_id and c.status <> 'done'
+$$;
+--! EndIncluded handoffs/explain_handoff.sql
+--! Included workers/pending_work.sql
+create or replace view yoke_private.pending_work as
+select o.tenant_id, o.stage, o.created_at, o.error is not null as set_aside from yoke_private.outbox o
+union all
+select t.tenant_id, 'processor', t.created_at, false from yoke_private.live_turns t where t.status <> 'waiting'
+union all
+select q.tenant_id, 'delegations', q.created_at, q.error is not null from yoke_private.due_delegations q
+union all
+select q.tenant_id, 'handoffs', q.created_at, q.error is not null from yoke_private.due_transfers q
+union all
+select e.tenant_id, 'subscription:' || s.name, (e.event).created_at, false
+from yoke_private.unpulled_events e join yoke_private.subscriptions s on s.id = e.subscription_id
+union all
+select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
+from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id
+where d.finished_at is null;
+--! EndIncluded workers/pending_work.sql
+--! Included deploys/turn_keep_first_author.sql
+-- Applies `turnPer: "author"` late, to a turn that has taken no step: it gives back all but its first asker's input.
+create or replace function yoke_private.turn_keep_first_author(p_turn_id uuid, p_monologue_id uuid) returns void
+language plpgsql as $$
+declare
+  v_first_asker_id uuid := (
+    select yoke_private.asker(m.body, m.trace) from yoke.messages m
+    where m.conversation_id = p_monologue_id and m.turn_id = p_turn_id and m.gate = 'answer' order by m.seq limit 1
+  );
+begin
+  update yoke.messages m set
+    trace = m.trace || '{"ownTurn": true}',
+    turn_id = case when yoke_private.asker(m.body, m.trace) is not distinct from v_first_asker_id then m.turn_id end
+  where m.conversation_id = p_monologue_id and m.gate = 'answer' and coalesce(m.turn_id, p_turn_id) = p_turn_id;
+end $$;
+--! EndIncluded deploys/turn_keep_first_author.sql
+--! Included deploys/apply_regate.sql
+-- Decides again on the input that was copied before any worker knew its agent. A turn that thereby loses all its input
+-- should never have started, and ends without a trace.
+create or replace function yoke_private.apply_regate(p_changes jsonb) returns void
+language plpgsql as $$
+declare
+  v record;
+begin
+  for v in
+    select t.id, t.monologue_id, t.steps, c.settings,
+      (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
+      (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
+    from jsonb_populate_recordset(null::yoke_private.regate_change, p_changes) c,
+      yoke_private.live_turn_by_id(c."turnId") t, yoke_private.join_by_id(t.join_id) j
+  loop
+    update yoke.messages m set trace = m.trace - 'gateGuessed', (gate, turn_id) = (
+      select coalesce(g.gate, m.gate), case when coalesce(g.gate, 'answer') = 'answer' then m.turn_id end
+      from (select (
+        select yoke_private.gate(
+          source, m.trace @> '{"authorKind": "agent"}', v.agent,
+          case when m.trace ? 'staff' then '{"respond": "mention"}' else v.stint end,
+          jsonb_build_object((v.agent).name, v.settings)
+        )
+        from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
+        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
+      ) as gate) g
+    )
+    where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';
+    if v.steps = 0 and v.settings ->> 'turnPer' = 'author' then
+      perform yoke_private.turn_keep_first_author(v.id, v.monologue_id);
+    end if;
+    update yoke.conversations c set erasures = c.erasures + 1 where c.id = v.monologue_id;
+
+    -- Before its first step, all of a turn's input is still in this monologue.
+    update yoke_private.live_turns t set (requester_actor_id, only_chores) = (
+      select case when count(distinct input.asker_id) = 1 and every(input.asker_id is not null)
+        then min(input.asker_id::text)::uuid end, count(*) = 0
+      from yoke.messages m, yoke_private.asker(m.body, m.trace) input (asker_id)
+      where m.conversation_id = v.monologue_id and m.turn_id = v.id and m.gate = 'answer'
+    )
+    where t.id = v.id and v.steps = 0;
+    perform yoke_private.chore_finish(v.id, null);
+  end loop;
+end $$;
+--! EndIncluded deploys/apply_regate.sql
+--! Included refusals/monologue_suspects.sql
+-- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
+-- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.
+create or replace function yoke_private.monologue_suspects(
+  p_monologue_id uuid, p_turn_id uuid, p_last_seq integer, out unseen integer[], out history integer[]
+)
+language sql stable as $$
+  select
+    array_agg(m.seq order by m.seq) filter (
+      where (
+        coalesce((m.trace ->> 'shownFrom')::integer, m.seq) > coalesce(step.saw_seq, 0)
+        or (m.trace ->> 'heldBy')::uuid = step.turn_id
+      )
+        and m.trace -> 'sawSeq' is null and m.trace ->> 'note' is distinct from 'summary'
+    ),
+    array_agg(m.seq order by m.seq)
+  from yoke.messages m left join (
+    select (s.trace ->> 'sawSeq')::integer as saw_seq, s.turn_id from yoke.messages s
+    where s.conversation_id = p_monologue_id and s.trace ? 'sawSeq' order by s.seq desc limit 1
+  ) step on true
+  where m.conversation_id = p_monologue_id and m.seq <= p_last_seq and m.erased_at is null
+    and coalesce(m.turn_id <> p_turn_id, m.gate is distinct from 'answer')
+    and m.trace -> 'refused' is null and m.trace ->> 'note' is distinct from 'failure'
+$$;
+
+call yoke_private.pin_plans('yoke_private.monologue_suspects');
+--! EndIncluded refusals/monologue_suspects.sql

@@ -19,6 +19,16 @@ export interface Functions {
     args: { tenantId: string | null; name: string | null; config?: JsonArgument };
     result: Row<"yoke.actors">[];
   };
+  "yoke.agent_handoff": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      fromActorId: string | null;
+      toActorId: string | null;
+      note?: string | null;
+    };
+    result: Row<"yoke.participants">[];
+  };
   "yoke.agent_list": {
     args: { tenantId: string | null; afterId?: string | null; maxRows?: number | null };
     result: Row<"yoke.actor_instances">[];
@@ -85,6 +95,10 @@ export interface Functions {
   };
   "yoke.conversation_add_participant": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null; metadata?: JsonArgument };
+    result: Row<"yoke.participants">[];
+  };
+  "yoke.conversation_add_staff": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: Row<"yoke.participants">[];
   };
   "yoke.conversation_create": {
@@ -621,6 +635,7 @@ export interface Functions {
     result: Date | null;
   };
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
+  "yoke_private.forum_people": { args: { forumId: string | null }; result: Row<"yoke_private.forum_people">[] };
   "yoke_private.forums_delete_attempt": {
     args: { tenantId: string | null; forumIds: readonly string[] | null; forumWait: string | null };
     result: undefined;
@@ -667,6 +682,11 @@ export interface Functions {
   };
   "yoke_private.gate_running": { args: { gateId: string | null }; result: number | null };
   "yoke_private.gates_review": { args: Record<never, never>; result: Row<"yoke_private.gates_review">[] };
+  "yoke_private.handoff_refusal": {
+    args: { tenantId: string | null; forumId: string | null; toActorId: string | null };
+    result: string | null;
+  };
+  "yoke_private.handoffs_are_spent": { args: { forumId: string | null }; result: boolean | null };
   "yoke_private.has_declined": {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
@@ -679,6 +699,7 @@ export interface Functions {
   "yoke_private.hooks_of": { args: { actorId: string | null }; result: unknown };
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
+  "yoke_private.inputs_show": { args: { messageIds: readonly string[] | null }; result: undefined };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
@@ -689,6 +710,7 @@ export interface Functions {
   "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_gates": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_handoffs": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_replies": { args: { workerId: string | null }; result: boolean | null };
@@ -952,10 +974,16 @@ export interface Functions {
   "yoke_private.to_uuid": { args: { text: string | null }; result: string | null };
   "yoke_private.today": { args: Record<never, never>; result: string | null };
   "yoke_private.tools_for": { args: { tenantId: string | null }; result: Row<"yoke_private.tools">[] };
+  "yoke_private.transfer_finish": { args: { callId: string | null }; result: boolean | null };
+  "yoke_private.transfers_run": { args: Record<never, never>; result: Row<"yoke_private.transfers_run"> };
   "yoke_private.turn_counts": { args: Record<never, never>; result: Row<"yoke_private.turn_counts">[] };
   "yoke_private.turn_has_input": {
     args: { turnId: string | null; monologueId: string | null };
     result: boolean | null;
+  };
+  "yoke_private.turn_keep_first_author": {
+    args: { turnId: string | null; monologueId: string | null };
+    result: undefined;
   };
   "yoke_private.turn_labels": { args: { turnId: string | null }; result: string[] | null };
   "yoke_private.turn_metadata": {

@@ -454,6 +454,7 @@ export interface Rows {
     gate: string | null;
     turnStatus: string | null;
     cost: number;
+    trace: unknown;
   };
   "yoke_private.reviews": {
     id: string;
@@ -629,6 +630,7 @@ export interface Rows {
   "yoke_private.definition_version": { version: number | null };
   "yoke_private.delegations_retry": { tried: number | null; ended: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
+  "yoke_private.forum_people": { actorId: string | null; isPresent: boolean | null };
   "yoke_private.gate_enter": {
     hindrance: string | null;
     cause: string | null;
@@ -668,6 +670,7 @@ export interface Rows {
   "yoke_private.suspects_pick": { picked: string[] | null; apartTenant: string | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
+  "yoke_private.transfers_run": { tried: number | null; ended: number | null };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
