@@ -3,7 +3,7 @@ returns setof yoke.actors rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
-  config := case when config <> 'null' then yoke_private.check_object('config', config) end;
+  config := case when config <> 'null' then yoke_private.check_config(tenant_id, name, config) end;
   with instance as (
     insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
     values (
@@ -23,6 +23,7 @@ begin
 end $$;
 
 comment on function yoke.agent_create is
-  'Creates the tenant''s agent of this name, or returns it. A config replaces the stored one, and null keeps it.';
+  'Creates the tenant''s agent of this name, or returns it. A config replaces the stored one, and null keeps it. '
+  'A config that is known to be wrong, or that sets a locked field, is refused with the field''s name.';
 call yoke_private.allow('app', 'yoke.agent_create');
 call yoke_private.pin_plans('yoke.agent_create');

@@ -12,6 +12,7 @@ begin
   v_join.actor_id := p_stint.actor_id;
   v_join.forum_participant_id := p_stint.id;
   v_join.state := p_state;
+  v_join.root_id := (select c.root_id from yoke_private.child_by_id(v_join.forum_id) c);
   v_join := yoke_private.monologue_open(v_join);
   insert into yoke_private.joins select (v_join).*;
   return v_join;

@@ -10,6 +10,9 @@ create table yoke_private.joins (
   monologue_id uuid not null,
   monologue_participant_id uuid not null,
   state text not null check (state in ('active', 'paused', 'left')),
+  -- These two spare an agent that has nothing to do with children the lookups for them.
+  root_id uuid, -- the forum at the top, if forum_id is a child
+  has_delegated boolean, -- true once it has asked a sub-agent
   primary key (id, tenant_id),
   unique (monologue_id, tenant_id),
   foreign key (forum_id, tenant_id) references yoke.conversations on delete cascade

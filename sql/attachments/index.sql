@@ -9,4 +9,3 @@
 --!include attachments/forum_files.sql
 --!include attachments/forum_files_enqueue.sql
 --!include attachments/tool_attach.sql
---!include attachments/explain_files.sql

@@ -18,10 +18,7 @@ begin
   from yoke_private.outputs o where o.turn_id = p_delegation.child_turn_id;
   if not found then
     select to_jsonb(said.text), m.id into v_value, v_source_id
-    from yoke.messages m, lateral (
-      select string_agg(p.part ->> 'text', E'\n\n' order by p.position)
-      from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position) where p.part ->> 'type' = 'text'
-    ) said (text)
+    from yoke.messages m, yoke_private.body_text(m.body) said (text)
     where m.conversation_id = p_delegation.child_id and m.turn_id = p_delegation.child_turn_id
       and (said.text is not null or m.erased_at is not null)
     order by m.seq desc limit 1;

@@ -30,6 +30,7 @@ begin
     return;
   end if;
 
+  update yoke_private.joins j set has_delegated = true where j.id = p_call.join_id and j.has_delegated is null;
   insert into yoke_private.delegations (
     call_id, tenant_id, parent_id, child_id, child_join_id, child_turn_id, origin_turn_id, origin_id
   )

@@ -25,7 +25,7 @@ begin
       )::yoke_private.finding;
       continue;
     elsif v_message.trace ? 'forumFiles' then
-      return query select * from yoke_private.explain_files(v_message, p_join);
+      return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => true);
       continue;
     elsif v_message.trace ->> 'note' = 'failure' then
       return next (
@@ -43,7 +43,7 @@ begin
     v_spoke := v_spoke or v_message.erased_at is not null
       or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_review(v_message.id);
-    return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => false);
     return query select * from yoke_private.explain_calls(v_message.id);
     return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;

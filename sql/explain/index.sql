@@ -7,7 +7,7 @@
 --!include explain/explain_absence.sql
 --!include explain/explain_calls.sql
 --!include explain/explain_deliveries.sql
---!include explain/explain_text.sql
+--!include explain/explain_copy.sql
 --!include explain/explain_turn.sql
 --!include explain/explain_join.sql
 --!include explain/turn_explain.sql

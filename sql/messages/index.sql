@@ -22,6 +22,7 @@
 --!include messages/portable_parts.sql
 --!include messages/store_links.sql
 --!include messages/text_body.sql
+--!include messages/body_text.sql
 --!include messages/whole_body.sql
 --!include messages/is_stopped.sql
 --!include messages/cleared_parts.sql

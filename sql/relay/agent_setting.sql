@@ -2,4 +2,7 @@
 create or replace function yoke_private.agent_setting(p_agent yoke.actor_instances, p_definitions jsonb, p_key text)
 returns text
 language sql immutable
-return coalesce(p_agent.config ->> p_key, p_definitions -> p_agent.name ->> p_key);
+return coalesce(
+  yoke_private.stored_setting(p_agent, p_definitions, p_key),
+  yoke_private.file_entry(p_definitions, p_agent.name) ->> p_key
+);

@@ -2,7 +2,7 @@
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 declare
-  v_asking_calls uuid[];
+  v_child_turn_ids uuid[];
 begin
   perform yoke_private.append(array(
     select yoke_private.new_message(
@@ -31,20 +31,20 @@ begin
   ));
 
   -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
-  with announced as (
+  with ended as (
+    select o.ordinality, o.turn_id, o.turn_status, j.tenant_id, j.forum_id, j.actor_id, j.root_id
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j where o.message_id is null
+  ), announced as (
     insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
-    select yoke_private.new_id(), j.tenant_id, j.forum_id,
-      'agent.turn.' || replace(o.turn_status, 'done', 'completed'),
-      jsonb_build_object('turnId', o.turn_id, 'actorId', j.actor_id), yoke_private.clock()
-    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j
-    where o.message_id is null
-    order by o.ordinality
+    select yoke_private.new_id(), e.tenant_id, e.forum_id, 'agent.turn.' || replace(e.turn_status, 'done', 'completed'),
+      jsonb_build_object('turnId', e.turn_id, 'actorId', e.actor_id), yoke_private.clock()
+    from ended e order by e.ordinality
   )
-  select array_agg(d.call_id) into v_asking_calls
-  from unnest(p_rows) o join yoke_private.delegations d on d.child_turn_id = o.turn_id where o.message_id is null;
+  select array_agg(e.turn_id) into v_child_turn_ids from ended e where e.root_id is not null;
 
   -- 5. The end of a sub-agent's turn is the result of the call that asked it.
-  if v_asking_calls is not null then
-    perform yoke_private.delegation_settle(id) from unnest(v_asking_calls) id;
+  if v_child_turn_ids is not null then
+    perform yoke_private.delegation_settle(d.call_id)
+    from yoke_private.delegations d where d.child_turn_id = any (v_child_turn_ids);
   end if;
 end $$;

@@ -4,6 +4,8 @@
 --!include relay/tables.sql
 --!include relay/table_rules.sql
 --!include relay/set_aside.sql
+--!include relay/file_entry.sql
+--!include relay/stored_setting.sql
 --!include relay/agent_setting.sql
 --!include relay/is_defined.sql
 --!include relay/target_of.sql

@@ -18,8 +18,8 @@ begin
     -- A held reply is the latest step of a live turn.
     v_ids := array(
       select r.id
-      from unnest(yoke_private.forum_joins(tenant_id, conversation_id)) listed (id),
-        yoke_private.join_by_id(listed.id) j,
+      from unnest(yoke_private.with_children(array[conversation_id])) f (id),
+        unnest(yoke_private.forum_joins(tenant_id, f.id)) listed (id), yoke_private.join_by_id(listed.id) j,
         lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t,
         lateral (select * from yoke_private.reviews r where r.turn_id = t.id and r.step = t.steps limit 1) r
       where r.due_at is not null and r.id < before_id
@@ -32,6 +32,7 @@ begin
     order by h.id desc;
 end $$;
 
-comment on function yoke.reply_list_held is 'A page of a tenant''s or a forum''s held replies, newest first.';
+comment on function yoke.reply_list_held is
+  'A page of the held replies of a tenant, or of a forum and its children, newest first.';
 call yoke_private.allow('app', 'yoke.reply_list_held');
 call yoke_private.pin_plans('yoke.reply_list_held');

@@ -6,7 +6,7 @@ begin
   update yoke_private.reviews r set
     due_at = null, calls = null, outcome = p_outcome, decided_by = p_decided_by, decided_at = yoke_private.clock()
   where r.id = p_reply.id;
-  perform yoke_private.emit(
+  perform yoke_private.emit_with_root(
     j.tenant_id, j.forum_id,
     case when p_outcome in ('released', 'edited') then 'agent.reply.released' else 'agent.reply.discarded' end,
     jsonb_build_object('replyId', p_reply.id, 'turnId', p_reply.turn_id, 'outcome', p_outcome)

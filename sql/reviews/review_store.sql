@@ -32,7 +32,7 @@ begin
   if v_verdict = 'hold' then
     update yoke_private.live_turns t set open_calls = 0 where t.id = v_turn.id;
     perform yoke_private.turn_release(v_turn.id, 'waiting');
-    perform yoke_private.emit(
+    perform yoke_private.emit_with_root(
       j.tenant_id, j.forum_id, 'agent.reply.held', jsonb_build_object('replyId', v_id, 'turnId', v_turn.id)
     )
     from yoke_private.join_by_id(v_turn.join_id) j;

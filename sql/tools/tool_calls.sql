@@ -9,7 +9,8 @@ select c.id, c.tenant_id, j.forum_id as conversation_id, j.actor_id, c.turn_id, 
   ) as input,
   c.kind, c.status, c.attempts, c.is_error, c.due_at, c.created_at, c.started_at, c.finished_at,
   c.requester_actor_id
-from yoke_private.tool_calls c, lateral (select * from yoke_private.joins j where j.id = c.join_id limit 1) j;
+from yoke_private.tool_calls c,
+  lateral (select j.forum_id, j.actor_id from yoke_private.joins j where j.id = c.join_id limit 1) j;
 
 comment on view yoke.tool_calls is 'Each call that a model made. Its result is a message in the monologue.';
 comment on column yoke.tool_calls.input is

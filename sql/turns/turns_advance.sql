@@ -30,7 +30,7 @@ begin
         c.last_message_at as "lastMessageAt", (select yoke_private.epoch()) as epoch,
         t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes, t.charges,
         t.outages, 1000 * extract(epoch from yoke_private.now() - t.delayed_at) as "delayedMs",
-        t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion",
+        t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion", j.root_id as "rootId",
         (
           select yoke_private.identity(f.id, f.key, yoke_private.if_small(f.metadata))
           from yoke.conversations f where f.id = j.forum_id

@@ -9,15 +9,14 @@ begin
       turn_id, fence, ordinal, conversation_id, requester_actor_id, tenant_id, agent, model, purpose,
       input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, child_conversation_id
     )
-    select c."turnId", c.fence, c.ordinal, coalesce(child.root_id, c."conversationId"), c."requesterActorId",
+    select c."turnId", c.fence, c.ordinal, coalesce(c."rootId", c."conversationId"), c."requesterActorId",
       agent.tenant_id, agent.name,
       left(c.model, 255), c.purpose, c."inputTokens", c."cacheReadTokens", c."cacheWriteTokens", c."outputTokens",
-      c."reasoningTokens", trim_scale(round(c.cost, 10)), child.id
+      c."reasoningTokens", trim_scale(round(c.cost, 10)), case when c."rootId" is not null then c."conversationId" end
     from jsonb_populate_recordset(null::yoke_private.usage_change, p_changes) c, lateral (
       -- tenant_delete takes the agents before the usage, so with this lock it either sees these rows or prevents them.
       select i.tenant_id, i.name from yoke.actor_instances i where i.actor_id = c."actorId" for key share skip locked
     ) agent
-    left join lateral yoke_private.child_by_id(c."conversationId") child on true
     on conflict do nothing
     returning u
   )

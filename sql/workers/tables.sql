@@ -13,7 +13,8 @@ create table yoke_private.workers (
   agents jsonb not null default '{}', -- by name, the settings in its file that ingestion and egress act on
   only_tenant_id text, -- set if it works for that tenant alone
   is_stalled boolean not null default false, -- its heartbeats get through, and its work does not
-  reviewed_agents text[] not null default '{}' -- those that its file gives a review; * stands for all
+  reviewed_agents text[] not null default '{}', -- those that its file gives a review; * stands for all
+  tools text[] not null default '{}' -- the built-in ones, and those of its file
 ) with (fillfactor = 20);
 
 -- Unlogged, so crash recovery and failover empty it.

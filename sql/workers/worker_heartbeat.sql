@@ -12,15 +12,15 @@ begin
   perform yoke_private.clock_follow((p_worker ->> 'id')::uuid);
   insert into yoke_private.workers as w (
     id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents, only_tenant_id,
-    is_stalled, reviewed_agents
+    is_stalled, reviewed_agents, tools
   )
   select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
     case when p."afterGap" then yoke_private.now() else '-infinity' end,
     coalesce(p.profile, ''), coalesce(p.agents, '{}'), p."onlyTenantId", p."isStalled" is true,
-    coalesce(p."reviewedAgents", '{}')
+    coalesce(p."reviewedAgents", '{}'), coalesce(p.tools, '{}')
   from jsonb_to_record(p_worker) p (
     id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
-    profile text, agents jsonb, "onlyTenantId" text, "isStalled" boolean, "reviewedAgents" text[]
+    profile text, agents jsonb, "onlyTenantId" text, "isStalled" boolean, "reviewedAgents" text[], tools text[]
   )
   on conflict (id) do update set
     seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,

@@ -7,18 +7,29 @@ import type { ToolContext } from "./turn/tools/tool-context.js";
 export type WorkerConfig = Config<ToolContext>;
 export type WorkerConfigInput = ConfigInput<ToolContext>;
 
-export function relaySettings({ agents }: WorkerConfig): RelaySettings {
-  return Object.fromEntries(Object.entries(agents).map(([name, agent]) => [name, relaySettingsOf(agent)]));
+export function relaySettings(config: WorkerConfig): RelaySettings {
+  return Object.fromEntries(entriesOf(config).map(([name, agent]) => [name, relaySettingsOf(agent)]));
 }
 
-export function relaySettingsOf({ respond, forward, maxChainTurns }: AgentConfig): RelaySettings[string] {
-  return { respond, forward, maxChainTurns };
+export function relaySettingsOf({
+  respond,
+  forward,
+  maxChainTurns,
+  locked,
+  model,
+}: AgentConfig): RelaySettings[string] {
+  return { respond, forward, maxChainTurns, locked, hasModel: model !== undefined };
 }
+
+/** `defaults` goes under the empty name, which no agent can have. */
+const entriesOf = ({ agents, defaults }: WorkerConfig) =>
+  Object.entries({ ...agents, ...(defaults && { "": defaults }) });
 
 /** The same for workers whose files have the same agents, tools, reviews and storage, so can run the same turns. */
 export function profileOf(config: WorkerConfig, storage: string): string {
-  const { agents, tools } = config;
-  const known = Object.entries(agents).map(([name, agent]) => JSON.stringify([name, !agent.model, agent.tools]));
-  const listed = JSON.stringify([known.sort(), Object.keys(tools).sort(), storage, reviewedAgents(config)]);
+  const known = entriesOf(config).map(([name, { model, tools, locked }]) =>
+    JSON.stringify([name, !model, tools, locked]),
+  );
+  const listed = JSON.stringify([known.sort(), Object.keys(config.tools).sort(), storage, reviewedAgents(config)]);
   return createHash("sha256").update(listed).digest("hex").slice(0, 16);
 }

@@ -3,8 +3,9 @@ import type { Bridge } from "../core/bridge.js";
 import { bridgesSchema } from "../core/bridge-settings.js";
 import { messageOf } from "../core/errors.js";
 import { isJsonObject } from "../core/json.js";
-import type { ModelSetting } from "../core/model.js";
+import type { ModelChoice, ModelSetting } from "../core/model.js";
 import { amount, parseSettings } from "../core/settings.js";
+import { withDefaults } from "./defaults.js";
 import { providerOptions } from "./provider-options.js";
 import { readProviderTool } from "./provider-tool.js";
 import { compileInput } from "./schema/compile.js";
@@ -15,7 +16,7 @@ export type { AgentTool, Tool, ToolInput } from "./tool.js";
 
 export const builtInToolNames = ["stay_silent", "schedule_follow_up", "search_history"] as const;
 
-const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
+export const toolName = z.string().regex(/^[\w-]{1,64}$/, "a tool's name must be 1 to 64 letters, digits, _ or -");
 
 /** An entry such as "github.*" stands for tools that a capability supplies in each step. */
 export const isSupplied = (entry: string): boolean => entry.includes(".");
@@ -24,15 +25,18 @@ const toolEntry = z
   .string()
   .regex(/^[\w-]{1,64}(\..+)?$/, "a tool's name must be 1 to 64 letters, digits, _ or -, or SERVER.TOOL");
 
-const isModel = (value: unknown): boolean =>
+const isModelObject = (value: unknown): boolean =>
   typeof value === "function" ||
-  (typeof value === "string" && value !== "") ||
   (typeof value === "object" && value !== null && "doStream" in value && typeof value.doStream === "function");
 
-const model = z.custom<ModelSetting>(
-  (value) =>
-    Array.isArray(value) ? value.length > 0 && value.length <= 10 && [...value].every(isModel) : isModel(value),
-  'must be "demo", "provider:model", an AI SDK model or a function, or a list of 1 to 10 of these',
+const noModel = 'must be "demo", "provider:model", an AI SDK model or a function, or a list of 1 to 10 of these';
+const modelChoice = z.union(
+  [z.string().min(1, noModel).meta({ format: "model" }), z.custom<ModelChoice>(isModelObject)],
+  noModel,
+);
+const model: z.ZodType<ModelSetting> = z.union(
+  [modelChoice, z.array(modelChoice).min(1, noModel).max(10, noModel)],
+  noModel,
 );
 
 export const coreSettings = {
@@ -74,9 +78,14 @@ export interface FileSettings {
 }
 
 /** Every field is optional, since the config given to `agent_create` may supply it. */
-export type AgentConfig = Partial<AgentDefinition>;
+export type AgentConfig = Partial<AgentDefinition> & {
+  /** The fields that no stored config may override. */
+  locked?: readonly (keyof AgentDefinition)[];
+};
 
 export interface Config<Context = never> extends FileSettings {
+  /** What every agent starts from, also one that `agents` does not name. */
+  defaults?: AgentConfig;
   agents: Record<string, AgentConfig>;
   tools: Record<string, Tool<Context>>;
 }
@@ -137,8 +146,10 @@ export function schemasWith(declarations: readonly SettingsDeclaration[]): Schem
   const declared = (place: "agent" | "file"): z.ZodRawShape =>
     Object.fromEntries(declarations.flatMap((declaration) => Object.entries(declaration[place] ?? {})));
   const definition = z.strictObject(coreSettings).extend(declared("agent"));
+  const entry = definition.extend({ model: model.optional(), locked: z.array(definition.keyof()).optional() });
   const file = z.strictObject({
-    agents: z.record(z.string().min(1), definition.extend({ model: model.optional() })).default({}),
+    defaults: entry.optional(),
+    agents: z.record(z.string().min(1), entry).default({}),
     tools: z
       .record(toolName, z.preprocess(readProviderTool, z.preprocess(fromSdkTool, withImpliedApproval)))
       .default({}),
@@ -157,6 +168,8 @@ export function definers<Context>() {
   };
 }
 
+/** In the result, each entry of `agents` already has what `defaults` gives it. */
 export function parseConfig<Context = never>(config: unknown, { file }: Schemas): Config<Context> {
-  return parseSettings(file, config, "Invalid config") as Config<Context>;
+  const parsed = parseSettings(file, config, "Invalid config");
+  return { ...parsed, agents: withDefaults(parsed, config as ConfigInput) } as Config<Context>;
 }

@@ -9,8 +9,9 @@ import {
   isSupplied,
   type Schemas,
 } from "./config.js";
+import { entryFor } from "./defaults.js";
 import { resolveModels } from "./model-list.js";
-import { checkStoredOptions } from "./provider-options.js";
+import { checkNarrowed, unlockedFields } from "./stored-config.js";
 import { type AgentTool, describeTools } from "./tool.js";
 
 export interface Agent<Context = never> {
@@ -62,17 +63,23 @@ export class DefinitionError extends SetupError {
   }
 }
 
-/** Overlays the file's entry with the stored config. Keep the result for as long as its sources stay the same. */
+/** Overlays what the file says with the stored config. Keep the result for as long as its sources stay the same. */
 export function resolveAgent<Context>(sources: AgentSources<Context>): Agent<Context> {
-  const settings = { ...own(sources.config.agents, sources.name), ...(sources.stored as object | null) };
+  const { locked = [], ...inFile } = entryFor(sources.config, sources.name) ?? {};
+  const overrides = unlockedFields(sources.stored, locked);
+  const settings = { ...inFile, ...overrides };
   try {
-    return buildAgent(sources, settings);
+    return buildAgent(sources, settings, overrides);
   } catch (error) {
     throw error instanceof SetupError ? new DefinitionError(error, settings) : error;
   }
 }
 
-function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConfig): Agent<Context> {
+function buildAgent<Context>(
+  sources: AgentSources<Context>,
+  settings: AgentConfig,
+  overrides: AgentConfig,
+): Agent<Context> {
   const { name, config, schemas, stored, extraTools, resolveModel } = sources;
   const subject = `Agent ${JSON.stringify(name)}`;
   if (typeof (stored ?? {}) !== "object" || Array.isArray(stored)) {
@@ -82,9 +89,12 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
     const entry = own(config.agents, name)
       ? "its entry in the config file"
       : "a config file entry of exactly that name";
-    throw new UnknownHereError(`${subject} has no model: set one in ${entry}, or in the config given to agent_create`);
+    const orStored = entryFor(config, name)?.locked?.includes("model")
+      ? ""
+      : ", or in the config given to agent_create";
+    throw new UnknownHereError(`${subject} has no model: set one in ${entry}${orStored}`);
   }
-  checkStoredOptions(stored, subject);
+  checkNarrowed(overrides, subject);
   const definition = parseSettings(schemas.definition, settings, subject);
 
   if (definition.forward === "final")
@@ -112,12 +122,9 @@ function buildAgent<Context>(sources: AgentSources<Context>, settings: AgentConf
   for (const { equip } of schemas.declarations) equip?.(tools, definition);
   // A schema that no provider would take is a fault of the definition, so it is met here and not in a step.
   describeTools(tools);
-  const hasStoredTools = Object.hasOwn(stored ?? {}, "tools");
+  const hasStoredTools = Object.hasOwn(overrides, "tools");
   const suppliedTools = definition.tools.filter(isSupplied);
-  if (hasStoredTools && suppliedTools.length > 0) {
-    throw new SetupError(`${subject}: tools: only the config file can give an agent "${suppliedTools[0]}"`);
-  }
-  const model = resolveModels(definition.model, config.agents, resolveModel);
+  const model = resolveModels(definition.model, config, resolveModel);
   return { name, definition, model, tools, suppliedTools, hasStoredTools };
 }
 

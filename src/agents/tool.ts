@@ -52,6 +52,8 @@ export type AgentTool<Context = never> = Tool<Context> & {
   takesJson?: true;
   /** No worker runs its calls: the SQL function `start_KIND` starts each, as it is stored or approved. */
   kind?: string;
+  /** A turn cannot end without it, so no hook can take it away. */
+  isRequired?: true;
 };
 
 /** Gives an agent a tool that one of its settings stands for. */

@@ -5,8 +5,11 @@ import { jsonb, type Queryable } from "./query.js";
 
 export type OutboxStage = "ingestion" | "egress";
 
-/** The fields of the configuration file's agents that SQL decides with, by agent name. */
-export type RelaySettings = Record<string, { respond?: string; forward?: string; maxChainTurns?: number }>;
+/** The fields of the configuration file's agents that SQL decides with, by agent name. "" stands for all others. */
+export type RelaySettings = Record<
+  string,
+  { respond?: string; forward?: string; maxChainTurns?: number; locked?: readonly string[]; hasModel: boolean }
+>;
 
 /** `leftOver` is a destination that still has rows. If the next `isLarge`, only `awaiting` it makes the copy. */
 export type Drained = Narrowed<

@@ -45,6 +45,8 @@ export interface TurnState extends TurnHold {
   conversation: Identity;
   requester: Identity | null;
   branchId: string | null;
+  /** The forum at the top, if the conversation is a child. */
+  rootId: string | null;
   actorId: string;
   monologueId: string;
   lastSeq: number;

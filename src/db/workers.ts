@@ -21,6 +21,8 @@ export interface WorkerReport {
   profile: string;
   /** The settings that ingestion and egress need, for each agent in its file. */
   agents: object;
+  /** The tools that it has without the database: the built-in ones and its file's. */
+  tools: string[];
   onlyTenantId: string | undefined;
   /** The agents that its file gives a review. `*` stands for all. */
   reviewedAgents: string[];

@@ -1,6 +1,7 @@
 import type { Capability } from "../actors/turn/capability.js";
 import type { WorkerConfig, WorkerConfigInput } from "../actors/worker-config.js";
 import { parseConfig, schemasWith } from "../agents/config.js";
+import { entriesByPath } from "../agents/defaults.js";
 import { choicesOf } from "../agents/model-list.js";
 import * as folders from "../capabilities/all.js";
 import { messageOf, SetupError } from "../core/errors.js";
@@ -20,11 +21,11 @@ export function readConfig(input: unknown): WorkerConfig {
 /** Throws a SetupError for anything in the file that would fail a turn later, such as a missing key. */
 export async function checkConfig(input: WorkerConfigInput, resolveModel: ModelResolver): Promise<WorkerConfig> {
   const config = readConfig(input);
-  for (const [name, { model }] of Object.entries(config.agents)) {
+  for (const [path, { model }] of entriesByPath(config)) {
     try {
       for (const choice of choicesOf(model)) resolveModel(choice);
     } catch (error) {
-      throw new SetupError(`Invalid config: agents.${name}.model: ${messageOf(error)}`);
+      throw new SetupError(`Invalid config: ${path}.model: ${messageOf(error)}`);
     }
   }
   for (const capability of capabilities) await capability.checkConfig?.(config, resolveModel);

@@ -8,6 +8,7 @@ import { createTimers } from "../actors/timers.js";
 import { createTrash } from "../actors/trash.js";
 import { type Capability, startCapabilities } from "../actors/turn/capability.js";
 import { profileOf, relaySettings } from "../actors/worker-config.js";
+import { builtInToolNames } from "../agents/config.js";
 import { reviewedAgents } from "../agents/file-hooks.js";
 import { Courier } from "../bridges/courier.js";
 import { GiveWay } from "../core/give-way.js";
@@ -32,7 +33,13 @@ export interface Tasks {
   egress: Stage;
   courier: Courier;
   /** What the worker tells the others of its config file. */
-  file: { profile: string; agents: object; reviewedAgents: string[]; onlyTenantId: string | undefined };
+  file: {
+    profile: string;
+    agents: object;
+    tools: string[];
+    reviewedAgents: string[];
+    onlyTenantId: string | undefined;
+  };
 }
 
 const rowsBetweenVacuums = 10_000;
@@ -49,6 +56,7 @@ export function createTasks(resources: TaskResources): Tasks {
   const file = {
     profile: profileOf(config, blobs.location),
     agents: relaySettings(config),
+    tools: [...builtInToolNames, ...Object.keys(config.tools)],
     reviewedAgents: reviewedAgents(config),
     onlyTenantId,
   };

@@ -62,14 +62,14 @@ t.test("a role that is not a superuser migrates, and its worker answers", async 
 t.test("status shows the backlog, then turns, failures and workers", async (t) => {
   const world = await createWorld(t);
   const env = { DATABASE_URL: world.db.url };
-  const forum = await world.forum({ tenantId: "ac\x1b[2Jme", config: { model: "unknown" } });
+  const forum = await world.forum({ tenantId: "ac\x1b[2Jme", config: { model: "openai:m" } });
   await forum.say("hello");
   const waiting = await runYoke(t, ["status"], { env });
   t.match(waiting.stdout, /STAGE +PENDING.*\n +ingestion +1 +0 .*Workers: none.*`yoke worker`/s);
 
   const worker = await world.worker({});
   await world.settled();
-  t.match((await runYoke(t, ["status"], { env })).stdout, /TENANT ID.*\n.* acme .*Unknown model/);
+  t.match((await runYoke(t, ["status"], { env })).stdout, /TENANT ID.*\n.* acme .*needs OPENAI_API_KEY/);
   const status = JSON.parse((await runYoke(t, ["status", "--json"], { env })).stdout);
   t.same(status.backlog, []);
   t.hasStrict(status, {

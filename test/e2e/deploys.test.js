@@ -121,7 +121,11 @@ t.test("a turn goes on as soon as agent_create or tool_define supplies what it l
   const forum = await world.forum();
   await forum.say("hello");
   await parked(forum);
-  await forum.tenant.agents.create("agent", { model: "demo", tools: ["refund"] });
+  // In one transaction, so that no worker meets the agent while it has its tool.
+  await world.db.query(`
+    select yoke.tool_define('refund', 'Refunds');
+    select yoke.agent_create('acme', 'agent', '{"model": "demo", "tools": ["refund"]}');
+    select yoke.tool_drop('refund')`);
   await until(async () => /unknown tool "refund"/.test((await forum.turns())[0].error));
   await world.yoke.tools.define("refund", { description: "Refunds" });
   t.ok(await forum.turnWith("done"));

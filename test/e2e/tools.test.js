@@ -2,6 +2,7 @@ import t from "tap";
 import { z } from "zod";
 import { ModelError } from "../../dist/index.js";
 import { afterTools, calling, createHold, createScenario, lastOf, resultsIn } from "../support/scenario.js";
+import { storeUnchecked } from "../support/stored-config.js";
 import { messageText, signed } from "../support/strict-model.js";
 import { until } from "../support/until.js";
 import { call, latch, text } from "../support/world.js";
@@ -205,7 +206,8 @@ t.test(
     await forum.tenant.agents.create("agent", { instructions: "stored" });
     t.equal(await forum.ask("who?"), "stored");
 
-    const wrong = await world.forum({ tenantId: "other", config: { baseURL: "http://127.0.0.1:1" } });
+    const wrong = await world.forum({ tenantId: "other" });
+    await storeUnchecked(world.db, "other", "agent", { baseURL: "http://127.0.0.1:1" });
     t.equal(await wrong.ask("who?"), notice);
     t.match(await wrong.turns(), [{ status: "failed", error: /unknown key baseURL/ }]);
     t.equal(await forum.ask("who?"), "stored");

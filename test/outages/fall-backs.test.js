@@ -129,7 +129,7 @@ t.test("a fault in any model of a list, or in modelLimits, stops the worker from
 
 t.test("agents that share a model function share its identity, whatever the order of the file", async (t) => {
   const [shared, own] = [fickleModel(), fickleModel()];
-  const identity = (model, agents) => resolveModels(model, agents, createModelResolver({})).identity;
+  const identity = (model, agents) => resolveModels(model, { agents }, createModelResolver({})).identity;
   const [a, b] = [{ model: shared }, { model: [own, shared] }];
   t.equal(identity(shared, { a, b }), identity(shared, { b, a }));
   t.not(identity(shared, { a, b }), identity(b.model, { a, b }));

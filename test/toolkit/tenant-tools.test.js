@@ -1,4 +1,5 @@
 import t from "tap";
+import { storeUnchecked } from "../support/stored-config.js";
 import { until } from "../support/until.js";
 import { createScene } from "./scene.js";
 
@@ -30,7 +31,9 @@ t.test(
 );
 
 t.test("another tenant's agent cannot list the tool, and goes on once it has its own", async (t) => {
-  const forum = await listing("third", "price");
+  await t.rejects(listing("third", "price"), { code: "YK400", message: /unknown tool "price"/ });
+  const forum = await world.forum({ tenantId: "third" });
+  await storeUnchecked(db, "third", "agent", { tools: ["price"] });
   await forum.say("price");
   const parked = "select from yoke_private.declined_turns where tenant_id = 'third' and unknown_since is not null";
   await until(() => db.one(parked));

@@ -18,7 +18,7 @@ t.test("metrics show the backlog, turns, model latency and tokens, and no name t
   t.match(worker.metricsUrl, /^http:\/\/127\.0\.0\.1:\d+$/);
   await (await world.forum()).ask("hi");
   await (await world.forum({ agents: ["confidential"], config: { model: "demo" } })).ask("hi");
-  await (await world.forum({ agents: ["misspelt"], config: { modle: "demo" } })).ask("hi");
+  await (await world.forum({ agents: ["keyless"], config: { model: "openai:m" } })).ask("hi");
   await world.settled();
 
   const held = await world.forum();

@@ -3,6 +3,7 @@ import type { Capability } from "../../actors/turn/capability.js";
 import type { Step } from "../../actors/turn/step/step.js";
 import type { WorkerConfig } from "../../actors/worker-config.js";
 import type { AgentConfig, SettingsOf } from "../../agents/config.js";
+import { entriesByPath } from "../../agents/defaults.js";
 import { choicesOf } from "../../agents/model-list.js";
 import { ModelError, SetupError } from "../../core/errors.js";
 import { amount } from "../../core/settings.js";
@@ -32,10 +33,10 @@ export default {
   settings: { agent, file },
 
   async checkConfig(config, resolveModel) {
-    for (const [name, settings] of Object.entries(config.agents)) {
+    for (const [path, settings] of entriesByPath(config)) {
       for (const choice of choicesOf(settings.model)) {
         const fault = await unpriced(resolveModel(choice).name, settings, config);
-        if (fault) throw new SetupError(`Invalid config: agents.${name}: ${fault}`);
+        if (fault) throw new SetupError(`Invalid config: ${path}: ${fault}`);
       }
     }
   },
@@ -60,17 +61,29 @@ function stepsSpent({ turn, agent }: Step): string | undefined {
   if (turn.steps - turn.stepsBeforeRetry >= maxSteps) return `The turn reached its step limit (maxSteps: ${maxSteps})`;
 }
 
-async function daySpent(db: Queryable, step: Step, { tenantMaxCostPerDay }: WorkerConfig): Promise<string | undefined> {
+async function daySpent(db: Queryable, step: Step, config: WorkerConfig): Promise<string | undefined> {
   const { maxTokensPerDay, maxCostPerDay } = step.agent.definition;
+  const { tenantMaxCostPerDay } = config;
   if ((maxTokensPerDay ?? maxCostPerDay ?? tenantMaxCostPerDay) === null) return;
   const { tenantId, agent } = step.context;
-  const today = await retryTransient(() => call(db, "yoke_private.usage_today", { tenantId, agent }), step.signal);
-  const [tokens, cost, tenantCost] = [today.agentTokens ?? 0, today.agentCost ?? 0, today.tenantCost ?? 0];
+  // A tenant can make any number of agents that the file does not name, so those share a cap that is locked.
+  const locked = (!Object.hasOwn(config.agents, agent) && config.defaults?.locked) || [];
+  const named = locked.length > 0 ? Object.keys(config.agents) : undefined;
+  const today = await retryTransient(
+    () => call(db, "yoke_private.usage_today", { tenantId, agent, named }),
+    step.signal,
+  );
+  const [sharesTokens, sharesCost] = [locked.includes("maxTokensPerDay"), locked.includes("maxCostPerDay")];
+  const tokens = (sharesTokens ? today.unnamedTokens : today.agentTokens) ?? 0;
+  const cost = (sharesCost ? today.unnamedCost : today.agentCost) ?? 0;
+  const tenantCost = today.tenantCost ?? 0;
+  const who = (isShared: boolean) =>
+    isShared ? "The agents that the config file does not name have" : "The agent has";
   if (maxTokensPerDay !== null && tokens >= maxTokensPerDay) {
-    return `The agent has used ${tokens} tokens since midnight UTC (maxTokensPerDay: ${maxTokensPerDay})`;
+    return `${who(sharesTokens)} used ${tokens} tokens since midnight UTC (maxTokensPerDay: ${maxTokensPerDay})`;
   }
   if (maxCostPerDay !== null && cost >= maxCostPerDay) {
-    return `The agent has spent $${cost} since midnight UTC (maxCostPerDay: ${maxCostPerDay})`;
+    return `${who(sharesCost)} spent $${cost} since midnight UTC (maxCostPerDay: ${maxCostPerDay})`;
   }
   if (tenantMaxCostPerDay !== null && tenantCost >= tenantMaxCostPerDay) {
     return `The tenant has spent $${tenantCost} since midnight UTC (tenantMaxCostPerDay: ${tenantMaxCostPerDay})`;

@@ -1,5 +1,6 @@
 import type { Capability } from "../../actors/turn/capability.js";
 import { relaySettingsOf } from "../../actors/worker-config.js";
+import { entryFor } from "../../agents/defaults.js";
 import { call } from "../../db/call.js";
 import { agentsInFiles } from "./fleet.js";
 
@@ -21,7 +22,8 @@ export default {
           return [{ kind: "decline", defers: true, notice: agent.definition.failureNotice, definitionVersion }];
         }
         if (entries.some(({ trace }) => trace.gateGuessed)) {
-          return [{ kind: "regate", settings: relaySettingsOf(agent.definition) }];
+          const locked = entryFor(config, agent.name)?.locked;
+          return [{ kind: "regate", settings: relaySettingsOf({ ...agent.definition, locked }) }];
         }
       },
       tasks: {

@@ -7,7 +7,7 @@ import type { Plan } from "./prepare.js";
 /** The model that a prepare hook chose. Its key lives only in this object. */
 export function chosenModel({ model, apiKey }: NonNullable<Plan["choice"]>, worker: TurnResources): Model {
   const { config, resolveModel } = worker;
-  if (apiKey === undefined) return resolveModels(model, config.agents, resolveModel);
+  if (apiKey === undefined) return resolveModels(model, config, resolveModel);
   if (typeof model !== "string" || !model.includes(":")) {
     throw new SetupError('A prepare hook gave an apiKey, so its model must be one "provider:model"');
   }

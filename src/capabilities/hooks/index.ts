@@ -51,7 +51,7 @@ export default {
 function narrowTools(step: Step): void {
   const lists = plans.get(step)?.toolLists;
   if (!lists?.length) return;
-  const allowed = [...step.tools].filter(([name]) => lists.every((list) => list.has(name)));
+  const allowed = [...step.tools].filter(([name, tool]) => tool.isRequired || lists.every((list) => list.has(name)));
   if (allowed.length < step.tools.size) step.tools = new Map(allowed);
 }
 

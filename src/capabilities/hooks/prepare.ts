@@ -18,9 +18,10 @@ export interface Plan {
 export async function makePlan(hooks: Hook<"prepare">[], step: Step): Promise<Plan> {
   const plan: Plan = { instructions: [], toolLists: [] };
   const facts = factsOf(step);
+  const names = [...step.tools].flatMap(([name, { isRequired }]) => (isRequired ? [] : name));
   for (const hook of hooks) {
     try {
-      const result = await hook.run({ ...facts, tools: [...step.tools.keys()] });
+      const result = await hook.run({ ...facts, tools: [...names] });
       if (result === dropped) continue;
       const { instructions, tools, model, apiKey, reply } = readPreparation(result);
       if (instructions) plan.instructions.push(instructions);

@@ -1,6 +1,7 @@
 import type { Capability } from "../../actors/turn/capability.js";
 import type { WorkerConfig } from "../../actors/worker-config.js";
 import { isSupplied, type SettingsOf } from "../../agents/config.js";
+import { entriesByPath } from "../../agents/defaults.js";
 import { SetupError } from "../../core/errors.js";
 import { covers, grantOf, prefixOf } from "./names.js";
 import { offerTools } from "./offer.js";
@@ -24,7 +25,7 @@ export default {
       Object.entries(config.mcp).map(([name, settings]) => [name, new Server(name, settings, warn, workerGone)]),
     );
     if (servers.size === 0) return {};
-    const listed = Object.values(config.agents).flatMap(({ tools = [] }) => tools.filter(isSupplied));
+    const listed = entriesByPath(config).flatMap(([, { tools = [] }]) => tools.filter(isSupplied));
     for (const name of new Set(listed.map((entry) => grantOf(entry).server))) servers.get(name)?.warmUp();
     return {
       prepare: (step) => (step.agent.suppliedTools.length > 0 ? offerTools(step, servers, warn) : undefined),
@@ -36,7 +37,8 @@ export default {
   },
 } satisfies Capability;
 
-async function checkConfig({ agents, tools, mcp }: WorkerConfig): Promise<void> {
+async function checkConfig(config: WorkerConfig): Promise<void> {
+  const { tools, mcp } = config;
   function check(place: string, name: string): void {
     const subject = `Invalid config: ${place}: ${JSON.stringify(name)}`;
     if (isSupplied(name)) {
@@ -51,7 +53,7 @@ async function checkConfig({ agents, tools, mcp }: WorkerConfig): Promise<void> 
     }
   }
   for (const name of Object.keys(tools)) check("tools", name);
-  for (const [agent, definition] of Object.entries(agents)) {
-    for (const name of definition.tools ?? []) check(`agents.${agent}.tools`, name);
+  for (const [path, definition] of entriesByPath(config)) {
+    for (const name of definition.tools ?? []) check(`${path}.tools`, name);
   }
 }

@@ -1,4 +1,5 @@
 import type { Capability } from "../../actors/turn/capability.js";
+import { type StepChange, stepChange } from "../../actors/turn/step/stages.js";
 import type { Step } from "../../actors/turn/step/step.js";
 import type { ToolContext } from "../../actors/turn/tools/tool-context.js";
 import type { SettingsOf } from "../../agents/config.js";
@@ -18,7 +19,7 @@ const maxTries = 5;
 
 /** Makes each turn end with a value that fits a schema. It is asked for as a tool's input, which every provider has. */
 export default {
-  // After any hook that narrows the tools.
+  // After the hooks that mend an answer, and before its review.
   order: 30,
   settings: {
     agent,
@@ -33,9 +34,7 @@ export default {
     prepare(step) {
       const { output: schema } = step.agent.definition;
       if (!schema) return;
-      const output = outputTool(schema);
-      checkTries(step, output);
-      if (!step.tools.has(output.name)) step.tools = new Map(step.tools).set(output.name, output.tool);
+      checkTries(step, outputTool(schema));
       // Text may turn out to be the value.
       step.isTentative = true;
     },
@@ -47,8 +46,25 @@ export default {
       step.answer =
         step.answer.calls.length === 0 ? await asOutputCall(step, output) : withOutputAlone(step.answer, output);
     },
+
+    commit(step) {
+      const { output: schema } = step.agent.definition;
+      const change = schema && step.changes.find((change) => change.kind === "step");
+      // Only a prepare hook's reply gets here without a call.
+      return change && step.answer.calls.length === 0 ? replyAsOutput(change, step, outputTool(schema)) : undefined;
+    },
   }),
 } satisfies Capability;
+
+/** The hook would only say the same again, so a reply that does not fit fails the turn at once. */
+async function replyAsOutput(change: StepChange, step: Step, output: OutputTool): Promise<undefined> {
+  step.answer = await asOutputCall(step, output);
+  if (step.answer.calls.some(({ error }) => error !== undefined)) {
+    throw new ModelError("permanent", "The reply of a prepare hook is not a value that fits the agent's output");
+  }
+  const { body, calls, trace } = stepChange(step);
+  Object.assign(change, { body, calls, trace: { ...(change.trace as object), ...(trace as object) } });
+}
 
 /** Only the output may end the turn. */
 function withoutEndTurn(tool: AgentTool<ToolContext>): AgentTool<ToolContext> {

@@ -28,7 +28,7 @@ export function outputTool(schema: ToolInput): OutputTool {
     const input = wrapped(schema);
     output = {
       name: input ? "give_value" : "give_output",
-      tool: { kind: "output", description, input: input ?? schema },
+      tool: { kind: "output", isRequired: true, description, input: input ?? schema },
     };
     known.set(schema, output);
   }
@@ -46,7 +46,8 @@ export const outputSchema = z
     } catch (error) {
       context.addIssue(messageOf(error));
     }
-  });
+  })
+  .meta({ type: "object", maxSchemaLength: maxCharacters });
 
 /** An object's schema around one that allows anything else, since a call's input is an object. */
 function wrapped(schema: ToolInput): ToolInput | undefined {

@@ -40,6 +40,7 @@ async function recordUsage(call: ModelCall, reported: Partial<Usage> | undefined
     kind: "usage",
     actorId: scope.turn.actorId,
     conversationId: scope.context.conversation.id,
+    rootId: scope.turn.rootId,
     requesterActorId: scope.context.requester?.id,
     model: model.name,
     purpose,

@@ -11,5 +11,6 @@ export const heldReplySchema = z.object({
   messageId: id,
   expiresAt: z.date(),
   requesterActorId: id.nullable(),
+  childConversationId: id.nullable(),
 });
 export type HeldReply = z.output<typeof heldReplySchema>;

@@ -1,6 +1,6 @@
 export default async function (t, { sql, code, write, node, forum: openForum }) {
   const orders = "const orders = { find: (tenantId: string, id: string) => [tenantId, id, 'packed'].join(' ') };";
-  write("config.ts", `${orders}\n${code("export default defineConfig")}`);
+  write("config.ts", `${orders}\n${code("find_order: defineTool")}`);
   const forum = await openForum();
   await sql("in French");
   await forum.say("Where is order 42?");
@@ -21,4 +21,17 @@ export default async function (t, { sql, code, write, node, forum: openForum }) 
   t.match(instructions, "in French", "the tenant's instructions overlay the file's");
   t.match(JSON.stringify(await forum.monologue()), "acme 42 packed", "the file's tool ran");
   t.equal((await forum.texts()).at(-1), "Hello", "the model function answered");
+
+  write("bounded.ts", code("defaults: {"));
+  const made = await openForum({ agents: ["made"] });
+  await made.say("A refund, please");
+  await node(`
+    import { startWorker } from "yoke-pg";
+    import { waitForTurns } from "yoke-pg/testing";
+    import config from "./bounded.js";
+    const databaseUrl = process.env.DATABASE_URL!;
+    const worker = await startWorker({ databaseUrl, config });
+    await waitForTurns({ databaseUrl });
+    await worker.stop();`);
+  t.match(await made.tenant.replies.listHeld(), [{ conversationId: made.id }], "defaults review an agent of any name");
 }
