@@ -1,6 +1,7 @@
 import t from "tap";
 import { advanceClock } from "../support/clock.js";
 import { afterTools, createHold, lastOf, resultsIn } from "../support/scenario.js";
+import { storeUnchecked } from "../support/stored-config.js";
 import { echo, messageText, strictModel } from "../support/strict-model.js";
 import { until } from "../support/until.js";
 import { call, createWorld, text } from "../support/world.js";
@@ -123,12 +124,14 @@ for (const [action, swaps, stop] of [
 
 t.test("an agent whose definition is wrong still fails with its own notice", async (t) => {
   for (const fault of [{ model: "anthropic:no-key" }, { maxSteps: "many" }]) {
-    const forum = await forumWith(strictModel(), { ...fault, failureNotice: "Désolé." });
+    const forum = await forumWith(strictModel());
+    await storeUnchecked(db, "acme", "agent", { ...fault, failureNotice: "Désolé." });
     t.equal(await forum.ask("hello"), "Désolé.");
   }
   // Another worker might know a missing tool, so the turn waits for one first.
   for (const failureNotice of ["Désolé.", null]) {
-    const forum = await forumWith(strictModel(), { tools: ["missing"], failureNotice });
+    const forum = await forumWith(strictModel());
+    await storeUnchecked(db, "acme", "agent", { tools: ["missing"], failureNotice });
     await forum.say("hello");
     await until(async () => (await forum.turns())[0]?.error);
     await advanceClock(db, "15 minutes");

@@ -1,11 +1,14 @@
 import { LRUCache } from "lru-cache";
+import type { AgentDefinition } from "../../../agents/config.js";
 import type { Part } from "../../../core/body.js";
 import { heapBytes } from "../../../core/heap-bytes.js";
 import type { MonologueEntry } from "../../../core/monologue.js";
 import { retryTransient } from "../../../db/faults.js";
 import { type MonologueRange, mergeMonologueReads, readMonologuePage } from "../../../db/monologues.js";
 import type { Queryable } from "../../../db/query.js";
+import type { TurnChange, TurnState } from "../../../db/turns.js";
 import type { TurnScope } from "../scope.js";
+import { Setback, setback } from "../setback.js";
 
 type Entries = readonly MonologueEntry[];
 type Reader = Pick<TurnScope, "turn" | "signal" | "memory">;
@@ -24,6 +27,15 @@ const pageBytes = 4_200_000;
 interface Held {
   entries: Entries;
   bytes: number;
+}
+
+/** Its forum was deleted after the turn was claimed, which is no fault to log. */
+class MonologueGone extends Setback {
+  override isRoutine = true;
+
+  changeFor(turn: TurnState, definition: AgentDefinition): TurnChange {
+    return setback(new Error(this.message), turn, definition);
+  }
 }
 
 const nothing: Held = { entries: [], bytes: 0 };
@@ -58,7 +70,7 @@ export function cacheHistories({ db, bulkDb, cachedBytes }: HistorySources): His
   async function readPage(afterSeq: number, reader: Reader): Promise<Entries> {
     const read = () => readMonologuePage(bulkDb(reader.turn.tenantId), rangeAfter(afterSeq, reader));
     const page = await retryTransient(read, reader.signal);
-    if (page.length === 0) throw new Error("The monologue has been deleted");
+    if (page.length === 0) throw new MonologueGone("transient", "The monologue has been deleted");
     return shareText(page);
   }
 
