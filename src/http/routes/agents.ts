@@ -11,6 +11,7 @@ export const agentRoutes = [
     method: "post",
     path: "/agents",
     sql: ["agent_create"],
+    isCostly: true,
     body: z.strictObject({ name: z.string(), config: jsonObject.nullish() }),
     returns: actorSchema,
     status: 201,
