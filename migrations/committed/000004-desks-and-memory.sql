@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:e92207c4ed423cc02fa12f5b48a9652c6b474bff
+--! Hash: sha1:8f7b0a220b5b8e55665da3b5c6718e77c895bf03
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -49,6 +49,13 @@ create table yoke_private.transfers (
 create index transfers_retry on yoke_private.transfers (retry_at);
 --! EndIncluded handoffs/tables.sql
 
+-- yoke-step: change Note which joins have to do with children
+alter table yoke_private.joins add column if not exists root_id uuid, add column if not exists has_delegated boolean;
+
+-- yoke-step: change Record the tools of each worker
+alter table yoke_private.workers add column if not exists tools text[] not null default '{}';
+alter type yoke_private.usage_change drop attribute if exists "rootId", add attribute "rootId" uuid;
+
 -- yoke-step: change Replace functions and views
 
 drop function if exists yoke_private.outbox_drain(text, integer, jsonb, boolean, uuid, text, text);
@@ -56,6 +63,34 @@ drop function if exists yoke_private.outbox_tenants(text, text, integer);
 
 drop function if exists yoke_private.join_open(yoke.participants, uuid, text);
 drop function if exists yoke_private.stint_set_state(yoke.participants, text);
+
+drop function if exists yoke_private.usage_today(text, text);
+--! Included deploys/decline_verdicts.sql
+-- What is to be done about each declined turn, if anything.
+create or replace view yoke_private.decline_verdicts as
+select d.turn_id, t.monologue_id, d.cause, d.notice, case
+  -- It may be declined once more, and then adds to this row.
+  when t.fence = d.fence + 1 then null
+  when t.fence is distinct from d.fence then 'forget'
+  when exists (select from yoke_private.tools_for(d.tenant_id) supplied where supplied.name = any (d.tools))
+    then 'forget'
+  when d.agent_version <> (
+    select i.version from yoke_private.join_by_id(d.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
+  ) then 'forget'
+  -- With no worker at all, or with one that has yet to try, the turn waits without limit.
+  when fleet.profiles is null or not fleet.profiles <@ d.profiles then
+    case when d.unknown_since is not null then 'offer' end
+  when d.defers then 'forget'
+  when d.unknown_since is null then 'park'
+  when greatest(d.unknown_since, fleet.up_since) <= yoke_private.now() - interval '15 minutes' then 'fail'
+end as verdict
+from yoke_private.declined_turns d
+left join yoke_private.live_turn_by_id(d.turn_id) t on true
+cross join lateral (
+  select array_agg(distinct w.profile) as profiles, min(w.started_at) as up_since from yoke_private.workers w
+  where coalesce(w.only_tenant_id, d.tenant_id) = d.tenant_id
+) fleet;
+--! EndIncluded deploys/decline_verdicts.sql
 
 --! Included conversations/conversation_update_actor.sql
 create or replace function yoke.conversation_update_actor(tenant_id text, actor_id uuid, metadata jsonb)
@@ -200,6 +235,16 @@ begin
   return v_messages;
 end $$;
 --! EndIncluded messages/append.sql
+--! Included messages/body_text.sql
+-- A body's text parts as one text. Null if it has none.
+create or replace function yoke_private.body_text(p_body jsonb) returns text
+language sql immutable as $$
+  select string_agg(p.part ->> 'text', E'\n\n' order by p.position)
+  from jsonb_array_elements(p_body -> 'parts') with ordinality p (part, position) where p.part ->> 'type' = 'text'
+$$;
+
+call yoke_private.allow('app', 'yoke_private.body_text');
+--! EndIncluded messages/body_text.sql
 --! Included blobs/blob_get.sql
 create or replace function yoke.blob_get(tenant_id text, blob_id uuid) returns setof yoke.blobs rows 1
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
@@ -252,6 +297,37 @@ begin
   end loop;
 end $$;
 --! EndIncluded agents/stint_set_state.sql
+--! Included agents/agent_create.sql
+create or replace function yoke.agent_create(tenant_id text, name text, config jsonb default null)
+returns setof yoke.actors rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  config := case when config <> 'null' then yoke_private.check_config(tenant_id, name, config) end;
+  with instance as (
+    insert into yoke.actor_instances as i (tenant_id, actor_id, name, config)
+    values (
+      yoke_private.check_name('tenant_id', tenant_id), yoke_private.new_id(), yoke_private.check_name('name', name),
+      config
+    )
+    on conflict do nothing returning i.id, i.actor_id
+  )
+  insert into yoke.actors (id, tenant_id, is_agent, metadata)
+  select i.actor_id, tenant_id, true, jsonb_build_object('name', name, 'actorInstanceId', i.id) from instance i;
+  if not found and config is not null then
+    update yoke.actor_instances i set config = config, version = i.version + 1
+    where i.name = name and i.tenant_id = tenant_id and i.config is distinct from config;
+  end if;
+  return query select * from yoke.actors a
+    where a.id = (select i.actor_id from yoke.actor_instances i where i.name = name and i.tenant_id = tenant_id);
+end $$;
+
+comment on function yoke.agent_create is
+  'Creates the tenant''s agent of this name, or returns it. A config replaces the stored one, and null keeps it. '
+  'A config that is known to be wrong, or that sets a locked field, is refused with the field''s name.';
+call yoke_private.allow('app', 'yoke.agent_create');
+call yoke_private.pin_plans('yoke.agent_create');
+--! EndIncluded agents/agent_create.sql
 --! Included agents/agent_pause.sql
 create or replace function yoke.agent_pause(tenant_id text, conversation_id uuid, actor_id uuid) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
@@ -307,6 +383,27 @@ begin
   return p_new;
 end $$;
 --! EndIncluded agents/gate_monologue_post.sql
+--! Included agents/join_create.sql
+-- Joins an agent's stint to one timeline of its forum, with an empty monologue.
+create or replace function yoke_private.join_create(p_stint yoke.participants, p_branch_id uuid, p_state text)
+returns yoke_private.joins
+language plpgsql as $$
+declare
+  v_join yoke_private.joins;
+begin
+  v_join.id := yoke_private.new_id();
+  v_join.tenant_id := p_stint.tenant_id;
+  v_join.forum_id := p_stint.conversation_id;
+  v_join.branch_id := p_branch_id;
+  v_join.actor_id := p_stint.actor_id;
+  v_join.forum_participant_id := p_stint.id;
+  v_join.state := p_state;
+  v_join.root_id := (select c.root_id from yoke_private.child_by_id(v_join.forum_id) c);
+  v_join := yoke_private.monologue_open(v_join);
+  insert into yoke_private.joins select (v_join).*;
+  return v_join;
+end $$;
+--! EndIncluded agents/join_create.sql
 --! Included agents/join_open.sql
 -- Joins an agent's stint to one timeline of its forum, which is locked. What was said there before becomes context,
 -- but for the messages that the caller is going to queue itself.
@@ -327,6 +424,68 @@ begin
   return v_join;
 end $$;
 --! EndIncluded agents/join_open.sql
+--! Included agents/lock_forum.sql
+-- Stops all work on a forum until commit, its sub-agents' too.
+-- Whoever needs both takes the forum first, then monologues.
+create or replace function yoke_private.lock_forum(p_tenant_id text, p_forum_id uuid) returns void
+language plpgsql as $$
+declare
+  v_has_delegated boolean;
+begin
+  perform yoke_private.lock_for_change(p_tenant_id, p_forum_id);
+  select bool_or((yoke_private.lock_monologue(j.id)).has_delegated) into v_has_delegated
+  from (select j.id from yoke_private.joins j where j.forum_id = p_forum_id order by j.id) j;
+  if v_has_delegated then
+    perform yoke_private.lock_forum(p_tenant_id, d.child_id)
+    from yoke_private.delegations d where d.parent_id = p_forum_id and d.is_open order by d.child_id;
+  end if;
+end $$;
+--! EndIncluded agents/lock_forum.sql
+--! Included usage/apply_usage.sql
+-- Records model calls. Their turn may be over and its forum gone, but nothing is written for a deleted tenant.
+create or replace function yoke_private.apply_usage(p_changes jsonb) returns void
+language plpgsql as $$
+declare
+  v_calls yoke_private.usage[];
+begin
+  with stored as (
+    insert into yoke_private.usage as u (
+      turn_id, fence, ordinal, conversation_id, requester_actor_id, tenant_id, agent, model, purpose,
+      input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, child_conversation_id
+    )
+    select c."turnId", c.fence, c.ordinal, coalesce(c."rootId", c."conversationId"), c."requesterActorId",
+      agent.tenant_id, agent.name,
+      left(c.model, 255), c.purpose, c."inputTokens", c."cacheReadTokens", c."cacheWriteTokens", c."outputTokens",
+      c."reasoningTokens", trim_scale(round(c.cost, 10)), case when c."rootId" is not null then c."conversationId" end
+    from jsonb_populate_recordset(null::yoke_private.usage_change, p_changes) c, lateral (
+      -- tenant_delete takes the agents before the usage, so with this lock it either sees these rows or prevents them.
+      select i.tenant_id, i.name from yoke.actor_instances i where i.actor_id = c."actorId" for key share skip locked
+    ) agent
+    on conflict do nothing
+    returning u
+  )
+  select array_agg(s.u) into v_calls from stored s;
+  perform yoke_private.usage_days_add(v_calls);
+end $$;
+--! EndIncluded usage/apply_usage.sql
+--! Included usage/usage_today.sql
+-- What has been used since midnight UTC: by an agent, by its tenant's agents but p_named, and by all of them.
+create or replace function yoke_private.usage_today(
+  p_tenant_id text, p_agent text, p_named text[] default '{}', out agent_tokens bigint, out agent_cost numeric,
+  out unnamed_tokens bigint, out unnamed_cost numeric, out tenant_cost numeric
+)
+language plpgsql stable as $$
+begin
+  select sum(d.input_tokens + d.output_tokens) filter (where d.agent = p_agent),
+    sum(d.cost) filter (where d.agent = p_agent),
+    sum(d.input_tokens + d.output_tokens) filter (where d.agent <> all (p_named)),
+    sum(d.cost) filter (where d.agent <> all (p_named)), sum(d.cost)
+  into agent_tokens, agent_cost, unnamed_tokens, unnamed_cost, tenant_cost
+  from yoke_private.usage_days d where d.tenant_id = p_tenant_id and d.day = yoke_private.today();
+end $$;
+
+call yoke_private.pin_plans('yoke_private.usage_today');
+--! EndIncluded usage/usage_today.sql
 --! Included turns/asker.sql
 -- The person behind a monologue's input, or null for the system or an agent. It reads only what Yoke itself wrote:
 -- the trace, and the meta of a copy, which ingestion builds afresh. So no text or meta in a post can change it.
@@ -610,6 +769,66 @@ begin
   perform yoke_private.turn_release(p_turn.id, 'queued', p_error => 'its worker stopped answering', p_crashed => true);
 end $$;
 --! EndIncluded turns/turn_suspect.sql
+--! Included turns/turns_advance.sql
+-- Moves running turns, whose monologues are locked, to what comes next, and describes those that a worker still holds.
+-- With `calls` the worker runs them; without, it calls the model on the monologue up to lastSeq.
+create or replace function yoke_private.turns_advance(p_turn_ids uuid[]) returns json
+language plpgsql as $$
+declare
+  v_with_calls uuid[];
+  v_ids uuid[];
+  v_monologue_ids uuid[];
+begin
+  -- 1. A turn with open calls starts them, or waits for them.
+  select array_agg(t.id) filter (where t.open_calls > 0 or t.ends_after_calls),
+    array_agg(t.id) filter (where not t.only_chores), array_agg(t.monologue_id) filter (where not t.only_chores)
+  into v_with_calls, v_ids, v_monologue_ids from yoke_private.live_turns t where t.id = any (p_turn_ids);
+  if v_with_calls is not null then
+    perform yoke_private.calls_advance(id) from unnest(v_with_calls) id;
+    select array_agg(t.id), array_agg(t.monologue_id) into v_ids, v_monologue_ids
+    from yoke_private.live_turns t where t.id = any (v_ids) and t.open_calls = 0;
+  end if;
+
+  -- 2. A turn that is due for a step takes the input that has come meanwhile.
+  if v_ids is not null then
+    perform yoke_private.turns_take_input(v_ids, v_monologue_ids);
+  end if;
+
+  -- 3. Describe them, in the order given. What is large is left for the worker to read when it has room.
+  return array_to_json(array(
+    select state from unnest(p_turn_ids) with ordinality given (id, position), lateral (
+      select t.id as "turnId", t.fence, t.tenant_id as "tenantId", j.branch_id as "branchId", j.actor_id as "actorId",
+        t.monologue_id as "monologueId", c.last_seq as "lastSeq", c.erasures as "historyVersion",
+        c.last_message_at as "lastMessageAt", (select yoke_private.epoch()) as epoch,
+        t.steps, t.steps_before_retry as "stepsBeforeRetry", t.failures, t.crashes, t.charges,
+        t.outages, 1000 * extract(epoch from yoke_private.now() - t.delayed_at) as "delayedMs",
+        t.chores, t.only_chores as "onlyChores", d.version as "definitionVersion", j.root_id as "rootId",
+        (
+          select yoke_private.identity(f.id, f.key, yoke_private.if_small(f.metadata))
+          from yoke.conversations f where f.id = j.forum_id
+        ) as conversation,
+        (
+          select yoke_private.identity(a.id, a.key, yoke_private.if_small(a.metadata))
+          from yoke.actors a where a.id = t.requester_actor_id
+        ) as requester,
+        case when t.open_calls > 0 then yoke_private.calls_running(t.id) end as calls,
+        case when exists (select from yoke_private.bound_hooks) then yoke_private.hooks_of(j.actor_id) end as hooks,
+        -- Usually all that is new to the worker, its last step and what followed, which then needs no second trip.
+        (
+          select json_agg(yoke_private.monologue_entry(m, j.monologue_participant_id) order by m.seq)
+          from yoke.messages m
+          where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2
+            and yoke_private.if_small(m.body) is not null and m.trace -> 'wholeIn' is null
+            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback') is null
+        ) as latest
+      from yoke_private.live_turn_by_id(given.id) t, yoke_private.join_by_id(t.join_id) j,
+        yoke_private.conversation_by_id(t.monologue_id) c, yoke_private.definition_version(j.actor_id) d
+      where t.status = 'running'
+    ) state
+    order by given.position
+  ));
+end $$;
+--! EndIncluded turns/turns_advance.sql
 --! Included turns/turns_end.sql
 -- Ends turns whose monologues are locked, and starts the next wherever input or a chore is waiting.
 create or replace function yoke_private.turns_end(p_turn_ids uuid[], p_status text, p_error text) returns void
@@ -690,6 +909,30 @@ begin
   end if;
 end $$;
 --! EndIncluded turns/turns_take_input.sql
+--! Included tools/tool_calls.sql
+create or replace view yoke.tool_calls as
+select c.id, c.tenant_id, j.forum_id as conversation_id, j.actor_id, c.turn_id, c.message_id, c.tool_call_id, c.name,
+  (
+    select coalesce(p.part -> 'checkedInput', p.part -> 'input')
+    from yoke.messages m, jsonb_path_query_first(
+      m.body, 'strict $.parts[*] ? (@.toolCallId == $id)', jsonb_build_object('id', c.tool_call_id)
+    ) p (part)
+    where m.id = c.message_id
+  ) as input,
+  c.kind, c.status, c.attempts, c.is_error, c.due_at, c.created_at, c.started_at, c.finished_at,
+  c.requester_actor_id
+from yoke_private.tool_calls c,
+  lateral (select j.forum_id, j.actor_id from yoke_private.joins j where j.id = c.join_id limit 1) j;
+
+comment on view yoke.tool_calls is 'Each call that a model made. Its result is a message in the monologue.';
+comment on column yoke.tool_calls.input is
+  'What runs, defaults included. For a TypeScript tool without approval, it is the input as the model wrote it.';
+comment on column yoke.tool_calls.kind is 'worker (TypeScript), sql, external, agent (a sub-agent) or output.';
+comment on column yoke.tool_calls.status is 'approval, ready, running or done.';
+comment on column yoke.tool_calls.due_at is 'When the approval expires, or the external call times out.';
+comment on column yoke.tool_calls.requester_actor_id is 'The turn''s requester when the call was made.';
+call yoke_private.allow('app', 'yoke.tool_calls');
+--! EndIncluded tools/tool_calls.sql
 --! Included tools/call_input.sql
 -- A call's input as it was checked, from the body of its step.
 create or replace function yoke_private.call_input(p_call yoke_private.tool_calls, p_step_body jsonb) returns jsonb
@@ -868,6 +1111,39 @@ language sql stable as $$
   group by p.actor_id
 $$;
 --! EndIncluded staff/forum_people.sql
+--! Included relay/file_entry.sql
+-- What a worker's file says of an agent. Its `defaults` are under the empty name.
+create or replace function yoke_private.file_entry(p_definitions jsonb, p_name text) returns jsonb
+language sql immutable
+return coalesce(p_definitions -> p_name, p_definitions -> '');
+--! EndIncluded relay/file_entry.sql
+--! Included relay/stored_setting.sql
+-- A field of an agent's stored config, unless the file locks it. SQL reads a stored config only through this.
+create or replace function yoke_private.stored_setting(p_agent yoke.actor_instances, p_definitions jsonb, p_key text)
+returns text
+language sql immutable
+return case
+  when (yoke_private.file_entry(p_definitions, p_agent.name) -> 'locked' ? p_key) is not true
+  then p_agent.config ->> p_key
+end;
+--! EndIncluded relay/stored_setting.sql
+--! Included relay/agent_setting.sql
+-- A field of an agent's definition: the stored config overlays the worker's file.
+create or replace function yoke_private.agent_setting(p_agent yoke.actor_instances, p_definitions jsonb, p_key text)
+returns text
+language sql immutable
+return coalesce(
+  yoke_private.stored_setting(p_agent, p_definitions, p_key),
+  yoke_private.file_entry(p_definitions, p_agent.name) ->> p_key
+);
+--! EndIncluded relay/agent_setting.sql
+--! Included relay/is_defined.sql
+-- Whether a worker's file has the agent, or the file's defaults or the stored config are enough alone.
+create or replace function yoke_private.is_defined(p_agent yoke.actor_instances, p_definitions jsonb) returns boolean
+language sql immutable
+return p_definitions ? p_agent.name or coalesce(p_definitions #> '{"", hasModel}' = 'true', false)
+  or yoke_private.stored_setting(p_agent, p_definitions, 'model') is not null;
+--! EndIncluded relay/is_defined.sql
 --! Included relay/own_turn.sql
 -- What to add to the trace of input for an agent. With `ownTurn`, only a turn whose requester is its asker takes it.
 create or replace function yoke_private.own_turn(p_agent yoke.actor_instances, p_definitions jsonb) returns jsonb
@@ -876,6 +1152,58 @@ return case yoke_private.agent_setting(p_agent, p_definitions, 'turnPer')
   when 'author' then '{"ownTurn": true}'::jsonb else '{}'
 end;
 --! EndIncluded relay/own_turn.sql
+--! Included relay/forward.sql
+-- Copies agents' text and their tools' files to their forums, then announces the turns that have ended.
+create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
+language plpgsql as $$
+declare
+  v_child_turn_ids uuid[];
+begin
+  perform yoke_private.append(array(
+    select yoke_private.new_message(
+      j.tenant_id, j.forum_id, p_in_monologue => false, p_source_id => m.id, p_turn_id => m.turn_id,
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
+      p_author => j.forum_participant_id, p_branch_id => j.branch_id,
+      p_relations => (select r.relations from yoke_private.reply_relation(m) r)
+    )
+    -- 1. Each row's message and join.
+    from unnest(p_rows) with ordinality o, yoke_private.message_by_id(o.message_id) m,
+      yoke_private.join_by_id(o.join_id) j,
+      -- 2. Its text as its review left it, or a result's files. `offset 0` has that worked out once, not twice.
+      lateral (
+        select coalesce(yoke_private.cleared_parts(m.body, m.trace), yoke_private.forum_files(m)) as parts offset 0
+      ) portable
+    where portable.parts is not null
+      -- 3. Under `final`, text that comes with a call stays behind. A step says which setting it was taken under.
+      and (not m.body @? '$.parts[*] ? (@.type == "tool_call")' or 'final' is distinct from coalesce(
+        m.trace ->> 'forward',
+        (
+          select yoke_private.agent_setting(i, p_definitions || yoke_private.recorded_settings(), 'forward')
+          from yoke.actor_instances i where i.actor_id = j.actor_id
+        )
+      ))
+    order by o.ordinality
+  ));
+
+  -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
+  with ended as (
+    select o.ordinality, o.turn_id, o.turn_status, j.tenant_id, j.forum_id, j.actor_id, j.root_id
+    from unnest(p_rows) with ordinality o, yoke_private.join_by_id(o.join_id) j where o.message_id is null
+  ), announced as (
+    insert into yoke.stream (id, tenant_id, conversation_id, type, payload, created_at)
+    select yoke_private.new_id(), e.tenant_id, e.forum_id, 'agent.turn.' || replace(e.turn_status, 'done', 'completed'),
+      jsonb_build_object('turnId', e.turn_id, 'actorId', e.actor_id), yoke_private.clock()
+    from ended e order by e.ordinality
+  )
+  select array_agg(e.turn_id) into v_child_turn_ids from ended e where e.root_id is not null;
+
+  -- 5. The end of a sub-agent's turn is the result of the call that asked it.
+  if v_child_turn_ids is not null then
+    perform yoke_private.delegation_settle(d.call_id)
+    from yoke_private.delegations d where d.child_turn_id = any (v_child_turn_ids);
+  end if;
+end $$;
+--! EndIncluded relay/forward.sql
 --! Included relay/ingest.sql
 -- Copies forum messages into monologues. Only text and media cross, and meta is rebuilt, so nothing can be forged.
 -- The recorded settings win over the worker's own, which count only while it is not on record itself.
@@ -1142,6 +1470,51 @@ language sql stable as $$
   where o.join_id = p_join_id and o.message_id = p_message_id
 $$;
 --! EndIncluded explain/explain_outbox.sql
+--! Included explain/explain_copy.sql
+-- What became of what egress was to copy from a message: its text, or with p_is_files a tool's files.
+create or replace function yoke_private.explain_copy(
+  p_message yoke.messages, p_join yoke_private.joins, p_is_files boolean
+) returns setof yoke_private.finding
+language plpgsql stable as $$
+declare
+  v_copy yoke.messages;
+begin
+  select * into v_copy from yoke.messages m
+  where m.source_message_id = p_message.id and m.conversation_id = p_join.forum_id;
+  if found then
+    return next (v_copy.created_at, case when p_is_files then 'files' else 'reply' end, format(
+      '%s in the forum at seq %s%s.', case when p_is_files then 'A tool''s files are' else 'The text is' end,
+      v_copy.seq, case
+        when v_copy.erased_at is null then ''
+        when p_is_files then ', and have been erased'
+        else ', and has been erased'
+      end
+    ), v_copy.turn_id, v_copy.id)::yoke_private.finding;
+    return query select * from yoke_private.explain_deliveries(v_copy);
+    return;
+  end if;
+  return query select * from yoke_private.explain_outbox('egress', p_join.id, p_message.id);
+  -- explain_review tells of a step that was stopped, or whose text was replaced by none.
+  if found or (not p_is_files and yoke_private.cleared_parts(p_message.body, p_message.trace - 'forward') is null) then
+    return;
+  end if;
+  return next (p_message.created_at, 'withheld', format(
+    '%s kept from the forum, because %s.', case when p_is_files then 'A tool''s files were' else 'The text was' end,
+    case
+      when p_message.trace ->> 'withheld' = 'paused' then 'the agent was paused'
+      when p_message.trace ->> 'withheld' = 'left' then 'the agent left'
+      when p_message.trace ? 'withheld' then 'the turn was cancelled'
+      when p_message.trace ->> 'forward' = 'none' then 'forward is "none"'
+      when p_is_files and p_message.erased_at is not null then 'its result was erased'
+      when p_is_files then 'their copy was given up with set_aside_discard'
+      when p_message.body @? '$.parts[*] ? (@.type == "tool_call")'
+        then 'it came with a tool call, and forward is "final"'
+      when p_message.turn_id is null then 'it was guidance, or the agent was not active'
+      else 'its copy was given up with set_aside_discard'
+    end
+  ), p_message.turn_id, p_message.id)::yoke_private.finding;
+end $$;
+--! EndIncluded explain/explain_copy.sql
 --! Included explain/explain_turn.sql
 -- A turn from start to end, through every monologue that it has written to.
 create or replace function yoke_private.explain_turn(p_turn_id uuid, p_join yoke_private.joins)
@@ -1171,7 +1544,7 @@ begin
       )::yoke_private.finding;
       continue;
     elsif v_message.trace ? 'forumFiles' then
-      return query select * from yoke_private.explain_files(v_message, p_join);
+      return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => true);
       continue;
     elsif v_message.trace ->> 'note' = 'failure' then
       return next (
@@ -1189,7 +1562,7 @@ begin
     v_spoke := v_spoke or v_message.erased_at is not null
       or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_review(v_message.id);
-    return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => false);
     return query select * from yoke_private.explain_calls(v_message.id);
     return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;
@@ -1476,6 +1849,92 @@ $$;
 
 call yoke_private.pin_plans('yoke_private.monologues_behind_summary');
 --! EndIncluded compaction/monologues_behind_summary.sql
+--! Included delegations/start_agent.sql
+-- Starts a call of ask_NAME. The limit on a whole tree stops agents that ask each other from multiplying.
+create or replace function yoke_private.start_agent(p_call yoke_private.tool_calls, p_input jsonb) returns void
+language plpgsql as $$
+declare
+  v_most constant integer := 200;
+  v_parent yoke.conversations := (
+    select c from yoke_private.join_by_id(p_call.join_id) j, yoke_private.conversation_by_id(j.forum_id) c
+  );
+  v_above yoke_private.delegations := (select d from yoke_private.delegations d where d.child_turn_id = p_call.turn_id);
+  v_origin_turn_id uuid := coalesce(v_above.origin_turn_id, p_call.turn_id);
+  v_origin_id uuid := coalesce(v_above.origin_id, v_parent.id);
+  v_is_full boolean := (
+    select count(*) >= v_most from yoke_private.delegations d where d.origin_turn_id = v_origin_turn_id
+  );
+  v_child yoke.conversations;
+begin
+  if not v_is_full then
+    v_child := yoke_private.child_insert(
+      v_parent, null, jsonb_build_object('callId', p_call.id, 'parentTurnId', p_call.turn_id)
+    );
+  end if;
+  if v_child.id is null then
+    perform yoke_private.calls_finish(jsonb_build_array(jsonb_build_object(
+      'callId', p_call.id, 'isError', true,
+      'output', format('The agent was not asked, because %s. Do the task yourself.', case
+        when v_is_full then format('%s agents have been asked for this request, which is the limit', v_most)
+        else 'agents may ask each other at most 3 deep'
+      end)
+    )));
+    return;
+  end if;
+
+  update yoke_private.joins j set has_delegated = true where j.id = p_call.join_id and j.has_delegated is null;
+  insert into yoke_private.delegations (
+    call_id, tenant_id, parent_id, child_id, child_join_id, child_turn_id, origin_turn_id, origin_id
+  )
+  select p_call.id, p_call.tenant_id, v_parent.id, v_child.id, opened.join_id, opened.turn_id, v_origin_turn_id,
+    v_origin_id
+  from yoke_private.sub_agent_open(
+    v_child, substr(p_call.name, length('ask_') + 1), p_input ->> 'task', p_call.message_id,
+    case when yoke_private.is_active(p_call.tenant_id, v_origin_id, p_call.requester_actor_id)
+      then p_call.requester_actor_id
+    end
+  ) opened;
+end $$;
+--! EndIncluded delegations/start_agent.sql
+--! Included delegations/delegation_result.sql
+-- What a parent is told of its child's turn, which has ended. Text counts only if egress has forwarded it. The cause of
+-- a failure stays in yoke.turns, since the parent might repeat it to a forum.
+create or replace function yoke_private.delegation_result(p_delegation yoke_private.delegations) returns jsonb
+language plpgsql stable as $$
+declare
+  v_status text := (select t.status from yoke_private.ended_turns t where t.id = p_delegation.child_turn_id);
+  v_value jsonb;
+  v_source_id uuid;
+begin
+  if v_status <> 'done' then
+    return jsonb_build_object('isError', true, 'output', format(
+      'The agent %s before it answered. What it had done may have taken effect.',
+      case v_status when 'failed' then 'failed' else 'was cancelled' end
+    ));
+  end if;
+
+  select o.value, o.message_id into v_value, v_source_id
+  from yoke_private.outputs o where o.turn_id = p_delegation.child_turn_id;
+  if not found then
+    select to_jsonb(said.text), m.id into v_value, v_source_id
+    from yoke.messages m, yoke_private.body_text(m.body) said (text)
+    where m.conversation_id = p_delegation.child_id and m.turn_id = p_delegation.child_turn_id
+      and (said.text is not null or m.erased_at is not null)
+    order by m.seq desc limit 1;
+  end if;
+
+  return case
+    when v_source_id is null
+      then jsonb_build_object('isError', false, 'output', 'The agent finished without an answer.')
+    when v_value is null
+      then jsonb_build_object('isError', true, 'output', 'The agent''s answer has been erased.')
+    -- A message's limit, less room for what goes around a result.
+    when octet_length(v_value::text) > 1048576 - 1024
+      then jsonb_build_object('isError', true, 'output', 'The agent''s answer is too long to be passed on.')
+    else jsonb_build_object('isError', false, 'output', v_value, 'quotes', array[v_source_id])
+  end;
+end $$;
+--! EndIncluded delegations/delegation_result.sql
 --! Included delegations/delegation_end.sql
 -- Ends a delegation if either side is over: the call, or the child's turn with all its text forwarded. The sub-agent
 -- leaves, which cancels whatever it still has under way, and an open call gets its result.
@@ -2072,6 +2531,276 @@ select d.tenant_id, 'delivery:' || s.name, d.queued_at, d.failures > 0
 from yoke_private.deliveries d join yoke_private.subscriptions s on s.id = d.subscription_id
 where d.finished_at is null;
 --! EndIncluded workers/pending_work.sql
+--! Included workers/worker_heartbeat.sql
+-- Says that a worker lives, recovers from those that do not, and polls. p_worker describes the worker, with the
+-- `tasks` it runs and the `turns` it holds. `lost` lists those turns that were cancelled or taken from it.
+create or replace function yoke_private.worker_heartbeat(
+  p_worker jsonb, out due text[], out lost jsonb, out migration text, out epoch text
+)
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_worker yoke_private.workers;
+begin
+  -- Nothing here is missed if a crash loses it.
+  perform set_config('synchronous_commit', 'off', true);
+  perform yoke_private.clock_follow((p_worker ->> 'id')::uuid);
+  insert into yoke_private.workers as w (
+    id, job_pool, hostname, pid, concurrency, listening, has_listened, steady_since, profile, agents, only_tenant_id,
+    is_stalled, reviewed_agents, tools
+  )
+  select p.id, p."jobPool", p.hostname, p.pid, p.concurrency, p.listening, p.listening,
+    case when p."afterGap" then yoke_private.now() else '-infinity' end,
+    coalesce(p.profile, ''), coalesce(p.agents, '{}'), p."onlyTenantId", p."isStalled" is true,
+    coalesce(p."reviewedAgents", '{}'), coalesce(p.tools, '{}')
+  from jsonb_to_record(p_worker) p (
+    id uuid, "jobPool" text, hostname text, pid integer, concurrency integer, listening boolean, "afterGap" boolean,
+    profile text, agents jsonb, "onlyTenantId" text, "isStalled" boolean, "reviewedAgents" text[], tools text[]
+  )
+  on conflict (id) do update set
+    seen_at = yoke_private.now(), job_pool = excluded.job_pool, listening = excluded.listening,
+    has_listened = w.has_listened or excluded.listening, is_stalled = excluded.is_stalled,
+    -- A heartbeat that was held up on its way does not know that it comes after a gap.
+    steady_since = case
+      when w.seen_at < yoke_private.now() - interval '3 seconds' then yoke_private.now()
+      else greatest(w.steady_since, excluded.steady_since)
+    end
+  returning w.* into v_worker;
+
+  -- With nobody to take over, it may as well keep what it has done.
+  if v_worker.is_stalled then
+    perform yoke_private.work_surrender(v_worker.id) where exists (
+      select from yoke_private.workers w
+      where not w.is_stalled and w.seen_at > yoke_private.now() - interval '3 seconds'
+    );
+  end if;
+
+  select coalesce(jsonb_agg(held), '[]') into lost from jsonb_array_elements(p_worker -> 'turns') held
+  where (held -> 'fence')::integer
+    is distinct from (select t.fence from yoke_private.live_turns t where t.id = (held ->> 'turnId')::uuid);
+
+  perform yoke_private.workers_reap(greatest(v_worker.steady_since, yoke_private.up_since()));
+  perform yoke_private.turns_recover(
+    v_worker.id, array(select (held ->> 'turnId')::uuid from jsonb_array_elements(p_worker -> 'turns') held)
+  );
+  perform yoke_private.jobs_recover(v_worker.job_pool, p_worker -> 'tasks');
+  due := yoke_private.due_tasks(v_worker.id);
+  migration := (select max(m.name) from yoke.migrations m);
+  epoch := yoke_private.epoch();
+end $$;
+
+call yoke_private.pin_plans('yoke_private.worker_heartbeat');
+--! EndIncluded workers/worker_heartbeat.sql
+--! Included configs/config_schema.sql
+-- Written by `npm run generate`, from the zod schemas of an agent's settings. Do not edit.
+create or replace function yoke_private.config_schema() returns jsonb
+language sql immutable
+return '{"type": "object", "additionalProperties": false, "properties": {
+  "agents": {"type": "array", "maxItems": 100, "items": {"type": "string", "pattern": "^[\\w-]{1,60}$",
+    "mismatch": "a sub-agent''s name must be 1 to 60 letters, digits, _ or -"}},
+  "contextTokens": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+  "cutOffNotice": {"type": "string", "maxLength": 200, "pattern": "\\S", "mismatch": "must not be blank"},
+  "failureNotice": {"anyOf": [{"type": "string", "maxLength": 10000, "pattern": "\\S",
+    "mismatch": "must not be blank: use null for no notice"}, {"type": "null"}]},
+  "forward": {"type": "string", "enum": ["all", "final", "held", "none"]},
+  "handoffs": {"type": "array", "maxItems": 100, "items": {"type": "string", "pattern": "^[\\w-]{1,52}$",
+    "mismatch": "an agent''s name here must be 1 to 52 letters, digits, _ or -"}},
+  "holdTimeoutMs": {"type": "integer", "minimum": 1, "maximum": 315360000000},
+  "instructions": {"type": "string"},
+  "maxAttempts": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+  "maxChainTurns": {"anyOf": [{"type": "integer", "minimum": 1, "maximum": 2147483647}, {"type": "number",
+    "enum": [0]}]},
+  "maxCostPerDay": {"anyOf": [{"type": "number", "minimum": 0}, {"type": "null"}]},
+  "maxOutputTokens": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+  "maxSteps": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+  "maxTokensPerDay": {"anyOf": [{"type": "integer", "minimum": 0, "maximum": 9007199254740991}, {
+    "type": "null"}]},
+  "model": {"anyOf": [{"type": "string", "minLength": 1,
+    "pattern": "^(demo|(anthropic|openai|google|openai-compatible):\\S+)$",
+    "mismatch": "must be \"demo\", or start with anthropic: or openai: or google: or openai-compatible:"}, {
+    "type": "array", "minItems": 1, "maxItems": 10, "items": {"type": "string", "minLength": 1,
+    "pattern": "^(demo|(anthropic|openai|google|openai-compatible):\\S+)$",
+    "mismatch": "must be \"demo\", or start with anthropic: or openai: or google: or openai-compatible:"}}]},
+  "modelTimeoutMs": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+  "output": {"anyOf": [{"type": "object", "maxSchemaLength": 50000}, {"type": "null"}]},
+  "prepare": {"not": {}},
+  "providerOptions": {"type": "object", "additionalProperties": false, "properties": {"anthropic": {
+    "type": "object", "additionalProperties": false, "properties": {"thinking": {"type": "object",
+    "additionalProperties": false, "properties": {"type": {"type": "string", "pattern": "^[A-Za-z_]{1,20}$",
+    "mismatch": "must be one word"}, "budgetTokens": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+    "display": {"type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}}},
+    "effort": {"type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"},
+    "disableParallelToolUse": {"type": "boolean"}}}, "openai": {"type": "object",
+    "additionalProperties": false, "properties": {"reasoningEffort": {"type": "string",
+    "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "textVerbosity": {"type": "string",
+    "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "reasoningSummary": {"type": "string",
+    "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "parallelToolCalls": {"type": "boolean"}}},
+    "azure": {"type": "object", "additionalProperties": false, "properties": {"reasoningEffort": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "textVerbosity": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "reasoningSummary": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "parallelToolCalls": {
+    "type": "boolean"}}}, "google": {"type": "object", "additionalProperties": false, "properties": {
+    "thinkingConfig": {"type": "object", "additionalProperties": false, "properties": {"thinkingLevel": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "thinkingBudget": {
+    "type": "integer", "minimum": -1, "maximum": 9007199254740991}, "includeThoughts": {"type": "boolean"}}}}},
+    "openaiCompatible": {"type": "object", "additionalProperties": false, "properties": {"reasoningEffort": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "textVerbosity": {
+    "type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}}}, "bedrock": {
+    "type": "object", "additionalProperties": false, "properties": {"reasoningConfig": {"type": "object",
+    "additionalProperties": false, "properties": {"type": {"type": "string", "pattern": "^[A-Za-z_]{1,20}$",
+    "mismatch": "must be one word"}, "budgetTokens": {"type": "integer", "minimum": 1, "maximum": 2147483647},
+    "maxReasoningEffort": {"type": "string", "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}}}}},
+    "openrouter": {"type": "object", "additionalProperties": false, "properties": {"reasoning": {
+    "type": "object", "additionalProperties": false, "properties": {"effort": {"type": "string",
+    "pattern": "^[A-Za-z_]{1,20}$", "mismatch": "must be one word"}, "max_tokens": {"type": "integer",
+    "minimum": 1, "maximum": 2147483647}}}}}}},
+  "respond": {"type": "string", "enum": ["always", "mention"]},
+  "retryForMs": {"anyOf": [{"type": "integer", "minimum": 1, "maximum": 2147483647}, {"type": "number",
+    "enum": [0]}]},
+  "review": {"not": {}},
+  "temperature": {"type": "number", "minimum": 0, "maximum": 2},
+  "tools": {"type": "array", "items": {"type": "string", "pattern": "^[\\w-]{1,64}$",
+    "mismatch": "a tool''s name must be 1 to 64 letters, digits, _ or -"}},
+  "turnPer": {"type": "string", "enum": ["conversation", "author"]}
+}}'::jsonb;
+--! EndIncluded configs/config_schema.sql
+--! Included configs/setting_wanted.sql
+-- In words, the values that a part of config_schema allows.
+create or replace function yoke_private.setting_wanted(p_schema jsonb) returns text
+language plpgsql immutable as $$
+declare
+  v_least text := coalesce(p_schema ->> 'minimum', p_schema ->> 'minLength', p_schema ->> 'minItems');
+  v_most text := coalesce(p_schema ->> 'maximum', p_schema ->> 'maxLength', p_schema ->> 'maxItems');
+  v_range text := coalesce(v_least || ' to ' || v_most, 'at least ' || v_least, 'at most ' || v_most);
+begin
+  return case
+    when p_schema ? 'anyOf' then (
+      select string_agg(yoke_private.setting_wanted(o), ', or ') from jsonb_array_elements(p_schema -> 'anyOf') o
+    )
+    when p_schema ? 'enum' then (select string_agg(o::text, ' or ') from jsonb_array_elements(p_schema -> 'enum') o)
+    else case p_schema ->> 'type'
+      when 'string' then 'a string' || coalesce(' of ' || v_range || ' characters', '')
+      when 'array' then 'a list' || coalesce(' of ' || v_range || ' items', '')
+      when 'integer' then 'a whole number' || coalesce(' of ' || v_range, '')
+      when 'number' then 'a number' || coalesce(' of ' || v_range, '')
+      when 'boolean' then 'true or false'
+      when 'object' then 'an object'
+      else p_schema ->> 'type'
+    end
+  end;
+end $$;
+--! EndIncluded configs/setting_wanted.sql
+--! Included configs/setting_fault.sql
+-- What is wrong with a value at p_path, going by its part of config_schema, or null.
+create or replace function yoke_private.setting_fault(p_schema jsonb, p_value jsonb, p_path text) returns text
+language plpgsql immutable as $$
+declare
+  v_kind text := jsonb_typeof(p_value);
+  v_text text := case when v_kind = 'string' then p_value #>> '{}' end;
+  v_size numeric := case v_kind
+    when 'number' then p_value::numeric when 'string' then length(v_text) when 'array' then jsonb_array_length(p_value)
+  end;
+  v_part record;
+  v_fault text;
+begin
+  -- 1. The value as a whole.
+  if p_schema ? 'not' then
+    return p_path || ' can be given only in the config file';
+  elsif p_schema ? 'anyOf' then
+    for v_part in select o.value from jsonb_array_elements(p_schema -> 'anyOf') o loop
+      if yoke_private.setting_fault(v_part.value, p_value, p_path) is null then
+        return null;
+      elsif v_part.value ->> 'type' = v_kind and v_kind <> 'number' then
+        v_fault := yoke_private.setting_fault(v_part.value, p_value, p_path);
+      end if;
+    end loop;
+    return coalesce(v_fault, p_path || ' must be ' || yoke_private.setting_wanted(p_schema));
+  elsif v_kind <> replace(p_schema ->> 'type', 'integer', 'number')
+    or (p_schema ->> 'type' = 'integer' and v_size <> trunc(v_size))
+    or not p_schema -> 'enum' @> jsonb_build_array(p_value)
+    or v_size < coalesce(p_schema -> 'minimum', p_schema -> 'minLength', p_schema -> 'minItems')::numeric
+    or v_size > coalesce(p_schema -> 'maximum', p_schema -> 'maxLength', p_schema -> 'maxItems')::numeric
+  then
+    return p_path || ' must be ' || yoke_private.setting_wanted(p_schema);
+  elsif v_text collate "C" !~ (p_schema ->> 'pattern') then
+    return p_path || ': ' || coalesce(p_schema ->> 'mismatch', 'must match ' || (p_schema ->> 'pattern'));
+  elsif p_schema ? 'maxSchemaLength' then
+    -- The value is a JSON Schema. The worker measures it without the spaces that PostgreSQL adds.
+    if length(replace(p_value::text, ' ', '')) > (p_schema -> 'maxSchemaLength')::integer then
+      return format('%s must not be longer than %s characters', p_path, p_schema -> 'maxSchemaLength');
+    end if;
+    -- Following a chain of references takes the square of its length, so a long one is left to the worker.
+    return case when regexp_count(p_value::text, '"\$ref"') <= 100
+      then p_path || ' ' || yoke_private.schema_fault(p_value)
+    end;
+  end if;
+
+  -- 2. Its items or fields.
+  if v_kind = 'array' and p_schema ? 'items' then
+    for i in 0 .. v_size::integer - 1 loop
+      v_fault := yoke_private.setting_fault(p_schema -> 'items', p_value -> i, format('%s[%s]', p_path, i));
+      exit when v_fault is not null;
+    end loop;
+  elsif v_kind = 'object' then
+    for v_part in
+      select f.value, p_path || '.' || left(f.key, 100) as path,
+        coalesce(p_schema -> 'properties' -> f.key, p_schema -> 'additionalProperties', '{}') as schema
+      from jsonb_each(p_value) f
+    loop
+      v_fault := case when v_part.schema = 'false'
+        then v_part.path || ' is not a setting of a stored config: remove it or correct its spelling'
+        else yoke_private.setting_fault(v_part.schema, v_part.value, v_part.path)
+      end;
+      exit when v_fault is not null;
+    end loop;
+    v_fault := coalesce(v_fault, (
+      select format('%s.%s is required', p_path, min(r.key))
+      from jsonb_array_elements_text(p_schema -> 'required') r (key) where not p_value ? r.key having count(*) > 0
+    ));
+  end if;
+  return v_fault;
+end $$;
+--! EndIncluded configs/setting_fault.sql
+--! Included configs/check_config.sql
+-- Refuses a stored config that is known to be wrong. The database knows a config file only while its worker runs.
+create or replace function yoke_private.check_config(p_tenant_id text, p_name text, p_config jsonb) returns jsonb
+language plpgsql stable as $$
+declare
+  v_fault text := yoke_private.setting_fault(
+    yoke_private.config_schema(), yoke_private.check_object('config', p_config), 'config'
+  );
+begin
+  if v_fault is null then
+    with fleet as (
+      select w.agents, w.tools from yoke_private.workers w
+      where coalesce(w.only_tenant_id, p_tenant_id) = p_tenant_id
+        and w.seen_at > yoke_private.now() - interval '10 seconds'
+    )
+    select coalesce(
+      (
+        select format('config.%s is locked by the config file: leave it out', f.key)
+        from fleet w, jsonb_object_keys(p_config) f (key)
+        where yoke_private.file_entry(w.agents, p_name) -> 'locked' ? f.key limit 1
+      ),
+      (
+        select format(
+          'config.tools lists the unknown tool "%s": first call tool_define, or start a worker whose file has it',
+          unknown.name
+        )
+        from (
+          select jsonb_array_elements_text(p_config -> 'tools')
+          except select unnest(w.tools) from fleet w
+          except select t.name from yoke_private.tools_for(p_tenant_id) t
+        ) unknown (name)
+        where exists (select from fleet) order by unknown.name limit 1
+      )
+    ) into v_fault;
+  end if;
+  if v_fault is not null then
+    raise exception '%', v_fault using errcode = 'YK400';
+  end if;
+  return p_config;
+end $$;
+--! EndIncluded configs/check_config.sql
 --! Included deploys/turn_keep_first_author.sql
 -- Applies `turnPer: "author"` late, to a turn that has taken no step: it gives back all but its first asker's input.
 create or replace function yoke_private.turn_keep_first_author(p_turn_id uuid, p_monologue_id uuid) returns void
@@ -2133,6 +2862,40 @@ begin
   end loop;
 end $$;
 --! EndIncluded deploys/apply_regate.sql
+--! Included erasure/forums_lock.sql
+-- Stops all work on those of these forums that still exist, in the order of locks. Each is awaited for p_wait, or with
+-- null for the lock_timeout in force.
+create or replace function yoke_private.forums_lock(p_forum_ids uuid[], p_wait text) returns void
+language plpgsql as $$
+declare
+  v_usual_wait constant text := current_setting('lock_timeout');
+  v_has_delegated boolean;
+  v_child_ids uuid[];
+begin
+  perform set_config('lock_timeout', coalesce(p_wait, v_usual_wait), true);
+  perform from yoke.conversations c where c.id = any (p_forum_ids) order by c.id for no key update;
+  -- Written as well, for the reason that lock_for_change gives.
+  update yoke.conversations c set last_seq = c.last_seq where c.id = any (p_forum_ids);
+  select bool_or((yoke_private.lock_monologue(j.id)).has_delegated) into v_has_delegated
+  from (
+    -- `offset 0` keeps the order from choosing the index.
+    select j.id from (select j.id from yoke_private.joins j where j.forum_id = any (p_forum_ids) offset 0) j
+    order by j.id
+  ) j;
+  perform set_config('lock_timeout', v_usual_wait, true);
+
+  -- The sub-agents that work for them stop too. Being found only now, they come out of order.
+  if v_has_delegated then
+    v_child_ids := array(
+      select d.child_id from yoke_private.delegations d where d.parent_id = any (p_forum_ids) and d.is_open
+      except select unnest(p_forum_ids)
+    );
+  end if;
+  if v_child_ids <> '{}' then
+    perform yoke_private.forums_lock(v_child_ids, null);
+  end if;
+end $$;
+--! EndIncluded erasure/forums_lock.sql
 --! Included refusals/monologue_suspects.sql
 -- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
 -- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.
@@ -2160,3 +2923,145 @@ $$;
 
 call yoke_private.pin_plans('yoke_private.monologue_suspects');
 --! EndIncluded refusals/monologue_suspects.sql
+--! Included reviews/held_replies.sql
+create or replace view yoke.held_replies as
+select r.id, r.tenant_id, coalesce(j.root_id, j.forum_id) as conversation_id,
+  coalesce(m.trace ->> 'sentText', yoke_private.body_text(m.body), '') as text, r.reason,
+  (
+    select coalesce(jsonb_agg(jsonb_build_object(
+      'name', p.part -> 'name', 'input', coalesce(p.part -> 'checkedInput', p.part -> 'input')
+    ) order by p.position), '[]')
+    from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position)
+    where p.part ->> 'type' = 'tool_call'
+  ) as calls,
+  j.branch_id, j.actor_id, r.turn_id, r.message_id, r.created_at, r.due_at as expires_at,
+  (select t.requester_actor_id from yoke_private.live_turns t where t.id = r.turn_id) as requester_actor_id,
+  case when j.root_id is not null then j.forum_id end as child_conversation_id
+from yoke_private.reviews r,
+  -- Each `limit 1` makes a join one lookup by key.
+  lateral (
+    select j.forum_id, j.root_id, j.branch_id, j.actor_id from yoke_private.joins j where j.id = r.join_id limit 1
+  ) j,
+  lateral (select * from yoke.messages m where m.id = r.message_id limit 1) m
+where r.due_at is not null;
+
+comment on view yoke.held_replies is 'The replies that wait for reply_release or reply_discard.';
+comment on column yoke.held_replies.conversation_id is 'The forum, also for a reply in one of its children.';
+comment on column yoke.held_replies.child_conversation_id is 'The child in which the reply was written, if any.';
+comment on column yoke.held_replies.text is 'As the reviews left it. Empty if the step has only calls.';
+comment on column yoke.held_replies.calls is 'The step''s calls, each {name, input}. They run only after a release.';
+comment on column yoke.held_replies.message_id is 'The step, in the monologue.';
+call yoke_private.allow('app', 'yoke.held_replies');
+--! EndIncluded reviews/held_replies.sql
+--! Included reviews/review_store.sql
+-- Records the verdict on a step that has just been stored, and acts on one that stops the step.
+-- `review` is {reason, notice, holdTimeoutMs}. The verdict itself is in the step's trace, where egress reads it.
+create or replace function yoke_private.review_store(p_step yoke.messages, p_change yoke_private.step_change)
+returns void
+language plpgsql as $$
+declare
+  v_turn yoke_private.live_turns := (select t from yoke_private.live_turn_by_id(p_step.turn_id) t);
+  v_verdict text := p_step.trace ->> 'verdict';
+  v_reason text := p_change.review ->> 'reason';
+  v_id uuid;
+begin
+  if v_verdict = 'retry' and 2 = (
+    select count(*) from yoke_private.reviews r
+    where r.turn_id = v_turn.id and r.step >= v_turn.steps - 2 and r.step > v_turn.steps_before_retry
+      and r.verdict = 'retry'
+  ) then
+    v_verdict := 'block';
+    v_reason := concat_ws(' ', 'It was sent back twice, and was still not accepted.', v_reason);
+    update yoke.messages m set trace = m.trace - 'feedback' || '{"verdict": "block"}' where m.id = p_step.id;
+  end if;
+
+  insert into yoke_private.reviews (tenant_id, join_id, turn_id, message_id, step, verdict, reason, calls, due_at)
+  values (
+    v_turn.tenant_id, v_turn.join_id, v_turn.id, p_step.id, v_turn.steps, v_verdict, v_reason,
+    case when v_verdict = 'hold' then p_change.calls end,
+    case when v_verdict = 'hold'
+      then yoke_private.clock() + (p_change.review ->> 'holdTimeoutMs')::float8 * interval '1 millisecond'
+    end
+  )
+  returning id into v_id;
+
+  if v_verdict = 'hold' then
+    update yoke_private.live_turns t set open_calls = 0 where t.id = v_turn.id;
+    perform yoke_private.turn_release(v_turn.id, 'waiting');
+    perform yoke_private.emit_with_root(
+      j.tenant_id, j.forum_id, 'agent.reply.held', jsonb_build_object('replyId', v_id, 'turnId', v_turn.id)
+    )
+    from yoke_private.join_by_id(v_turn.join_id) j;
+  elsif v_verdict = 'retry' then
+    perform yoke_private.step_refuse_calls(p_step, p_change.calls, 'a review sent your answer back');
+  elsif v_verdict = 'block' then
+    perform yoke_private.step_refuse_calls(p_step, p_change.calls, 'a review blocked your answer');
+    perform yoke_private.turn_stop(
+      v_turn, 'failed', concat_ws(': ', 'A review blocked the reply', v_reason), p_change.review ->> 'notice'
+    );
+  end if;
+end $$;
+--! EndIncluded reviews/review_store.sql
+--! Included reviews/reply_settle.sql
+-- Ends the hold on a reply whose monologue is locked, and tells the app.
+create or replace function yoke_private.reply_settle(p_reply yoke_private.reviews, p_outcome text, p_decided_by text)
+returns void
+language plpgsql as $$
+begin
+  update yoke_private.reviews r set
+    due_at = null, calls = null, outcome = p_outcome, decided_by = p_decided_by, decided_at = yoke_private.clock()
+  where r.id = p_reply.id;
+  perform yoke_private.emit_with_root(
+    j.tenant_id, j.forum_id,
+    case when p_outcome in ('released', 'edited') then 'agent.reply.released' else 'agent.reply.discarded' end,
+    jsonb_build_object('replyId', p_reply.id, 'turnId', p_reply.turn_id, 'outcome', p_outcome)
+  )
+  from yoke_private.join_by_id(p_reply.join_id) j;
+end $$;
+--! EndIncluded reviews/reply_settle.sql
+--! Included reviews/reply_list_held.sql
+create or replace function yoke.reply_list_held(
+  tenant_id text, conversation_id uuid default null, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.held_replies
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_ids uuid[];
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if conversation_id is null then
+    v_ids := array(
+      select r.id from yoke_private.reviews r
+      where r.tenant_id = tenant_id and r.due_at is not null and r.id < before_id
+      order by r.id desc limit max_rows
+    );
+  else
+    -- A held reply is the latest step of a live turn.
+    v_ids := array(
+      select r.id
+      from unnest(yoke_private.with_children(array[conversation_id])) f (id),
+        unnest(yoke_private.forum_joins(tenant_id, f.id)) listed (id), yoke_private.join_by_id(listed.id) j,
+        lateral (select * from yoke_private.live_turns t where t.monologue_id = j.monologue_id limit 1) t,
+        lateral (select * from yoke_private.reviews r where r.turn_id = t.id and r.step = t.steps limit 1) r
+      where r.due_at is not null and r.id < before_id
+      order by r.id desc limit max_rows
+    );
+  end if;
+  return query
+    select h.*
+    from unnest(v_ids) listed (id), lateral (select * from yoke.held_replies h where h.id = listed.id limit 1) h
+    order by h.id desc;
+end $$;
+
+comment on function yoke.reply_list_held is
+  'A page of the held replies of a tenant, or of a forum and its children, newest first.';
+call yoke_private.allow('app', 'yoke.reply_list_held');
+call yoke_private.pin_plans('yoke.reply_list_held');
+--! EndIncluded reviews/reply_list_held.sql
+
+-- yoke-step: wait
+
+-- yoke-step: change Drop what explain_copy replaces
+drop function if exists yoke_private.explain_text;
+drop function if exists yoke_private.explain_files;

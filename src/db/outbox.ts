@@ -5,10 +5,17 @@ import { jsonb, type Queryable } from "./query.js";
 
 export type OutboxStage = "ingestion" | "egress";
 
-/** The fields of the configuration file's agents that SQL decides with, by agent name. */
+/** The fields of the configuration file's agents that SQL decides with, by agent name. "" stands for all others. */
 export type RelaySettings = Record<
   string,
-  { respond?: string; forward?: string; maxChainTurns?: number; turnPer?: string }
+  {
+    respond?: string;
+    forward?: string;
+    maxChainTurns?: number;
+    turnPer?: string;
+    locked?: readonly string[];
+    hasModel: boolean;
+  }
 >;
 
 /** `leftOver` is a destination that still has rows. If the next `isLarge`, only `awaiting` it makes the copy. */

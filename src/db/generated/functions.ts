@@ -436,6 +436,7 @@ export interface Functions {
   "yoke_private.awaits_witnesses": { args: { chargedFor: string | null }; result: boolean | null };
   "yoke_private.blob_storage_id": { args: Record<never, never>; result: string | null };
   "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
+  "yoke_private.body_text": { args: { body: JsonArgument }; result: string | null };
   "yoke_private.bridge_hold": {
     args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
     result: undefined;
@@ -476,6 +477,10 @@ export interface Functions {
   };
   "yoke_private.check_attachments": { args: { tenantId: string | null; attachments: JsonArgument }; result: unknown };
   "yoke_private.check_branch": { args: { conversationId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.check_config": {
+    args: { tenantId: string | null; name: string | null; config: JsonArgument };
+    result: unknown;
+  };
   "yoke_private.check_epoch": { args: { epoch: string | null }; result: boolean | null };
   "yoke_private.check_grantee": { args: { role: string | null }; result: string | null };
   "yoke_private.check_handler": {
@@ -514,6 +519,7 @@ export interface Functions {
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_follow": { args: { workerId: string | null }; result: undefined };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
+  "yoke_private.config_schema": { args: Record<never, never>; result: unknown };
   "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
   "yoke_private.conversion_get": {
     args: { tenantId: string | null; blobId: string | null };
@@ -616,6 +622,7 @@ export interface Functions {
     result: Row<"yoke_private.finding">[];
   };
   "yoke_private.explain_review": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
+  "yoke_private.file_entry": { args: { definitions: JsonArgument; name: string | null }; result: unknown };
   "yoke_private.find_agent_stint": {
     args: { tenantId: string | null; forumId: string | null; actorId: string | null };
     result: Row<"yoke.participants">;
@@ -918,6 +925,11 @@ export interface Functions {
     result: unknown;
   };
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
+  "yoke_private.setting_fault": {
+    args: { schema: JsonArgument; value: JsonArgument; path: string | null };
+    result: string | null;
+  };
+  "yoke_private.setting_wanted": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.statement_began": { args: Record<never, never>; result: Date | null };
   "yoke_private.stopwatch": { args: Record<never, never>; result: Date | null };
@@ -1043,7 +1055,7 @@ export interface Functions {
     result: boolean | null;
   };
   "yoke_private.usage_today": {
-    args: { tenantId: string | null; agent: string | null };
+    args: { tenantId: string | null; agent: string | null; named?: readonly string[] | null };
     result: Row<"yoke_private.usage_today">;
   };
   "yoke_private.wake": { args: { task: string | null }; result: undefined };

@@ -118,6 +118,7 @@ export interface Rows {
     createdAt: Date | null;
     expiresAt: Date | null;
     requesterActorId: string | null;
+    childConversationId: string | null;
   };
   "yoke.hooks": { agent: string | null; kind: string | null; handler: string | null; timeout: unknown };
   "yoke.jobs": {
@@ -395,6 +396,8 @@ export interface Rows {
     monologueId: string;
     monologueParticipantId: string;
     state: string;
+    rootId: string | null;
+    hasDelegated: boolean | null;
   };
   "yoke_private.live_turns": {
     id: string;
@@ -676,7 +679,13 @@ export interface Rows {
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
   "yoke_private.undeclared_tables": { tableName: string | null; hasTenantId: boolean | null };
-  "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
+  "yoke_private.usage_today": {
+    agentTokens: number | null;
+    agentCost: number | null;
+    unnamedTokens: number | null;
+    unnamedCost: number | null;
+    tenantCost: number | null;
+  };
   "yoke_private.worker_heartbeat": {
     due: string[] | null;
     lost: unknown;
