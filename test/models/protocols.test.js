@@ -1,7 +1,7 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { crc32, deflateSync, gzipSync } from "node:zlib";
+import { crc32, deflateSync } from "node:zlib";
 import { createOpenAI } from "@ai-sdk/openai";
 import t from "tap";
 import { Agent, setGlobalDispatcher } from "undici";
@@ -59,7 +59,7 @@ const files = {
   cars: ["file", "text/csv", Buffer.from("BMW,2019")],
   banner: ["image", "image/png", png(50_000, 20)],
   fake: ["image", "image/png", Buffer.from("only text")],
-  archive: ["file", "text/plain", gzipSync(Buffer.alloc(999))],
+  archive: ["file", "text/plain", deflateSync(Buffer.alloc(999))],
   song: ["audio", "audio/mpeg", Buffer.from("ID3\x04\0\0\0\0\0\0")],
   unsent: ["image", "image/png", null],
 };

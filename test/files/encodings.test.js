@@ -1,0 +1,51 @@
+// Files that do not state their encoding, and bytes that only look like text.
+import { deflateSync } from "node:zlib";
+import iconv from "iconv-lite";
+import t from "tap";
+import { convert } from "../../dist/capabilities/files/formats/index.js";
+
+const orders = (name) => `id,name,status\r\n${"7,Smith,shipped\r\n".repeat(20)}8,${name},shipped`;
+
+t.test("where the bytes allow several readings, the model is told why, and is shown the right one", async (t) => {
+  for (const [encoding, words] of [
+    ["windows-1252", ["Crème", "Müller", "Muñoz", "Ålesund", "Bœuf", "£5", "It’s"]],
+    ["windows-1250", ["Łukasz", "Jiří", "Győr"]],
+    ["windows-1254", ["Yılmaz", "Şahin"]],
+    ["windows-1251", ["Иван"]],
+    ["windows-1253", ["Αθήνα"]],
+    ["shift_jis", ["東京都"]],
+    ["gbk", ["北京市"]],
+    ["macroman", ["René"]],
+  ]) {
+    for (const [word, file] of words.flatMap((word) =>
+      [`name;price\n${word};4,50`, orders(word)].map((f) => [word, f]),
+    )) {
+      const [, notice, text] = /^(\[[^\n]*\])\n(.*)/s.exec((await convert(iconv.encode(file, encoding))).text);
+      t.match(notice, "Its encoding is not stated");
+      t.ok(text === file || notice.includes(`"${word}"`), `${word} in ${encoding}`, { notice });
+    }
+  }
+});
+
+t.test("a text whose language is plain to see comes with no other readings", async (t) => {
+  const letter = "Спасибо за ваш заказ, мы отправим его завтра из Москвы.";
+  t.same(await convert(iconv.encode(letter, "windows-1251")), {
+    text: `[Its encoding is not stated, and was guessed to be Windows-1251.]\n${letter}`,
+  });
+});
+
+t.test("a tiny binary file is not taken for text", async (t) => {
+  const numbers = (Type) => Buffer.from(Type.from({ length: 8 }, (_, n) => n + 1).buffer);
+  const packed = Array.from({ length: 200 }, (_, n) => deflateSync(Buffer.alloc(10 * n + 9)));
+  const read = [];
+  for (const bytes of [...[Uint8Array, Uint16Array, Uint32Array, Float32Array].map(numbers), ...packed]) {
+    if (!/cannot be read/.test((await convert(bytes)).note)) read.push(bytes.toString("hex"));
+  }
+  t.same(read, []);
+});
+
+t.test("text with a few control characters is still text", async (t) => {
+  for (const text of ["8=FIX.4.4\x019=12\x0135=A\x01", "id\x1fname\x1e7\x1fAda", "Page 1\fPage 2\r\n\x1a"]) {
+    t.same(await convert(Buffer.from(text)), { text });
+  }
+});
