@@ -90,10 +90,13 @@ t.test("instructions longer than the window fail by name, with no summary call",
       kind: "permanent",
       message: /instructions and tools .* leave no room/,
     });
+    // A window that is not stated has to be found by experiment.
+    const probes = contextTokens === 2000 ? [] : ["probe", "probe", "probe"];
     t.strictSame(
-      model.requests.filter(({ purpose }) => purpose !== "probe"),
-      [],
+      model.requests.map(({ purpose }) => purpose),
+      probes,
     );
+    t.equal(model.overflows, contextTokens === 2000 ? 0 : 5);
   }
 });
 

@@ -171,10 +171,13 @@ t.test("instructions longer than the window fail each turn by name, with no summ
     const forum = await forumWith(t, model, { instructions: "rule ".repeat(4000), contextTokens });
     for (const post of ["one", "two", "three"]) await forum.ask(post);
     t.match(await forum.turns(), Array(3).fill({ status: "failed", error: /instructions and tools .* leave no room/ }));
+    // A window that is not stated has to be found by experiment, in each turn.
+    const probes = contextTokens === 4000 ? [] : Array(9).fill("probe");
     t.strictSame(
-      model.requests.filter(({ purpose }) => purpose !== "probe"),
-      [],
+      model.requests.map(({ purpose }) => purpose),
+      probes,
     );
+    t.equal(model.overflows, contextTokens === 4000 ? 0 : 12);
   }
 });
 
