@@ -47,15 +47,11 @@ begin
     when v_is_behind then v_room.hindrance
   end;
 
-  -- 2. Turn it away. One that stays counts as summoned, so that the queue leaves room for it.
+  -- 2. Turn it away.
   if hindrance is not null then
     cause := v_gate.cause;
     wait_ms := 1000 * extract(epoch from greatest(v_gate.closed_until, v_now) - v_now);
-    insert into yoke_private.gate_waits (turn_id, gate_id, tenant_id, join_id, fence, tokens, summoned_at)
-    select t.id, p_gate_id, t.tenant_id, t.join_id, p_fence, p_tokens, v_now
-    from yoke_private.live_turn_by_id(p_turn_id) t where p_stays
-    on conflict (turn_id, gate_id, tenant_id) do update
-    set fence = excluded.fence, tokens = excluded.tokens, summoned_at = excluded.summoned_at;
+    perform yoke_private.gate_keep_room(p_gate_id, p_turn_id, p_fence, p_tokens) where p_stays;
     perform yoke_private.gate_save(v_gate);
     return;
   end if;

@@ -1,5 +1,6 @@
 -- Reports the end of a call that began p_ms ago, whether or not it went through gate_enter. p_outcome is `answered`,
 -- `failed`, `rateLimited`, or null if the call says nothing of the model's health. p_tokens is what it used, if known.
+-- `silent` is no end: it says that many calls are under way, and that the model has sent nothing for any of them.
 create or replace function yoke_private.gate_leave(
   p_gate_id text, p_model text, p_call_id uuid, p_ms float8, p_outcome text, p_tokens integer default null,
   p_cause text default null, p_retry_after_ms float8 default null, p_forum_id uuid default null,
@@ -20,15 +21,13 @@ begin
 
   -- 1. Free its place, and put its true tokens in place of the estimate.
   delete from yoke_private.gate_calls c where c.gate_id = p_gate_id and c.id = p_call_id returning * into v_call;
-  if p_tokens <> v_call.tokens and v_gate.tokens_per_minute is not null then
-    perform yoke_private.gate_count(
-      p_gate_id, case when p_tokens > v_call.tokens then v_now else v_call.starts_at end, 0, p_tokens - v_call.tokens
-    );
-  end if;
+  perform yoke_private.gate_settle(v_gate, v_call, p_tokens);
 
   -- 2. Learn from it. A call from before the model came back is old news.
   if p_outcome = 'answered' then
     v_gate := yoke_private.gate_after_answer(v_gate, v_began);
+  elsif p_outcome = 'silent' then
+    v_gate := yoke_private.gate_after_silence(v_gate, p_cause);
   elsif p_outcome is not null and (v_gate.is_rate_limited or (v_began < v_gate.paced_since) is not true) then
     -- Any other failure may be this request's own, and so may the wait that it asks for.
     if p_outcome = 'rateLimited' or v_gate.down_since is not null then
@@ -41,7 +40,8 @@ begin
   end if;
 
   -- 3. Tell the other workers what they must heed, and fill the place.
-  if v_gate.closed_until > v_before.closed_until or v_gate.evidence > v_before.evidence then
+  if v_gate.closed_until > v_before.closed_until or v_gate.evidence > v_before.evidence
+    or (v_gate.down_since is not null and v_before.down_since is null) then
     perform yoke_private.wake('gates');
   end if;
   perform yoke_private.gate_save(yoke_private.gate_summon(v_gate));

@@ -13,11 +13,15 @@
 --!include outages/gate_after_answer.sql
 --!include outages/gate_after_failure.sql
 --!include outages/gate_after_rate_limit.sql
+--!include outages/gate_after_silence.sql
 --!include outages/gate_count.sql
+--!include outages/gate_settle.sql
+--!include outages/gate_keep_room.sql
 --!include outages/gate_next_wait.sql
 --!include outages/gate_summon.sql
 --!include outages/gate_sweep.sql
 --!include outages/gate_enter.sql
+--!include outages/gate_follow.sql
 --!include outages/gate_leave.sql
 --!include outages/gates_review.sql
 --!include outages/is_due_gates.sql

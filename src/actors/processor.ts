@@ -13,6 +13,8 @@ export interface ProcessorOptions extends TurnResources, Extensions {
 }
 
 const maxClaim = 100;
+/** Even a small worker has room for the calls that hang in one outage. */
+const leastLendable = 100;
 
 /** Claims as many turns as it has room for, and runs them. It holds no connection while a model or a tool works. */
 export class Processor implements Stage {
@@ -22,6 +24,8 @@ export class Processor implements Stage {
   /** How many of them each tenant has. */
   readonly #running = new Map<string, number>();
   readonly #emptied = new Wakeup();
+  /** The runs that have lent their slots, each with how many of its calls did. */
+  readonly #lenders = new Map<TurnRun, number>();
   #lastTenant = "";
   #isFull = false;
   #isClaiming = false;
@@ -47,9 +51,10 @@ export class Processor implements Stage {
 
   async round(): Promise<RoundOutcome> {
     const { db, workerId, profile, concurrency, onlyTenantId } = this.#options;
-    this.#isFull = this.#runs.size >= concurrency;
+    const taken = this.#runs.size - Math.min(this.#lenders.size, Math.max(concurrency, leastLendable));
+    this.#isFull = taken >= concurrency;
     // A tenth more are spare, for tenants that have no turn here.
-    const room = concurrency + (this.#isFull ? Math.floor(concurrency / 10) : 0) - this.#runs.size;
+    const room = concurrency + (this.#isFull ? Math.floor(concurrency / 10) : 0) - taken;
     if (room <= 0 || this.#isStopping) return "idle";
     this.#isClaiming = true;
     try {
@@ -93,7 +98,7 @@ export class Processor implements Stage {
   }
 
   async #run(state: TurnState): Promise<void> {
-    const run = new TurnRun(this.#dependencies, state);
+    const run: TurnRun = new TurnRun(this.#dependencies, state, () => this.#lend(run));
     if (this.#isStopping) run.windDown();
     this.#runs.add(run);
     this.#options.giveWay.serve(state.tenantId);
@@ -104,6 +109,16 @@ export class Processor implements Stage {
     if (this.#runs.size === 0) this.#emptied.set();
     // A suspect may have kept others from starting.
     if (this.#isFull || state.crashes > 0) this.#options.wake();
+  }
+
+  #lend(run: TurnRun): () => void {
+    this.#lenders.set(run, (this.#lenders.get(run) ?? 0) + 1);
+    if (this.#isFull) this.#options.wake();
+    return () => {
+      const calls = (this.#lenders.get(run) ?? 1) - 1;
+      if (calls > 0) this.#lenders.set(run, calls);
+      else this.#lenders.delete(run);
+    };
   }
 
   #count(tenantId: string, turns: number): void {

@@ -82,7 +82,7 @@ export interface ModelRequest {
   messages: readonly InferenceMessage[];
   tools: readonly ToolDescription[];
   signal: AbortSignal;
-  /** Absent for a step of a turn. A `probe` only tests whether a request is too long, and its answer is discarded. */
+  /** Absent for a step of a turn. A `probe` only tests how the model takes a request, and its answer is discarded. */
   purpose?: "summary" | "probe";
   maxOutputTokens?: number;
   temperature?: number;
@@ -95,6 +95,10 @@ export interface ModelRequest {
   onRetract?: () => void;
   /** Counts each piece that a provider sends, against the limit on what a model writes. A function's `onText` does. */
   onOutput?: (characters: number) => void;
+  /** Awaited before each request that a call leads to, since quirks can send several. Yoke calls it for a function. */
+  beforeRequest?: (request: ModelRequest) => Promise<void>;
+  /** Awaited after each of those requests that reported tokens. Yoke calls it for a function. */
+  onUsage?: (usage: Partial<Usage>, request: ModelRequest) => Promise<void>;
   /** Looks up a media part's blob; null when it is gone. */
   readBlob?: (blobId: string) => Promise<BlobContent | null>;
 }

@@ -19,7 +19,7 @@ const unsendable =
  * checks are Yoke's own job, and nothing may download a URL from a prompt.
  */
 export function adaptModel(model: ModelName, protocol: Exchange, secret?: string): ModelFunction {
-  const quirks = [...answerQuirks, ...requestQuirks, metered];
+  const quirks = [...answerQuirks(), ...requestQuirks, metered];
   const exchange = quirks.reduceRight((next, quirk) => quirk(next, model), protocol);
   return async (request) => {
     try {

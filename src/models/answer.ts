@@ -29,7 +29,7 @@ export async function readAnswer(
   return { parts: parts.partsFrom(provider), usage, cutOff: cutOffOf(finish.finishReason) };
 }
 
-function usageOf({ inputTokens, outputTokens }: LanguageModelV3Usage): ModelResponse["usage"] {
+export function usageOf({ inputTokens, outputTokens }: LanguageModelV3Usage): ModelResponse["usage"] {
   return {
     inputTokens: inputTokens.total,
     outputTokens: outputTokens.total,

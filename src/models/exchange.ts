@@ -18,6 +18,25 @@ export type ModelName = Pick<LanguageModelV3, "provider" | "modelId">;
 /** Mends a request or an answer. It is applied once for each model and key, so it can remember what it learns. */
 export type Quirk = (next: Exchange, model: ModelName) => Exchange;
 
+/** False for the parts that only say that the request was taken. */
+export function isOutput({ type }: LanguageModelV3StreamPart): boolean {
+  return type !== "stream-start" && type !== "response-metadata";
+}
+
+/** A question of Yoke's own, with the settings of a call but none of its history. */
+export function probeOf(
+  { request, options }: ProviderCall,
+  changes: Pick<LanguageModelV3CallOptions, "prompt" | "tools"> & { maxOutputTokens: number },
+  emit: ProviderCall["emit"],
+): ProviderCall {
+  const { maxOutputTokens } = changes;
+  return {
+    request: { ...request, purpose: "probe", messages: [], maxOutputTokens },
+    options: { ...options, ...changes },
+    emit,
+  };
+}
+
 export function sdkExchange(model: LanguageModelV3): Exchange {
   return async ({ options, emit }) => {
     const { stream } = await model.doStream(options);

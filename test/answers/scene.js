@@ -24,7 +24,7 @@ export async function listen(t, respond) {
   return `http://127.0.0.1:${server.address().port}/v1`;
 }
 
-async function streamChat(reply, request, response) {
+export async function streamChat(reply, request, response) {
   if (reply.status) {
     response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
     return response.end(JSON.stringify({ error: { message: reply.message ?? "No" } }));

@@ -168,7 +168,9 @@ for (const [name, script, maxOutputTokens] of [
   t.test(`an answer that ${name} was not squeezed out`, async (t) => {
     const forum = await longForum(script, { maxOutputTokens });
     t.match(await forum.ask(), /^Your refund of/);
-    t.same([await forum.swaps(), forum.requests.length], [0, 1]);
+    // A first cut-off answer is followed by the short question that shows whether it was all reasoning.
+    const further = name === "ended by itself" ? [] : ["Reply with OK, and nothing else."];
+    t.same([await forum.swaps(), forum.requests.slice(1).map(promptOf)], [0, further]);
   });
 }
 

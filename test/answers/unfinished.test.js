@@ -74,7 +74,8 @@ t.test("a call that is written as text runs, and only the answer is posted", asy
 
 t.test("a viewer's draft of reasoning is withdrawn at the closing tag, and is never shown again", async (t) => {
   const replies = [];
-  const forum = await forumWith(() => replies.shift());
+  // The worker's own question is the only request that has no reply waiting.
+  const forum = await forumWith(() => replies.shift() ?? "They want OK.</think>OK");
   const server = await serve(t, world);
   const events = await openEvents(t, await server.asActor(forum.user.actor.id), forum.id);
   const drafted = (words) => () => events.first("draft", ({ text }) => text.includes(words));

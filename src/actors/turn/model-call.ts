@@ -37,8 +37,9 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
     new ModelError("transient", `The model timed out after ${ms} ms (modelTimeoutMs)`, { outage: { kind: "down" } });
   const meter = new OutputMeter(call.scope.memory);
   try {
-    return await withDeadline({ ms, signal: request.signal, expired }, (signal, stop) => {
+    return await withDeadline({ ms, signal: request.signal, expired }, (signal, stop, untimed) => {
       const onOutput = (characters: number): void => {
+        request.onOutput?.(characters);
         const excess = meter.count(characters);
         if (!excess) return;
         meter.close();
@@ -49,7 +50,9 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
         // A call that was given up on must not go on writing.
         if (!signal.aborted && !meter.isClosed) request.onText?.(delta);
       };
-      return next({ ...call, request: { ...request, signal, onText, onOutput } });
+      const admit = request.beforeRequest;
+      const beforeRequest = admit && ((each: ModelRequest) => untimed(admit(each)));
+      return next({ ...call, request: { ...request, signal, onText, onOutput, beforeRequest } });
     });
   } catch (error) {
     request.signal.throwIfAborted();
@@ -62,7 +65,21 @@ async function underDeadline(call: ModelCall, next: ModelCaller): Promise<ModelR
 async function invoke({ scope, model, request }: ModelCall): Promise<ModelResponse> {
   // They may say where data is processed, so a summary or a tool's call has them too.
   const { providerOptions } = scope.agent.definition;
-  const response = await model.call(providerOptions ? { providerOptions, ...request } : request);
+  const whole = providerOptions ? { providerOptions, ...request } : request;
+  return model.isProvider ? model.call(whole) : callFunction(model, whole);
+}
+
+/** A function's call counts as one request. A provider's adapter reports its own. */
+async function callFunction(model: Model, request: ModelRequest): Promise<ModelResponse> {
+  if (request.beforeRequest) await request.beforeRequest(request);
+  let response: ModelResponse;
+  try {
+    response = await model.call(request);
+  } catch (error) {
+    if (error instanceof ModelError && error.usage) await request.onUsage?.(error.usage, request);
+    throw error;
+  }
+  if (response?.usage) await request.onUsage?.(response.usage, request);
   if (!Array.isArray(response?.parts)) {
     throw new ModelError("permanent", "The model function must return { parts: [...] }");
   }

@@ -17,6 +17,8 @@ export interface TurnScope {
   readonly memory: Lease;
   /** Stores a fact with the next commit, even if the step fails or the turn is no longer this worker's. */
   record(fact: TurnChange): void;
+  /** Lets the worker run another turn in this one's slot, until the function that it gives is called. */
+  lendSlot(): () => void;
 }
 
 export function contextOf({ tenantId, turnId, conversation, requester }: TurnState, agent: Agent): TurnContext {

@@ -24,12 +24,14 @@ export class TurnRun {
   readonly #committer: Committer;
   readonly #memory: Lease;
   readonly #work = new AbortController();
+  readonly #lendSlot: TurnScope["lendSlot"];
   #turn: TurnState;
   #agent: Agent<ToolContext> | undefined;
   #calls: CallRunner | undefined;
   #isWindingDown = false;
 
-  constructor(dependencies: TurnDependencies, turn: TurnState) {
+  constructor(dependencies: TurnDependencies, turn: TurnState, lendSlot: TurnScope["lendSlot"]) {
+    this.#lendSlot = lendSlot;
     this.hold = { turnId: turn.turnId, fence: turn.fence };
     this.#dependencies = dependencies;
     this.#committer = new Committer(dependencies, this.hold, turn.tenantId);
@@ -89,7 +91,8 @@ export class TurnRun {
         turn = await withMetadata(turn, this.#dependencies.bulkDb(turn.tenantId), memory, signal);
       const agent = this.#agent;
       const record = (fact: TurnChange) => this.#committer.record(fact);
-      const changes = await this.#advance({ context: contextOf(turn, agent), turn, agent, signal, memory, record });
+      const context = contextOf(turn, agent);
+      const changes = await this.#advance({ context, turn, agent, signal, memory, record, lendSlot: this.#lendSlot });
       return this.#isWindingDown && !this.#isRunningCalls ? [...changes, handBack] : changes;
     } catch (error) {
       return signal.aborted ? [...resultsOf(this.#calls?.takeResults()), handBack] : [this.#setback(error)];

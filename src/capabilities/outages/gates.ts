@@ -2,9 +2,20 @@ import type { TurnResources } from "../../actors/turn/dependencies.js";
 import { loggable } from "../../core/log.js";
 import { type Args, call, type Result } from "../../db/call.js";
 import { retryTransient } from "../../db/faults.js";
+import type { Limits } from "./limits.js";
 
 export type Entry = Args<"yoke_private.gate_enter"> & { gateId: string };
 export type Report = Omit<Args<"yoke_private.gate_leave">, "ms"> & { gateId: string };
+
+/** The gate that a call belongs to. */
+export interface Way {
+  gates: Gates;
+  gateId: string;
+  limits: Limits | undefined;
+}
+
+/** How often a call that waits in place asks its gate. */
+export const askAgainMs = 250;
 
 type State = "open" | "closed" | "down";
 
@@ -36,11 +47,16 @@ export class Gates {
     return verdict;
   }
 
+  /** How long a further request of a call must wait before it is sent, or null if it has to ask again. */
+  follow(entry: Args<"yoke_private.gate_follow"> & { gateId: string }): Promise<number | null> {
+    return this.#send(entry.gateId, () => call(this.#worker.db, "yoke_private.gate_follow", entry));
+  }
+
   /** Never throws, since an answer is worth more than its report. `began` is by `performance.now()`. */
   async leave(report: Report, began: number): Promise<void> {
     const { db, log } = this.#worker;
     const { gateId, outcome } = report;
-    if (outcome === "failed" && !this.isTroubled(gateId)) this.#troubled.set(gateId, "open");
+    if ((outcome === "failed" || outcome === "silent") && !this.isTroubled(gateId)) this.#troubled.set(gateId, "open");
     if (outcome === "rateLimited" && this.#troubled.get(gateId) !== "down") this.#troubled.set(gateId, "closed");
     const statement = () => call(db, "yoke_private.gate_leave", { ...report, ms: performance.now() - began });
     await this.#send(gateId, statement).catch((error: unknown) =>

@@ -3,18 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelCall, ModelCaller } from "../../actors/turn/model-call.js";
 import { ModelError } from "../../core/errors.js";
 import type { ModelResponse } from "../../core/model.js";
-import { countTokens, type Usage } from "../../core/usage.js";
 import type { Obstacle } from "./delay.js";
-import type { Gates, Report } from "./gates.js";
-import { expectedTokens, type Limits } from "./limits.js";
+import type { Report, Way } from "./gates.js";
+import { expectedTokens } from "./limits.js";
+import { Place } from "./place.js";
 import { causeOf, describeHindrance } from "./reasons.js";
-
-/** The gate that a call belongs to. */
-export interface Way {
-  gates: Gates;
-  gateId: string;
-  limits: Limits | undefined;
-}
 
 export type Outcome = { response: ModelResponse; obstacle?: undefined } | { obstacle: Obstacle };
 
@@ -48,22 +41,22 @@ async function callAndReport(way: Way, call: ModelCall, next: ModelCaller, callI
   const { gates, gateId } = way;
   const model = call.model.name;
   const began = performance.now();
+  const place = new Place(way, callId);
   const report = (fields: Omit<Report, "gateId" | "model" | "callId">) =>
-    gates.leave({ gateId, model, callId, ...fields }, began);
+    gates.leave({ gateId, model, callId: place.callId, tokens: place.tokens, ...fields }, began);
   try {
-    const response = await next(call);
-    if (callId || gates.isTroubled(gateId)) await report({ outcome: "answered", tokens: tokensOf(response) });
+    const response = await next(place.counting(call));
+    if (callId || gates.isTroubled(gateId)) await report({ outcome: "answered" });
     return { response };
   } catch (error) {
     const failure = error instanceof ModelError ? error : undefined;
     if (!failure?.outage) {
-      if (callId) await report({ outcome: null, tokens: tokensOf(failure) });
+      if (callId) await report({ outcome: null });
       throw error;
     }
     const { turn } = call.scope;
     await report({
       outcome: failure.outage.kind === "rateLimit" ? "rateLimited" : "failed",
-      tokens: tokensOf(failure),
       cause: causeOf(failure.outage),
       retryAfterMs: failure.retryAfterMs,
       forumId: turn.conversation.id,
@@ -71,9 +64,4 @@ async function callAndReport(way: Way, call: ModelCall, next: ModelCaller, callI
     });
     return { obstacle: { model, reason: failure.message, isOutage: true, failure } };
   }
-}
-
-function tokensOf(result: { usage?: Partial<Usage> } | undefined): number | undefined {
-  const { inputTokens, outputTokens } = countTokens(result?.usage);
-  return inputTokens + outputTokens || undefined;
 }

@@ -3,9 +3,9 @@ import type { ModelCall, ModelCaller } from "../../actors/turn/model-call.js";
 import type { ModelResponse } from "../../core/model.js";
 import type { TurnState } from "../../db/turns.js";
 import { Delay, type Obstacle, pauseAfter } from "./delay.js";
-import { passGate, type Way } from "./passage.js";
+import { askAgainMs, type Way } from "./gates.js";
+import { passGate } from "./passage.js";
 
-const askAgainMs = 250;
 /** Half a tool's default deadline, so that the tool gets the cause and has time to act on it. */
 const toolPatienceMs = 30_000;
 /** As long as a limit by the minute can last. */

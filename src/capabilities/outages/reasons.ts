@@ -7,6 +7,8 @@ const causes: Record<Outage["kind"], string> = {
   quota: "the quota is spent",
 };
 
+export const silence = "it takes requests, and sends nothing";
+
 /** In Yoke's own words, since other tenants' turns will show it, and a provider's could quote a conversation. */
 export function causeOf({ kind, status }: Outage): string {
   return `${causes[kind]}${status && status >= 400 ? ` (HTTP ${status})` : ""}`;
@@ -19,7 +21,8 @@ export function describeHindrance(
   cause: string | null,
 ): { reason: string; isOutage: boolean } {
   const waiting = (why: string | null, isOutage: boolean) => ({ reason: `Waiting for ${model}: ${why}`, isOutage });
-  if (hindrance === "down") return waiting(cause, true);
+  // Until a call times out, a silent model may only be slow.
+  if (hindrance === "down") return waiting(cause, cause !== silence);
   if (hindrance === "rateLimit") return waiting(causeOf({ kind: "rateLimit", status: 429 }), true);
   if (hindrance === "recovery") return waiting("it is back, and the waiting turns are let in by degrees", false);
   return waiting(`it is at its limit (modelLimits: ${hindrance})`, false);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Capability } from "../../actors/turn/capability.js";
 import type { ModelCall } from "../../actors/turn/model-call.js";
 import type { SettingsOf } from "../../agents/config.js";
-import { ModelError } from "../../core/errors.js";
+import type { ModelRequest } from "../../core/model.js";
 import { countTokens, type Usage } from "../../core/usage.js";
 import { type Prices, priceSchema, tariffOf } from "./prices.js";
 
@@ -12,27 +12,24 @@ declare module "../../agents/config.js" {
   interface FileSettings extends SettingsOf<typeof file> {}
 }
 
-/** Writes a row of `yoke.usage` for each model call that reports tokens, whether or not its answer is kept. */
+/** Writes a row of `yoke.usage` for each request that reports tokens, whether or not its answer is kept. */
 export default {
-  // Next to the model, so that it also hears an answer that comes after its deadline.
+  // Inside whatever chooses the model, or gives a call another purpose.
   order: 100,
   settings: { file },
   start: ({ config: { prices } }) => ({
-    async middleware(call, next) {
-      try {
-        const response = await next(call);
-        await recordUsage(call, response.usage, prices);
-        return response;
-      } catch (error) {
-        if (error instanceof ModelError) await recordUsage(call, error.usage, prices);
-        throw error;
-      }
+    middleware(call, next) {
+      const onUsage: ModelRequest["onUsage"] = async (usage, request) => {
+        await call.request.onUsage?.(usage, request);
+        await recordUsage(call, request.purpose ?? call.purpose, usage, prices);
+      };
+      return next({ ...call, request: { ...call.request, onUsage } });
     },
   }),
 } satisfies Capability;
 
-async function recordUsage(call: ModelCall, reported: Partial<Usage> | undefined, prices: Prices): Promise<void> {
-  const { scope, model, purpose } = call;
+async function recordUsage(call: ModelCall, purpose: string, reported: Partial<Usage>, prices: Prices): Promise<void> {
+  const { scope, model } = call;
   const tokens = countTokens(reported);
   if (tokens.inputTokens + tokens.outputTokens === 0) return;
   const tariff = await tariffOf(model.name, prices);

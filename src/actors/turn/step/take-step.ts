@@ -57,10 +57,10 @@ async function isRecovered(error: unknown, step: Step, { hooks }: StepDependenci
 }
 
 function newStep(scope: TurnScope, { callModel }: StepServices): Step {
-  const { context, turn, agent, signal, memory, record } = scope;
+  const { context, turn, agent, signal, memory, record, lendSlot } = scope;
   const ask: Step["ask"] = (purpose, request) =>
     callModel({ scope, model: step.model, purpose, request: { ...request, context, signal }, isPublic: false });
   // The stages fill in the rest. V8 is many times slower at adding fields to an object that a spread has made.
-  const step = { context, turn, agent, signal, memory, record, ask, model: agent.model } as Step;
+  const step = { context, turn, agent, signal, memory, record, lendSlot, ask, model: agent.model } as Step;
   return step;
 }

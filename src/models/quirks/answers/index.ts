@@ -8,14 +8,20 @@ import { withoutMarkup } from "./markup/without-markup.js";
 import { writtenCalls } from "./markup/written-calls.js";
 import { pausedTurns } from "./paused-turns.js";
 import { providerTools } from "./provider-tools.js";
+import { reasoningTest } from "./reasoning-test.js";
+import { ReasoningWatch } from "./reasoning-watch.js";
 import { sources } from "./sources.js";
 
-/** Outermost first. */
-export const answerQuirks: Quirk[] = [
-  sources,
-  withoutMarkup(() => [leakedReasoning(), writtenCalls, templateTokens, echoedTags]),
-  joinedText,
-  finishReasons,
-  providerTools,
-  pausedTurns,
-];
+/** For one model. Outermost first. */
+export function answerQuirks(): Quirk[] {
+  const watch = new ReasoningWatch();
+  return [
+    sources,
+    withoutMarkup([leakedReasoning(watch), writtenCalls, templateTokens, echoedTags]),
+    reasoningTest(watch),
+    joinedText,
+    finishReasons,
+    providerTools,
+    pausedTurns,
+  ];
+}

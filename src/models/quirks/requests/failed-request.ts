@@ -1,7 +1,7 @@
-import { APICallError, type LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { APICallError } from "@ai-sdk/provider";
 import { fieldsOf } from "../../../core/fields.js";
 import { statusOf, toModelError } from "../../../core/model-failure.js";
-import type { Quirk } from "../../exchange.js";
+import { isOutput, type Quirk } from "../../exchange.js";
 import { reasonIn } from "./error-reason.js";
 
 /** An error that came before any of the answer, so that the request may be mended and sent again. */
@@ -23,10 +23,6 @@ export const failedRequests: Quirk = (next) => async (call) => {
     throw withReason(error, hasBegun ? APICallError : FailedRequest) ?? error;
   }
 };
-
-export function isOutput({ type }: LanguageModelV3StreamPart): boolean {
-  return type !== "stream-start" && type !== "response-metadata";
-}
 
 /**
  * Whether the provider objected to the request itself. Chat templates fail with HTTP 500, and routers answer 404 when

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { type LanguageModelV3FilePart, UnsupportedFunctionalityError } from "@ai-sdk/provider";
 import { LRUCache } from "lru-cache";
 import type { TurnContext } from "../../../core/model.js";
-import type { Exchange, ProviderCall, Quirk } from "../../exchange.js";
+import { type Exchange, isOutput, type ProviderCall, probeOf, type Quirk } from "../../exchange.js";
 import { standInFor } from "../../media.js";
-import { isOutput, isRefusal } from "./failed-request.js";
+import { isRefusal } from "./failed-request.js";
 
 type File = LanguageModelV3FilePart;
 
@@ -67,22 +67,20 @@ async function sendFewer(next: Exchange, call: ProviderCall, files: File[]): Pro
   }
 }
 
-/** Sends files with the instructions and tools but no history, and hangs up as soon as an answer begins. */
-async function takes(next: Exchange, { request, options }: ProviderCall, files: File[]): Promise<boolean> {
-  const answered = new AbortController();
-  const abortSignal = AbortSignal.any([request.signal, answered.signal]);
-  const prompt = options.prompt.filter(({ role }) => role === "system");
+/** Sends files with the instructions and tools but no history. The short answer is read to its end, for its usage. */
+async function takes(next: Exchange, call: ProviderCall, files: File[]): Promise<boolean> {
+  const prompt = call.options.prompt.filter(({ role }) => role === "system");
   prompt.push({ role: "user", content: [{ type: "text", text: "Say OK." }, ...files] });
+  let isAnswered = false;
+  const emit: ProviderCall["emit"] = (part) => {
+    isAnswered ||= isOutput(part);
+  };
   try {
-    await next({
-      request,
-      options: { ...options, prompt, abortSignal },
-      emit: (part) => isOutput(part) && answered.abort(),
-    });
+    await next(probeOf(call, { prompt, maxOutputTokens: 16 }, emit));
   } catch (error) {
-    if (!answered.signal.aborted && !mayBeFiles(error)) throw error;
+    if (!isAnswered && !mayBeFiles(error)) throw error;
   }
-  return answered.signal.aborted;
+  return isAnswered;
 }
 
 function withOnly(files: File[], call: ProviderCall): ProviderCall {

@@ -1,3 +1,4 @@
+import type { ReasoningWatch } from "../reasoning-watch.js";
 import { anyOf, finderOf, type Marker, type Markup, markerAt, type Reading } from "./markup.js";
 
 const opening = anyOf(
@@ -15,25 +16,22 @@ const markers = anyOf(opening, closing);
 const findMarkers = finderOf(markers);
 const closings = new RegExp(closing, "g");
 
-/** A model that thinks only now and then is watched for so many answers after each time. */
-const answersToWatch = 20;
-
 /** Reasoning that a server leaves in the text. Many templates write its opening marker into the prompt instead. */
-export function leakedReasoning(): Markup {
-  let toWatch = 0;
+export function leakedReasoning(watch: ReasoningWatch): Markup {
   return {
     markers,
-    isExpected: () => toWatch > 0,
+    isExpected: (_, request) => watch.isOn(request),
     read(reading) {
-      const startsInReasoning = toWatch > 0 && (reading.ending !== "whole" || closingFrom(reading.text, 0));
+      const { request, ending, text } = reading;
+      const startsInReasoning = watch.isOn(request) && (ending !== "whole" || closingFrom(text, 0));
       const hadNoOpening = takeOutReasoning(reading, Boolean(startsInReasoning));
-      if (reading.ending) toWatch = hadNoOpening ? answersToWatch : Math.max(0, toWatch - 1);
+      if (ending) watch.note(request, hadNoOpening);
     },
   };
 }
 
 /** True if some of it had no opening marker. */
-function takeOutReasoning(reading: Reading, startsInReasoning: boolean): boolean {
+export function takeOutReasoning(reading: Reading, startsInReasoning: boolean): boolean {
   const { text } = reading;
   const thoughts: string[] = [];
   let answer = "";

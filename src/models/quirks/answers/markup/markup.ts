@@ -16,7 +16,7 @@ export interface Markup {
   /** Finds the start of any of it. Text in which no kind finds any is passed on unread. */
   markers: RegExp;
   /** True if a block must be read although it has no marker. */
-  isExpected?(start: string): boolean;
+  isExpected?(start: string, request: ModelRequest): boolean;
   /** Takes the markup out. It is called again and again as the block grows, and once when it has ended. */
   read(reading: Reading): void;
 }

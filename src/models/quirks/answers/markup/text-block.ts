@@ -43,6 +43,8 @@ export class TextBlock {
 
   /** Gives the calls that were written in it. */
   end(ending: "whole" | "cut"): Reading["calls"] {
+    // More may be known of the model than when the block began.
+    this.#expectMarkup();
     const { text, reasoning, calls } = this.#read(this.#received, ending);
     this.#show(text);
     if (reasoning) this.#call.emit(new Revision(text, reasoning).asPart());
@@ -56,7 +58,7 @@ export class TextBlock {
     this.#tail = recent.slice(-longestMarker);
     if (this.#head.length < longestMarker) {
       this.#head = (this.#head + delta).trimStart();
-      this.#hasMarkup ||= this.#kinds.some((kind) => kind.isExpected?.(this.#head));
+      this.#expectMarkup();
     }
     this.#hasMarkup ||= this.#markers.test(recent);
     const { length } = this.#received;
@@ -69,6 +71,10 @@ export class TextBlock {
       this.#nextReadAt = length * 1.01;
       this.#show(this.#read(this.#received.slice(0, settled), undefined).text);
     }
+  }
+
+  #expectMarkup(): void {
+    this.#hasMarkup ||= this.#kinds.some((kind) => kind.isExpected?.(this.#head, this.#call.request));
   }
 
   #read(text: string, ending: Reading["ending"]): Reading {

@@ -5,9 +5,8 @@ import { anyOf, type Markup, type Reading } from "./markup.js";
 import { TextBlock } from "./text-block.js";
 
 /** Takes each kind of markup out of a model's text, in the order given, before a draft or an answer has it. */
-export function withoutMarkup(kindsForModel: () => Markup[]): Quirk {
+export function withoutMarkup(kinds: Markup[]): Quirk {
   return (next) => {
-    const kinds = kindsForModel();
     const markers = anyOf(...kinds.map((kind) => kind.markers));
     return async (call) => {
       let block: TextBlock | undefined;
