@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:8f7b0a220b5b8e55665da3b5c6718e77c895bf03
+--! Hash: sha1:a2d16947f6202ba99c48e8e4c9cd0faea8002638
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -55,6 +55,8 @@ alter table yoke_private.joins add column if not exists root_id uuid, add column
 -- yoke-step: change Record the tools of each worker
 alter table yoke_private.workers add column if not exists tools text[] not null default '{}';
 alter type yoke_private.usage_change drop attribute if exists "rootId", add attribute "rootId" uuid;
+
+-- yoke-step: change Count every request at the model gates
 
 -- yoke-step: change Replace functions and views
 
@@ -2896,6 +2898,245 @@ begin
   end if;
 end $$;
 --! EndIncluded erasure/forums_lock.sql
+--! Included outages/gate_after_silence.sql
+-- A gate once a worker has found its model silent. The worker has weighed the evidence, so the model is down at once.
+create or replace function yoke_private.gate_after_silence(p_gate yoke_private.gates, p_cause text)
+returns yoke_private.gates
+language plpgsql as $$
+begin
+  if p_gate.down_since is null then
+    p_gate.cause := p_cause;
+    p_gate.down_since := yoke_private.clock();
+    p_gate.failing_since := coalesce(p_gate.failing_since, p_gate.down_since);
+    p_gate.next_call_at := p_gate.down_since + interval '1 second';
+    p_gate.first_pace := null;
+  end if;
+  return p_gate;
+end $$;
+--! EndIncluded outages/gate_after_silence.sql
+--! Included outages/gate_settle.sql
+-- Counts what a request really used, if that is known, in place of its estimate.
+create or replace function yoke_private.gate_settle(
+  p_gate yoke_private.gates, p_call yoke_private.gate_calls, p_tokens integer
+) returns void
+language plpgsql as $$
+begin
+  if p_tokens <> p_call.tokens and p_gate.tokens_per_minute is not null then
+    perform yoke_private.gate_count(
+      p_gate.id, case when p_tokens > p_call.tokens then yoke_private.clock() else p_call.starts_at end, 0,
+      p_tokens - p_call.tokens
+    );
+  end if;
+end $$;
+--! EndIncluded outages/gate_settle.sql
+--! Included outages/gate_keep_room.sql
+-- Counts a turn that waits in place as summoned, so that the gate's queue leaves room for it.
+create or replace function yoke_private.gate_keep_room(
+  p_gate_id text, p_turn_id uuid, p_fence integer, p_tokens integer
+) returns void
+language plpgsql as $$
+begin
+  insert into yoke_private.gate_waits (turn_id, gate_id, tenant_id, join_id, fence, tokens, summoned_at)
+  select t.id, p_gate_id, t.tenant_id, t.join_id, p_fence, p_tokens, yoke_private.clock()
+  from yoke_private.live_turn_by_id(p_turn_id) t
+  on conflict (turn_id, gate_id, tenant_id) do update
+  set fence = excluded.fence, tokens = excluded.tokens, summoned_at = excluded.summoned_at;
+end $$;
+--! EndIncluded outages/gate_keep_room.sql
+--! Included outages/gate_enter.sql
+-- Asks to call a model. With no `hindrance` the call may start after `wait_ms`, and gate_leave must follow it.
+-- With one, `wait_ms` is how long the gate is sure to stay shut. `is_needed` is false if later calls need not ask.
+-- A caller that p_stays will ask again shortly, without going back to the queue.
+create or replace function yoke_private.gate_enter(
+  p_gate_id text, p_model text, p_limits jsonb, p_call_id uuid, p_turn_id uuid, p_fence integer, p_tokens integer,
+  p_stays boolean, out hindrance text, out cause text, out wait_ms float8, out is_needed boolean
+)
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_gate yoke_private.gates := yoke_private.gate_lock(p_gate_id, case when p_limits <> '{}' then p_model end);
+  v_now timestamptz := yoke_private.clock();
+  v_starts_at timestamptz := v_now;
+  v_pace float8;
+  v_room record;
+  v_is_behind boolean;
+begin
+  is_needed := v_gate.id is not null and yoke_private.gate_is_troubled(v_gate);
+  wait_ms := 0;
+  -- A call that is already in was asked for twice, because the answer was lost.
+  if v_gate.id is null
+    or exists (select from yoke_private.gate_calls c where c.gate_id = p_gate_id and c.id = p_call_id) then
+    return;
+  end if;
+  v_gate.used_at := v_now;
+  v_gate.requests_per_minute := p_limits -> 'requestsPerMinute';
+  v_gate.tokens_per_minute := p_limits -> 'tokensPerMinute';
+  v_gate.concurrency := p_limits -> 'concurrency';
+
+  -- 1. Decide. A newcomer does not overtake the queue.
+  v_room := yoke_private.gate_room(v_gate, v_now);
+  v_is_behind := not p_stays and not exists (
+    select from yoke_private.gate_waits w
+    where w.turn_id = p_turn_id and w.gate_id = p_gate_id and w.summoned_at is not null
+  ) and (
+    exists (
+      select from yoke_private.gate_waits w
+      where w.gate_id = p_gate_id and w.summoned_at is null and w.turn_id <> p_turn_id
+    ) or (
+      select count(*) >= v_room.calls
+        or sum(w.tokens) + p_tokens > coalesce(v_room.tokens, v_gate.tokens_per_minute)
+      from yoke_private.gate_waits w where w.gate_id = p_gate_id and w.summoned_at > v_now - interval '2 seconds'
+    )
+  );
+  hindrance := case
+    when v_room.calls = 0 then v_room.hindrance
+    when p_tokens > v_room.tokens then 'tokensPerMinute'
+    when v_is_behind then v_room.hindrance
+  end;
+
+  -- 2. Turn it away.
+  if hindrance is not null then
+    cause := v_gate.cause;
+    wait_ms := 1000 * extract(epoch from greatest(v_gate.closed_until, v_now) - v_now);
+    perform yoke_private.gate_keep_room(p_gate_id, p_turn_id, p_fence, p_tokens) where p_stays;
+    perform yoke_private.gate_save(v_gate);
+    return;
+  end if;
+
+  -- 3. Or let it in, and say when the next may follow.
+  v_pace := yoke_private.gate_allowed_pace(v_gate, v_now);
+  if v_gate.down_since is not null then
+    -- Probes come every 1 to 5 seconds, and less often while earlier ones hang, since each of those holds a slot.
+    v_gate.next_call_at := v_now + interval '1 second' * (
+      least(5, greatest(1, extract(epoch from v_now - v_gate.down_since)))
+      + least(8, yoke_private.gate_running(p_gate_id))
+    );
+  elsif v_pace is not null then
+    v_starts_at := greatest(v_gate.next_call_at, v_now);
+    v_gate.next_call_at := v_starts_at + interval '1 second' / v_pace;
+    wait_ms := 1000 * extract(epoch from v_starts_at - v_now);
+  end if;
+  insert into yoke_private.gate_calls (gate_id, id, turn_id, fence, starts_at, tokens)
+  values (p_gate_id, p_call_id, p_turn_id, p_fence, v_starts_at, p_tokens);
+  perform yoke_private.gate_count(p_gate_id, v_starts_at, 1, p_tokens);
+  -- A fall-back's summons still holds, since this call may fail.
+  delete from yoke_private.gate_waits gone where gone.turn_id = p_turn_id and gone.gate_id = any (array(
+    select w.gate_id from yoke_private.gate_waits w
+    where w.turn_id = p_turn_id and (w.gate_id = p_gate_id or w.summoned_at is null) for update skip locked
+  ));
+  perform yoke_private.gate_save(v_gate);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.gate_enter');
+--! EndIncluded outages/gate_enter.sql
+--! Included outages/gate_follow.sql
+-- Asks for a further request of a call that is in, to take the place of its earlier one. Gives the milliseconds after
+-- which it may start, or null if it must ask again.
+create or replace function yoke_private.gate_follow(
+  p_gate_id text, p_call_id uuid, p_turn_id uuid, p_fence integer, p_tokens integer, p_earlier_id uuid,
+  p_earlier_tokens integer
+) returns float8
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_gate yoke_private.gates := yoke_private.gate_lock(p_gate_id);
+  v_by_minute yoke_private.gates := v_gate;
+  v_now timestamptz := yoke_private.clock();
+  v_starts_at timestamptz := v_now;
+  v_pace float8;
+begin
+  -- A request that is already in was asked for twice, because the answer was lost.
+  if v_gate.id is null
+    or exists (select from yoke_private.gate_calls c where c.gate_id = p_gate_id and c.id = p_call_id) then
+    return 0;
+  end if;
+
+  -- 1. Settle the earlier one, once.
+  perform yoke_private.gate_settle(v_gate, c, p_earlier_tokens)
+  from yoke_private.gate_calls c where c.gate_id = p_gate_id and c.id = p_earlier_id;
+  update yoke_private.gate_calls c set tokens = p_earlier_tokens
+  where c.gate_id = p_gate_id and c.id = p_earlier_id and c.tokens <> p_earlier_tokens;
+
+  -- 2. Only the limits by the minute hold it. The call has its place, and may be the probe that ends an outage.
+  v_by_minute.concurrency := null;
+  v_by_minute.down_since := null;
+  v_by_minute.closed_until := '-infinity';
+  v_by_minute.first_pace := null;
+  if (select r.calls = 0 or p_tokens > r.tokens from yoke_private.gate_room(v_by_minute, v_now) r) then
+    perform yoke_private.gate_keep_room(p_gate_id, p_turn_id, p_fence, p_tokens);
+    return null;
+  end if;
+
+  -- 3. Let it in.
+  v_pace := yoke_private.gate_allowed_pace(v_by_minute, v_now);
+  if v_pace is not null then
+    v_starts_at := greatest(v_gate.next_call_at, v_now);
+    v_gate.next_call_at := v_starts_at + interval '1 second' / v_pace;
+  end if;
+  update yoke_private.gate_calls c set id = p_call_id, starts_at = v_starts_at, tokens = p_tokens
+  where c.gate_id = p_gate_id and c.id = p_earlier_id;
+  perform yoke_private.gate_count(p_gate_id, v_starts_at, 1, p_tokens);
+  delete from yoke_private.gate_waits gone where gone.gate_id = p_gate_id and gone.turn_id = (
+    select w.turn_id from yoke_private.gate_waits w
+    where w.turn_id = p_turn_id and w.gate_id = p_gate_id for update skip locked
+  );
+  v_gate.used_at := v_now;
+  perform yoke_private.gate_save(v_gate);
+  return 1000 * extract(epoch from v_starts_at - v_now);
+end $$;
+
+call yoke_private.pin_plans('yoke_private.gate_follow');
+--! EndIncluded outages/gate_follow.sql
+--! Included outages/gate_leave.sql
+-- Reports the end of a call that began p_ms ago, whether or not it went through gate_enter. p_outcome is `answered`,
+-- `failed`, `rateLimited`, or null if the call says nothing of the model's health. p_tokens is what it used, if known.
+-- `silent` is no end: it says that many calls are under way, and that the model has sent nothing for any of them.
+create or replace function yoke_private.gate_leave(
+  p_gate_id text, p_model text, p_call_id uuid, p_ms float8, p_outcome text, p_tokens integer default null,
+  p_cause text default null, p_retry_after_ms float8 default null, p_forum_id uuid default null,
+  p_is_repeat boolean default false
+) returns void
+language plpgsql set lock_timeout = '1s' as $$
+declare
+  v_began timestamptz := yoke_private.clock() - p_ms * interval '1 millisecond';
+  v_before yoke_private.gates := yoke_private.gate_lock(p_gate_id, case when p_outcome <> 'answered' then p_model end);
+  v_gate yoke_private.gates := v_before;
+  v_now timestamptz := yoke_private.clock();
+  v_call yoke_private.gate_calls;
+begin
+  if v_gate.id is null then
+    return;
+  end if;
+  v_gate.used_at := v_now;
+
+  -- 1. Free its place, and put its true tokens in place of the estimate.
+  delete from yoke_private.gate_calls c where c.gate_id = p_gate_id and c.id = p_call_id returning * into v_call;
+  perform yoke_private.gate_settle(v_gate, v_call, p_tokens);
+
+  -- 2. Learn from it. A call from before the model came back is old news.
+  if p_outcome = 'answered' then
+    v_gate := yoke_private.gate_after_answer(v_gate, v_began);
+  elsif p_outcome = 'silent' then
+    v_gate := yoke_private.gate_after_silence(v_gate, p_cause);
+  elsif p_outcome is not null and (v_gate.is_rate_limited or (v_began < v_gate.paced_since) is not true) then
+    -- Any other failure may be this request's own, and so may the wait that it asks for.
+    if p_outcome = 'rateLimited' or v_gate.down_since is not null then
+      v_gate.closed_until := greatest(v_gate.closed_until, v_now + p_retry_after_ms * interval '1 millisecond');
+    end if;
+    if p_outcome = 'rateLimited' then
+      v_gate := yoke_private.gate_after_rate_limit(v_gate, v_began);
+    end if;
+    v_gate := yoke_private.gate_after_failure(v_gate, p_cause, p_forum_id, p_is_repeat);
+  end if;
+
+  -- 3. Tell the other workers what they must heed, and fill the place.
+  if v_gate.closed_until > v_before.closed_until or v_gate.evidence > v_before.evidence
+    or (v_gate.down_since is not null and v_before.down_since is null) then
+    perform yoke_private.wake('gates');
+  end if;
+  perform yoke_private.gate_save(yoke_private.gate_summon(v_gate));
+end $$;
+
+call yoke_private.pin_plans('yoke_private.gate_leave');
+--! EndIncluded outages/gate_leave.sql
 --! Included refusals/monologue_suspects.sql
 -- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
 -- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.

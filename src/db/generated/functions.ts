@@ -668,6 +668,22 @@ export interface Functions {
     };
     result: Row<"yoke_private.gate_enter">;
   };
+  "yoke_private.gate_follow": {
+    args: {
+      gateId: string | null;
+      callId: string | null;
+      turnId: string | null;
+      fence: number | null;
+      tokens: number | null;
+      earlierId: string | null;
+      earlierTokens: number | null;
+    };
+    result: number | null;
+  };
+  "yoke_private.gate_keep_room": {
+    args: { gateId: string | null; turnId: string | null; fence: number | null; tokens: number | null };
+    result: undefined;
+  };
   "yoke_private.gate_leave": {
     args: {
       gateId: string | null;

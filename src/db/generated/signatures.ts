@@ -206,6 +206,8 @@ export const signatures: Record<FunctionName, Signature> = {
   "yoke_private.forums_watch": { gives: "nothing" },
   "yoke_private.gate_count": { gives: "nothing" },
   "yoke_private.gate_enter": { gives: "row", json: ["limits"] },
+  "yoke_private.gate_follow": { gives: "value" },
+  "yoke_private.gate_keep_room": { gives: "nothing" },
   "yoke_private.gate_leave": { gives: "nothing" },
   "yoke_private.gate_lock": { gives: "row" },
   "yoke_private.gate_running": { gives: "value" },
