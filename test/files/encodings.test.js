@@ -27,6 +27,14 @@ t.test("where the bytes allow several readings, the model is told why, and is sh
   }
 });
 
+t.test("a short CSV from a Western spreadsheet is read as it was typed", async (t) => {
+  for (const word of ["Crème", "Müller", "Muñoz", "Genève", "Ålesund", "Øre", "Thé", "Bœuf", "Caffè", "£5", "It’s"]) {
+    for (const file of [`name;price\n${word};4,50`, orders(word)]) {
+      t.equal((await convert(iconv.encode(file, "windows-1252"))).text.replace(/^.*\n/, ""), file);
+    }
+  }
+});
+
 t.test("a text whose language is plain to see comes with no other readings", async (t) => {
   const letter = "Спасибо за ваш заказ, мы отправим его завтра из Москвы.";
   t.same(await convert(iconv.encode(letter, "windows-1251")), {

@@ -1,4 +1,7 @@
 import { isUtf8 } from "node:buffer";
+import type { chardet } from "jschardet";
+
+type DetectionResult = ReturnType<typeof chardet.detect>;
 
 /** What Windows, macOS and spreadsheets save. If rare ones are allowed, a short file is often taken for one. */
 const encodings = [
@@ -8,6 +11,9 @@ const encodings = [
 ];
 
 const mostReadings = 12;
+
+/** A few accented names fit several code pages about equally, and most such files are in this one. */
+const weight = ({ encoding, confidence }: DetectionResult) => confidence * (encoding === "Windows-1252" ? 1.6 : 1);
 
 /** Such bytes leave nothing to guess. A detector would call some of them binary, as it does "BMW,2019". */
 export function isPlainUtf8(bytes: Buffer): boolean {
@@ -33,7 +39,7 @@ export async function decodeText(bytes: Buffer): Promise<string | undefined> {
   const [{ chardet }, { default: iconv }] = await Promise.all([import("jschardet"), import("iconv-lite")]);
   const options = { includeEncodings: encodings, preferSuperset: true, maxBytes: bytes.length };
   // It lists those that it finds likely or, if there is none, all that are possible.
-  const [best, ...others] = chardet.detectAll(bytes, options);
+  const [best, ...others] = chardet.detectAll(bytes, options).sort((a, b) => weight(b) - weight(a));
   if (!best?.encoding) return undefined;
   const text = iconv.decode(bytes, best.encoding.replace(/-sig$/i, ""));
   if (text.includes("\0")) return undefined;
