@@ -32,14 +32,16 @@ begin
       -- 2. The parts that may cross. `offset 0` has a value worked out once, however often it is used above.
       lateral (select yoke_private.portable_parts(m.body, true) as parts offset 0) portable,
       lateral (select case when o.gate = 'history' then yoke_private.abridge(portable.parts) end as parts) cut,
-      -- 3. Who wrote the message, and who reads it.
+      -- 3. Who wrote the message, and who reads it. Anyone's metadata may say `staff`, but it spares most a lookup.
+      lateral (
+        select (select p from yoke.participants p where p.id = m.author_participant_id) as stint offset 0
+      ) writer,
       lateral (
         select
-          (
-            select a from yoke.actors a
-            where a.id = (select p.actor_id from yoke.participants p where p.id = m.author_participant_id)
-          ) as author,
-          (select true from yoke_private.staff s where s.participant_id = m.author_participant_id) as is_staff,
+          (select a from yoke.actors a where a.id = (writer.stint).actor_id) as author,
+          case when (writer.stint).metadata ? 'staff' then
+            (select true from yoke_private.staff s where s.participant_id = m.author_participant_id)
+          end as is_staff,
           (select i from yoke.actor_instances i where i.actor_id = j.actor_id) as agent,
           (select p.metadata from yoke.participants p where p.id = j.forum_participant_id) as stint
         offset 0
