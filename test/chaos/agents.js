@@ -12,6 +12,7 @@ export const toolsOf = {
   plain: ownTools,
   reviewed: ownTools,
   connected: ["shop__charge", "shop__lookup", "ask_helper"],
+  front: [...ownTools, "transfer"],
 };
 
 /** Said of a reply that must not be sent as it is. */
@@ -22,17 +23,34 @@ const postPattern = new RegExp(`(\\d+/\\d+) (${Object.values(toolsOf).flat().joi
 const callsIn = ({ body }) => body.parts.filter(({ type }) => type === "tool_call");
 const numberIn = (text) => Number(/\/(\d+)/.exec(text)?.[1]);
 
+const callId = (post) => `call_${post.replace("/", "_")}`;
+const isHandover = (m) => messageText(m).includes("has handed this conversation over");
+const isAnswer = (m) => m.role === "assistant" && callsIn(m).length === 0;
+
 /** A sub-agent's task is a post of its own. */
 function callFor(post, tool) {
   const input = tool === "ask_helper" ? { task: `${post} ${ownTools[numberIn(post) % ownTools.length]}` } : { post };
-  return call(tool, input, `call_${post.replace("/", "_")}`);
+  return call(tool, input, callId(post));
 }
 
-async function step({ messages, onText }, ending) {
-  const open = messages.slice(1 + messages.findLastIndex((m) => m.role === "assistant" && callsIn(m).length === 0));
-  const called = new Set(open.flatMap(callsIn).map(({ input }) => input.post ?? input.task.split(" ")[0]));
+/** A step hands over at most once. Its note names the posts that have had their calls. */
+function callsFor(posts, called, tools) {
+  const due = posts.filter(([, post]) => !called.includes(post));
+  const [, transfer] = due.find(([, , tool]) => tool === "transfer") ?? [];
+  const others = due.filter(([, , tool]) => tool !== "transfer");
+  const calls = others.map(([, post, tool]) => callFor(post, tool));
+  if (!transfer) return calls;
+  const note = [transfer, ...called, ...others.map(([, post]) => post), "private"].join(" ");
+  return [...calls, call(tools.find(({ name }) => name.startsWith("transfer")).name, { note }, callId(transfer))];
+}
+
+async function step({ messages, tools, onText }, ending) {
+  const start = messages.findLastIndex((m) => isAnswer(m) || isHandover(m));
+  const open = messages.slice(start + 1);
+  const noted = start >= 0 && isHandover(messages[start]) ? messageText(messages[start]).match(/\d+\/\d+/g) : [];
+  const called = [...noted, ...open.flatMap(callsIn).map(({ input }) => Object.values(input)[0].split(" ")[0])];
   const posts = open.flatMap((m) => (m.role === "user" ? [...messageText(m).matchAll(postPattern)] : []));
-  const calls = posts.filter(([, post]) => !called.has(post)).map(([, post, tool]) => callFor(post, tool));
+  const calls = callsFor(posts, called, tools);
   const text = `Answered ${posts.map(([, post]) => post).join(" ")}${ending}`;
   if (calls.length === 0) onText?.(text);
   await pause(150);
@@ -75,4 +93,7 @@ export const agents = {
   ),
   connected: agent({ tools: ["shop.*"], agents: ["helper"] }),
   helper: agent({}, secret),
+  // A summary would lose the note.
+  front: agent({ handoffs: ["back"], contextTokens: 100_000 }),
+  back: agent({ handoffs: ["front"], contextTokens: 100_000 }),
 };

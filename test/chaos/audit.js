@@ -28,6 +28,8 @@ export const checks = {
       except select post from chaos.calls where in_child`,
     "a sub-agent's answer is not its call's result": `select from chaos.calls
       where name = 'ask_helper' and output is distinct from 'Answered ' || post || '${secret}'`,
+    "a transfer made no hand-over": `select id from chaos.calls where name like 'transfer%'
+      except select call_id from yoke_private.handoffs`,
     "a call has no result": "select from chaos.calls where results = 0",
     "a call is not in the ledger": `select from chaos.calls
       where name in ('book', 'refund', 'bill') and approval is distinct from 'denied' and entries = 0`,
@@ -41,11 +43,17 @@ export const checks = {
     "a post was stored twice": `select from ${forumMessages} where m.source_message_id is null
       group by f.id, m.body -> 'parts' having count(*) > 1`,
     "a post was copied twice": `select from chaos.originals where source_message_id is not null
-      group by source_message_id having count(*) > 1`,
+      group by join_id, source_message_id having count(*) > 1`,
     "a post was answered twice": "select from chaos.answers group by post_forum, post_number having count(*) > 1",
     "a post has two tool calls": "select from chaos.calls group by post, in_child having count(*) > 1",
     "a child has no call of its own": `select (c.metadata ->> 'callId')::uuid
       from yoke.child_conversations join yoke.conversations c using (id) except all select id from chaos.calls`,
+    "a hand-over has no call of its own":
+      "select call_id from yoke_private.handoffs except all select id from chaos.calls",
+    "a forum has not exactly one agent": `select from chaos.forums f where 1 <> (
+      select count(*) from yoke.participants p join yoke.actors a on a.id = p.actor_id
+      where p.conversation_id = f.id and p.left_at is null and a.is_agent
+    )`,
     "a held reply was decided twice": "select from chaos.decisions group by reply_id having count(*) > 1",
     "a call has two results": "select from chaos.calls where results > 1",
     "the ledger has an entry too many": `select call_id from chaos.ledger
@@ -63,7 +71,8 @@ export const checks = {
     "created_at falls": falling("yoke.messages", "conversation_id", "created_at", "seq"),
     "copies changed places": falling(
       "chaos.originals where source_seq is not null",
-      "forum_id",
+      // After a hand-over, the open input follows all the rest of the history.
+      "join_id, gate = 'history'",
       "source_seq",
       "generation, seq",
     ),
@@ -149,6 +158,7 @@ export async function tally(query) {
       as compactions,
     (select count(*) from chaos.decisions)::integer as "held replies",
     (select count(*) from yoke.child_conversations)::integer as "sub-agents",
+    (select count(*) from yoke_private.handoffs)::integer as "hand-overs",
     (select count(*) from yoke.tool_calls where name like 'shop%')::integer as "MCP calls",
     (select count(*) from chaos.pulled)::integer as "events pulled",
     (select count(distinct id) from chaos.webhooks)::integer as "webhook events",

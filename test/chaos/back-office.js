@@ -46,7 +46,8 @@ async function moderate({ query }) {
        when is_discarded then (select status from yoke.reply_discard(h.tenant_id, h.id, 'chaos'))
        else (select status from yoke.reply_release(h.tenant_id, h.id, 'chaos', nullif(replace(h.text, $1, ''), '')))
      end
-     from (select * from yoke.held_replies limit 10) h, lateral (select h.text ~ '[37] with' as is_discarded) choice`,
+     from (select * from yoke.held_replies where created_at < now() - interval '0.5 s' limit 10) h,
+       lateral (select h.text ~ '[37] with' as is_discarded) choice`,
     [secret],
   );
 }

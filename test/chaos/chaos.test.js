@@ -24,6 +24,9 @@ const damage = {
   "a child has no call of its own": `update yoke.conversations set metadata = (
     select c.metadata from yoke.child_conversations join yoke.conversations c using (id) limit 1
   )`,
+  "a transfer made no hand-over": "delete from yoke_private.handoffs",
+  "a hand-over has no call of its own": "update yoke_private.handoffs set call_id = gen_random_uuid()",
+  "a forum has not exactly one agent": "update yoke.participants set left_at = now()",
   "a held reply was decided twice": repeat("decisions"),
   "a bridge got something private": "update chaos.slack set text = 'a private card'",
   "a reviewed agent had a draft": "insert into chaos.drafts values ('Answered')",

@@ -2,7 +2,7 @@ import { text } from "../support/world.js";
 import { toolsOf } from "./agents.js";
 import { seeded } from "./random.js";
 
-const agentNames = ["plain", "plain", "connected", "reviewed", "plain"];
+const agentNames = ["plain", "plain", "connected", "reviewed", "front"];
 
 /** The people of the run: one in each forum, spread over three tenants. */
 export class People {
@@ -27,16 +27,7 @@ export class People {
     await this.query("insert into chaos.forums values ($1, $2, $3, $4, $5)", [number, id, tenantId, inSlack, name]);
     const random = seeded(this.seed, `forum ${number}`);
     const posts = inSlack ? 1 : 0;
-    this.#forums.set(id, {
-      id,
-      number,
-      tenantId,
-      authorParticipantId: stint.id,
-      agent,
-      random,
-      posts,
-      tools: toolsOf[name],
-    });
+    this.#forums.set(id, { id, number, tenantId, authorParticipantId: stint.id, name, agent, random, posts });
   }
 
   /** The message that opens a thread is its forum's first post. */
@@ -60,11 +51,12 @@ export class People {
   /** Starts up to `count` turns, in the forums that have been idle longest. */
   async speak(count) {
     const idle = await this.query(
-      `select j.forum_id as id from chaos.forums f
-       join yoke_private.joins j on j.forum_id = f.id join yoke.conversations c on c.id = f.id
-       where j.id not in (
-         select join_id from yoke_private.outbox where tenant_id <> 'hostile'
-         union all select join_id from yoke_private.live_turns
+      `select f.id from chaos.forums f join yoke.conversations c on c.id = f.id
+       where f.id not in (
+         select j.forum_id from yoke_private.joins j where j.id in (
+           select join_id from yoke_private.outbox where tenant_id <> 'hostile'
+           union all select join_id from yoke_private.live_turns
+         )
        )
        order by c.last_message_at nulls first limit $1`,
       [count],
@@ -80,15 +72,15 @@ export class People {
     await this.#post(forum);
     // These land while the turn is queued or running.
     if (random.chance(0.1)) await this.#post(forum);
-    if (random.chance(0.04))
+    if (random.chance(0.04) && forum.name !== "front")
       await this.query("select yoke.agent_compact($1, $2, $3)", [forum.tenantId, forum.id, forum.agent.id]);
   }
 
   /** Repeats a post whose answer was lost, as an app should: with the same clientMsgId. */
   async #post(forum) {
-    const { id, tenantId, authorParticipantId, tools } = forum;
+    const { id, tenantId, authorParticipantId, name } = forum;
     const number = ++forum.posts;
-    const body = text(`${forum.number}/${number} ${forum.random.pick(tools)}`, { clientMsgId: String(number) });
+    const body = text(`${forum.number}/${number} ${forum.random.pick(toolsOf[name])}`, { clientMsgId: String(number) });
     const { conversations } = this.yoke.tenant(tenantId);
     const posted = await this.retry(() => conversations.postMessage(id, body, { authorParticipantId }));
     this.evidence.posts.push({ forum: forum.number, number, message_id: posted.id });

@@ -36,13 +36,16 @@ create function chaos.review(context jsonb) returns jsonb language sql security 
 $$;
 select yoke.hook_define('reviewed', 'review', 'chaos.review');
 
--- A held turn has no worker, so it counts for any that dies meanwhile.
+-- A held turn has no worker, nor has one that is being handed over, so they count for any that dies meanwhile.
 create function chaos.waits_of(p_worker_id uuid) returns setof text language sql as $$
   select 'held reply' from yoke_private.reviews where due_at is not null
   union select 'sub-agent' from yoke_private.live_turns t join yoke_private.delegations d on d.child_turn_id = t.id
   where t.worker_id = p_worker_id
   union select 'MCP call' from yoke_private.live_turns t join yoke_private.tool_calls c on c.turn_id = t.id
   where t.worker_id = p_worker_id and c.status = 'running' and c.name like 'shop%'
+  union select 'hand-over' from yoke_private.live_turns t join yoke.messages m on m.conversation_id = t.monologue_id
+  where t.worker_id = p_worker_id and m.turn_id = t.id and m.trace ? 'handedOver'
+  union select 'hand-over' from yoke_private.transfers
 $$;
 
 create view chaos.kept_posts as select * from chaos.posts where message_id not in (table chaos.lost_events);
@@ -80,13 +83,15 @@ from chaos.decisions d, regexp_matches(d.text, '(\d+)/(\d+)', 'g') post (key) wh
 
 -- Messages that were not merely carried over by a compaction, with the forum of their monologue.
 create view chaos.originals as
-select m.*, o.conversation_id as forum_id, source.seq as source_seq, o.generation
-from yoke.monologues o join yoke.messages m on m.conversation_id = o.id left join yoke.messages source on source.id = m.source_message_id
+select m.*, o.conversation_id as forum_id, source.seq as source_seq, o.generation, c.join_id
+from yoke.monologues o join yoke.conversations c using (id)
+join yoke.messages m on m.conversation_id = o.id left join yoke.messages source on source.id = m.source_message_id
 where source.in_monologue is not true and o.tenant_id <> 'hostile';
 
 create view chaos.calls as
 select c.id, replace(c.name, 'shop__', '') as name, c.message_id, c.created_at, c.is_error, a.status as approval,
-  coalesce(c.input ->> 'post', split_part(c.input ->> 'task', ' ', 1)) as post, child.id is not null as in_child,
+  coalesce(c.input ->> 'post', split_part(coalesce(c.input ->> 'task', c.input ->> 'note'), ' ', 1)) as post,
+  child.id is not null as in_child,
   coalesce(ledger.entries, 0) as entries, coalesce(effects.runs, 0) as runs, effects.unexcused,
   coalesce(results.count, 0) as results, results.output
 from yoke.tool_calls c
