@@ -17,6 +17,7 @@ begin
   end if;
   perform yoke_private.name_field('event', event, field) from unnest(v_fields) field;
   perform yoke_private.check_type('event.at', event -> 'at', 'number');
+  perform yoke_private.check_type('event.direct', event -> 'direct', 'boolean') where event -> 'direct' <> 'null';
   if v_kind in ('message', 'edit') then
     perform yoke_private.normalise_body(jsonb_build_object('parts', event -> 'parts'));
   end if;

@@ -39,6 +39,8 @@ begin
       p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'
     );
   end if;
+  update yoke_private.bridge_threads t set is_direct = not t.is_direct
+  where t.conversation_id = v_forum_id and t.is_direct <> (p_event ->> 'direct')::boolean;
 
   insert into yoke_private.bridge_messages (tenant_id, bridge, external_id, message_id, changed_at)
   select p_tenant_id, p_bridge, p_event ->> 'id', m.id, (p_event ->> 'at')::numeric

@@ -5,6 +5,7 @@ create table yoke_private.bridge_threads (
   bridge text not null,
   external_id text not null,
   conversation_id uuid not null,
+  is_direct boolean not null default false, -- nobody reads it but the one person who writes there
   primary key (external_id, bridge, tenant_id),
   unique (conversation_id, tenant_id),
   foreign key (conversation_id, tenant_id) references yoke.conversations on delete cascade

@@ -1,7 +1,7 @@
 -- Fills a new monologue: the summary, then copies of the kept messages. Copies are never forwarded, and start no turn.
 -- Reasoning and providerData stay behind, because providers bind them to the history that came before.
 create or replace function yoke_private.monologue_carry(
-  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]
+  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_personal jsonb, p_kept integer[]
 ) returns void
 language plpgsql as $$
 declare
@@ -15,7 +15,8 @@ begin
   perform yoke_private.append(
     yoke_private.new_message(
       p_join.tenant_id, p_join.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_summary, 'markdown')),
-      p_in_monologue => true, p_trace => '{"note": "summary"}'
+      p_in_monologue => true,
+      p_trace => jsonb_strip_nulls(jsonb_build_object('note', 'summary', 'personal', p_personal))
     ) || array(
       select yoke_private.new_message(
         m.tenant_id, p_join.monologue_id,

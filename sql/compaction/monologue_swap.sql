@@ -15,7 +15,7 @@ begin
   where p.conversation_id = v_old.id and p.left_at is null and p.actor_id <> v_join.actor_id order by p.id;
 
   -- 2. Fill it. Whatever the summary's writer did not see is kept as well.
-  perform yoke_private.monologue_carry(v_old.id, v_join, p_swap.summary, array(
+  perform yoke_private.monologue_carry(v_old.id, v_join, p_swap.summary, p_swap.personal, array(
     select unnest(p_swap."keepSeqs")
     union select generate_series(p_swap."lastSeq" + 1, v_old.last_seq)
     union select m.seq from yoke.messages m

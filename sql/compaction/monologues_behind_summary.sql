@@ -1,11 +1,12 @@
 -- The earlier monologues from which an erased summary can be written again, oldest first:
--- those since the last one whose own summary is intact.
+-- those since the last one whose own summary is intact, and holds nothing personal.
 create or replace function yoke_private.monologues_behind_summary(p_monologue_id uuid) returns setof uuid
 language sql stable as $$
   with earlier as (
     select c.id, c.generation, exists (
       select from yoke.messages m
-      where m.conversation_id = c.id and m.seq = 1 and m.trace ->> 'note' = 'summary' and m.erased_at is not null
+      where m.conversation_id = c.id and m.seq = 1 and m.trace ->> 'note' = 'summary'
+        and (m.erased_at is not null or m.trace ? 'personal')
     ) as summary_erased
     from yoke.conversations c
     where c.join_id = (select own.join_id from yoke.conversations own where own.id = p_monologue_id)

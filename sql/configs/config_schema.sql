@@ -21,6 +21,7 @@ return '{"type": "object", "additionalProperties": false, "properties": {
   "maxSteps": {"type": "integer", "minimum": 1, "maximum": 2147483647},
   "maxTokensPerDay": {"anyOf": [{"type": "integer", "minimum": 0, "maximum": 9007199254740991}, {
     "type": "null"}]},
+  "memory": {"type": "boolean"},
   "model": {"anyOf": [{"type": "string", "minLength": 1,
     "pattern": "^(demo|(anthropic|openai|google|openai-compatible):\\S+)$",
     "mismatch": "must be \"demo\", or start with anthropic: or openai: or google: or openai-compatible:"}, {

@@ -72,6 +72,7 @@ create table yoke.participants (
 create unique index participants_active on yoke.participants (actor_id, conversation_id, tenant_id)
   where left_at is null;
 create index participants_actor on yoke.participants (actor_id, conversation_id);
+create index participants_left on yoke.participants (actor_id) where left_at is not null;
 comment on table yoke.participants is 'One stint of an actor in a conversation. It is active while left_at is null.';
 comment on column yoke.participants.metadata is
   'For an agent: monologueId names its monologue, and respond overrides its setting.';

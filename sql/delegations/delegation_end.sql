@@ -5,6 +5,7 @@ language plpgsql as $$
 declare
   v_call yoke_private.tool_calls := yoke_private.lock_call(p_delegation.tenant_id, p_delegation.call_id);
   v_stint yoke.participants;
+  v_result jsonb;
 begin
   perform yoke_private.lock_forum(p_delegation.tenant_id, p_delegation.child_id);
   -- The app may have retried the turn since it ended.
@@ -26,8 +27,8 @@ begin
   returning p.* into v_stint;
   perform yoke_private.stint_set_state(v_stint, 'left');
   if v_call.status <> 'done' then
-    perform yoke_private.calls_finish(
-      jsonb_build_array(yoke_private.delegation_result(p_delegation) || jsonb_build_object('callId', v_call.id))
-    );
+    v_result := yoke_private.delegation_result(p_delegation) || jsonb_build_object('callId', v_call.id);
+    perform yoke_private.personal_pass_up(v_call.message_id, v_result);
+    perform yoke_private.calls_finish(jsonb_build_array(v_result));
   end if;
 end $$;

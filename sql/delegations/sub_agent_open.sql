@@ -30,6 +30,8 @@ begin
       'meta', jsonb_build_object('sourceConversationId', p_child.id, 'sourceMessageId', v_task.id)
     ),
     p_in_monologue => true, p_source_id => v_task.id, p_gate => 'answer',
-    p_trace => jsonb_strip_nulls(jsonb_build_object('note', 'task', 'requesterId', p_requester_id))
+    p_trace => jsonb_strip_nulls(jsonb_build_object(
+      'note', 'task', 'requesterId', p_requester_id, 'personal', yoke_private.personal_mark(p_step_id)
+    ))
   )]))[1].turn_id;
 end $$;

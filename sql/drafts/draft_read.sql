@@ -9,7 +9,7 @@ declare
       select from yoke_private.live_turns t
       where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps
         and t.worker_id in (select w.id from yoke.workers w)
-    )
+    ) and (c.person_id is null or c.person_id = yoke_private.sole_person(p_turn_id))
   );
   v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
 begin

@@ -43,6 +43,7 @@ begin
     end if;
     v_spoke := v_spoke or v_message.erased_at is not null
       or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_memories(v_message);
     return query select * from yoke_private.explain_review(v_message.id);
     return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => false);
     return query select * from yoke_private.explain_calls(v_message.id);

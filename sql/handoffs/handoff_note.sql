@@ -15,7 +15,9 @@ begin
   end if;
   return (yoke_private.append(array[yoke_private.new_message(
     p_join.tenant_id, p_join.monologue_id, yoke_private.text_body(v_text),
-    p_in_monologue => true, p_gate => 'context', p_trace => '{"note": "handoff"}',
+    p_in_monologue => true, p_gate => 'context', p_trace => jsonb_strip_nulls(jsonb_build_object(
+      'note', 'handoff', 'personal', case when p_note ~ '\S' then yoke_private.personal_mark(p_step_id) end
+    )),
     p_relations => case when p_step_id is not null then
       jsonb_build_array(jsonb_build_object('relationType', 'mirror', 'targetMessageId', p_step_id))
     end

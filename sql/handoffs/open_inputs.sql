@@ -7,7 +7,8 @@ language sql stable as $$
     select origin.id, m.gate,
       -- Ingestion knows who wrote a post, but not what the engine wrote, nor that a monologue has no threads to share.
       case when origin.in_monologue then jsonb_build_object(
-        'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null
+        'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null,
+        'personal', m.trace -> 'personal'
       ) else '{}' end || jsonb_build_object('handedOver', true, 'requesterId', case
         when yoke_private.is_active(p_join.tenant_id, p_join.forum_id, asker.id) then asker.id
       end),

@@ -32,6 +32,11 @@ begin
         'requesterId', (
           select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
           where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
+        ),
+        -- It is for one person as its step was, but is not lost with some memory or forum of theirs.
+        'personal', (
+          select yoke_private.personal_mark(c.message_id) - 'forgotten' - 'departures'
+          from yoke_private.tool_calls c where c.id = v_schedule.id
         )
       )) || (
         select yoke_private.own_turn(i, yoke_private.recorded_settings())

@@ -1,6 +1,6 @@
 -- Stores model steps. One without calls ends its turn. One that is sent again, because the answer to its commit was
 -- lost, is known by its number and stored once. One that has missed a review, which was bound while it was under way,
--- is dropped, and its worker takes the step again.
+-- is dropped, and its worker takes the step again. So is one that saw something personal, if someone else has joined.
 create or replace function yoke_private.apply_step(p_changes jsonb) returns void
 language plpgsql as $$
 declare
@@ -13,8 +13,12 @@ declare
 begin
   select array_agg(s), array_agg(s."turnId") into v_steps, v_turn_ids
   from jsonb_populate_recordset(null::yoke_private.step_change, p_changes) s
-  where not exists (select from yoke_private.bound_hooks)
-    or coalesce(s.reviewers, '[]') @> yoke_private.reviewers_of(s."turnId");
+  where (
+    not exists (select from yoke_private.bound_hooks)
+    or coalesce(s.reviewers, '[]') @> yoke_private.reviewers_of(s."turnId")
+  ) and (
+    s.trace -> 'personal' is null or (s.trace #>> '{personal,personId}')::uuid = yoke_private.sole_person(s."turnId")
+  );
 
   with counted as (
     update yoke_private.live_turns t set

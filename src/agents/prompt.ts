@@ -1,5 +1,5 @@
 import { textOf } from "../core/body.js";
-import type { InferenceMessage } from "../core/model.js";
+import type { InferenceMessage, PromptMemory } from "../core/model.js";
 import type { MonologueEntry } from "../core/monologue.js";
 import { clipPassage, TurnBudget } from "./prompt-clipping.js";
 import { deliveryNotes } from "./prompt-delivery.js";
@@ -19,6 +19,7 @@ export interface PromptSource {
 
 export interface Prompt {
   messages: InferenceMessage[];
+  memories?: PromptMemory[];
   /** The history after the summary, as the messages show it. */
   passages: Passage[];
   tokens: number;

@@ -5,6 +5,7 @@ import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
+import { Memories } from "./memories.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
 import { Replies } from "./replies.js";
 import { Tools } from "./tools.js";
@@ -18,6 +19,7 @@ export interface TenantClient {
   turns: Turns;
   tools: Tools;
   replies: Replies;
+  memories: Memories;
   blobs: Blobs;
   keys: Keys;
   bridges: Bridges;
@@ -48,6 +50,7 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     turns: new Turns(kernel),
     tools: new Tools(kernel),
     replies: new Replies(kernel),
+    memories: new Memories(kernel),
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
     bridges: new Bridges(kernel),

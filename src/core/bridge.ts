@@ -94,10 +94,10 @@ export interface PlatformMessage extends Occurrence, Speaker {
 
 /**
  * What happened on a chat platform. A message that names an `agent` opens a forum if its thread has none, and its
- * `history` then goes in first, as context.
+ * `history` then goes in first, as context. `direct` says that nobody but its one user can read the thread.
  */
 export type PlatformEvent =
-  | (PlatformMessage & { kind: "message"; thread: string; agent?: string; history?: PlatformMessage[] })
+  | (PlatformMessage & { kind: "message"; thread: string; agent?: string; direct?: boolean; history?: PlatformMessage[] })
   | (Occurrence & { kind: "edit"; parts: PartInput[] })
   | (Occurrence & { kind: "deletion" })
   | (Occurrence & Speaker & { kind: "reaction"; name: string; removed?: boolean });

@@ -75,11 +75,25 @@ export interface TurnContext {
   requester: Identity | null;
 }
 
+/** Something that is known about the requester. It is data, and never an instruction. */
+export interface PromptMemory {
+  key: string;
+  text: string;
+  writtenBy: "app" | "member" | "agent";
+  /**
+   * How many of `messages` to put before it, so that each prompt begins with the one before. Null for one that this
+   * turn wrote, whose call is among the messages.
+   */
+  place: number | null;
+}
+
 export interface ModelRequest {
   context: TurnContext;
   instructions: string;
   /** In an order that providers accept. Shared between calls, so never change them. */
   messages: readonly InferenceMessage[];
+  /** The requester's memories, oldest first, if the agent has `memory` and may be shown them. */
+  memories?: readonly PromptMemory[];
   tools: readonly ToolDescription[];
   signal: AbortSignal;
   /** Absent for a step of a turn. A `probe` only tests how the model takes a request, and its answer is discarded. */

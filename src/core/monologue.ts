@@ -1,6 +1,17 @@
 import type { Body } from "./body.js";
 import type { Quote } from "./model.js";
 
+/** Says that a message may repeat what is one person's own, and under which of `memory_view`'s counts it was written. */
+export interface PersonalMark {
+  personId: string;
+  forgotten?: number;
+  /** Set if it may repeat something from another of the person's forums. */
+  departures?: number;
+  /** The id of the newest memory that a step was shown, and how many it was shown. */
+  through?: string;
+  shown?: number;
+}
+
 /** What the engine records about a monologue message. Callers cannot write it. */
 export interface Trace {
   /** The speaker's display name when the message arrived. */
@@ -49,6 +60,8 @@ export interface Trace {
   forumFiles?: number;
   /** The message of which this is an abridged copy in the table. An entry has the whole of it. */
   wholeIn?: string;
+  /** On a step, where it covers the results too, and on a summary, a task, a timer or a note made from one. */
+  personal?: PersonalMark;
   /** The timer that fired. */
   scheduleId?: string;
   /** Marks what the engine wrote itself. A `failure` notice is for the forum and stays out of prompts. */

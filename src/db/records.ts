@@ -23,6 +23,7 @@ type Records = Checked<{
   "yoke.key_mint_token": records.ActorToken;
   "yoke.keys": records.ApiKey;
   "yoke.linked_messages": records.LinkedMessage;
+  "yoke.memories": records.Memory;
   "yoke.messages": records.Message;
   "yoke.monologues": records.Monologue;
   "yoke.participants": records.Participant;

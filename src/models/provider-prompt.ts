@@ -5,6 +5,7 @@ import type { InferenceMessage, ModelRequest } from "../core/model.js";
 import { isProviderRun } from "../core/provider-run.js";
 import { defuseTags, jsonText, renderSpeech, speechLegend } from "../core/speech.js";
 import { type Media, wordsAndFiles } from "./media.js";
+import { withMemories } from "./memories.js";
 import { withWholeRuns } from "./provider-runs.js";
 import { replayOf } from "./replay.js";
 import { ResultFiles } from "./tool-files.js";
@@ -18,12 +19,13 @@ const cacheMark = { anthropic: { cacheControl: { type: "ephemeral" } } };
 export function toProviderPrompt(request: ModelRequest, media: Media, provider: string | null): LanguageModelV3Prompt {
   const toolNames = new Map<string, string>();
   const resultFiles = new ResultFiles();
-  const converted = request.messages.flatMap((message, index): LanguageModelV3Message | LanguageModelV3Message[] => {
+  const messagesIn = withMemories(request);
+  const converted = messagesIn.flatMap((message, index): LanguageModelV3Message | LanguageModelV3Message[] => {
     const { parts } = message.body;
     if (message.role === "user") return { role: "user", content: userContent(message, media) };
     if (message.role === "tool") {
       const content = toolContent(parts, toolNames, (toolName) => resultFiles.add(parts, media, toolName));
-      const isLastResult = request.messages[index + 1]?.role !== "tool";
+      const isLastResult = messagesIn[index + 1]?.role !== "tool";
       return [{ role: "tool", content }, ...(isLastResult ? resultFiles.take() : [])];
     }
     for (const part of parts) if (part.type === "tool_call") toolNames.set(part.toolCallId, part.name);

@@ -13,6 +13,8 @@ export interface ModelCall {
   request: ModelRequest;
   /** The answer's text is bound for the forum, so people may see it while it is written. */
   isPublic: boolean;
+  /** They may see it only while this is the forum's one person. */
+  onlyForId?: string;
 }
 
 export type ModelCaller = (call: ModelCall) => Promise<ModelResponse>;

@@ -60,6 +60,7 @@ export class Inbound {
       kind: "message",
       ...{ id, at: Number(ts), thread, user, userName, parts, history },
       agent: callsAgent ? agent : undefined,
+      direct: message.channel_type === "im" || undefined,
     });
   }
 

@@ -25,14 +25,16 @@ export async function rebuildSummary(db: Queryable, step: Step): Promise<string>
       const last = entries.at(-1);
       if (!last) break;
       afterSeq = last.seq;
-      summary = await summariseAccepted(step, summary, entries);
+      // A personal summary was written from the monologues before it, which have just been read.
+      const said = entries.filter(({ trace }) => !(trace.note === "summary" && trace.personal));
+      if (said.length > 0) summary = await summariseAccepted(step, summary, step.screen?.(said) ?? said);
     }
   }
   return summary || "The earlier messages were erased.";
 }
 
 /** The provider may by now refuse something that it once took. That is left out, as it would be of a prompt. */
-async function summariseAccepted(step: Step, earlier: string | null, entries: MonologueEntry[]): Promise<string> {
+async function summariseAccepted(step: Step, earlier: string | null, entries: readonly MonologueEntry[]): Promise<string> {
   const search = findRefused(entries.map(({ seq }) => seq));
   let summary: string | undefined;
   let refusal: unknown;

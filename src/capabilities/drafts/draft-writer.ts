@@ -15,6 +15,7 @@ const pruneAfterMs = 1000;
 class Draft {
   readonly id = randomUUID();
   readonly turn: TurnState;
+  readonly personId: string | undefined;
   text = "";
   isClosed = false;
   /** What the database has. */
@@ -22,15 +23,17 @@ class Draft {
   /** Set while nobody is known to watch. */
   askAgainAt: number | undefined;
 
-  constructor(turn: TurnState) {
+  constructor(turn: TurnState, personId: string | undefined) {
     this.turn = turn;
+    this.personId = personId;
   }
 
   nextChunk(): DraftChunk {
     // Half a character would be stored as a broken one.
     const unsent = this.askAgainAt ? "" : this.text.slice(this.stored.length).replace(/[\uD800-\uDBFF]$/, "");
     const isBlank = this.stored.chunks === 0 && unsent.trim() === "";
-    return { turn: this.turn, draftId: this.id, position: this.stored.chunks, text: isBlank ? "" : unsent };
+    const { turn, personId } = this;
+    return { turn, personId, draftId: this.id, position: this.stored.chunks, text: isBlank ? "" : unsent };
   }
 
   /** True if it has to be sent again even if no more text comes. An empty one only replaces the draft before it. */
@@ -64,7 +67,7 @@ export class DraftWriter {
     this.#log = log;
   }
 
-  open(turn: TurnState): DraftSink {
+  open(turn: TurnState, personId?: string): DraftSink {
     let draft: Draft | undefined;
     let isClosed = false;
     const close = (): void => {
@@ -75,7 +78,7 @@ export class DraftWriter {
     return {
       append: (delta) => {
         if (isClosed || typeof delta !== "string") return;
-        draft ??= new Draft(turn);
+        draft ??= new Draft(turn, personId);
         if (draft.text.length > limits.bodyBytes) return;
         draft.text += delta;
         this.#queue(draft);
@@ -83,7 +86,7 @@ export class DraftWriter {
       withdraw: () => {
         if (isClosed || !draft) return;
         this.#close(draft);
-        draft = new Draft(turn);
+        draft = new Draft(turn, personId);
         this.#queue(draft);
       },
       close,

@@ -11,7 +11,7 @@ export default {
     return {
       async middleware(call, next) {
         if (!call.isPublic) return next(call);
-        const draft = writer.open(call.scope.turn);
+        const draft = writer.open(call.scope.turn, call.onlyForId);
         const request = { ...call.request, onText: draft.append, onRetract: draft.withdraw };
         try {
           const response = await next({ ...call, request });

@@ -4,6 +4,7 @@ import type { TurnState } from "../../db/turns.js";
 
 export interface DraftChunk {
   turn: TurnState;
+  personId: string | undefined;
   draftId: string;
   position: number;
   text: string;
@@ -11,9 +12,9 @@ export interface DraftChunk {
 
 /** Gives the drafts that someone is watching. The chunks of the others are not stored. */
 export async function writeDrafts(db: Queryable, chunks: DraftChunk[]): Promise<Set<string>> {
-  const rows = chunks.map(({ turn: { tenantId, conversation, turnId, fence, steps }, draftId, position, text }) => ({
-    ...{ tenant_id: tenantId, forum_id: conversation.id, turn_id: turnId, draft_id: draftId },
-    ...{ fence, steps, position, text },
+  const rows = chunks.map(({ turn: { tenantId, conversation, turnId, fence, steps }, ...chunk }) => ({
+    ...{ tenant_id: tenantId, forum_id: conversation.id, turn_id: turnId, draft_id: chunk.draftId },
+    ...{ fence, steps, position: chunk.position, text: chunk.text, person_id: chunk.personId },
   }));
   return new Set(await call(db, "yoke_private.drafts_write", { chunks: rows }));
 }

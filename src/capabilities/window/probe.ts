@@ -11,7 +11,10 @@ export const smallestWindow = 250;
 /** Sends a variant of a call, only to see how the provider takes it. */
 export function probe(call: ModelCall, next: ModelCaller, changes: Partial<ModelRequest>): Promise<ModelResponse> {
   const unseen = { purpose: "probe", maxOutputTokens: 16, onText: undefined, onRetract: undefined } as const;
-  return next({ ...call, purpose: "probe", isPublic: false, request: { ...call.request, ...unseen, ...changes } });
+  // Memories have their places among the call's own messages.
+  const isSameTalk = !changes.messages || changes.messages[0] === call.request.messages[0];
+  const request = { ...call.request, ...unseen, ...(!isSameTalk && { memories: undefined }), ...changes };
+  return next({ ...call, purpose: "probe", isPublic: false, request });
 }
 
 export function saying(role: InferenceMessage["role"], ...parts: (Part | string)[]): InferenceMessage {

@@ -6,6 +6,7 @@ import { chatRoutes } from "./chat.js";
 import { conversationRoutes } from "./conversations.js";
 import { deliveryRoutes } from "./deliveries.js";
 import { eventRoutes } from "./events.js";
+import { memoryRoutes } from "./memories.js";
 import { messageRoutes } from "./messages.js";
 import { operationRoutes } from "./operations.js";
 import { replyRoutes } from "./replies.js";
@@ -22,6 +23,7 @@ export const routes: Route[] = [
   conversationRoutes,
   deliveryRoutes,
   eventRoutes,
+  memoryRoutes,
   messageRoutes,
   operationRoutes,
   replyRoutes,

@@ -50,6 +50,7 @@ export const stages = {
       signal,
       instructions,
       messages: prompt.messages,
+      ...(prompt.memories && { memories: prompt.memories }),
       tools: describeTools(step.tools).descriptions,
       onText: undefined,
       readBlob: step.readBlob,

@@ -19,6 +19,8 @@ export interface Step extends TurnScope {
   entries: readonly MonologueEntry[];
   /** The rest of a monologue that is too large to hold at once. */
   laterPages: AsyncIterable<readonly MonologueEntry[]> | undefined;
+  /** Hides what this step may not see of earlier monologues, which a summary is written again from. A hook sets it. */
+  screen: ((entries: readonly MonologueEntry[]) => readonly MonologueEntry[]) | undefined;
   /** Opens an attachment, for models and summaries. A hook sets it. */
   readBlob: ModelRequest["readBlob"];
 

@@ -1,3 +1,4 @@
+import { PersonalScreen } from "../../../agents/personal-screen.js";
 import { buildPrompt } from "../../../agents/prompt.js";
 import { roomForHistory } from "../../../agents/room.js";
 import type { CallOrigin } from "../../../agents/tool.js";
@@ -12,7 +13,7 @@ export function callOrigin(histories: Histories, scope: TurnScope, toolCallId: s
     async messages() {
       const all = await histories.of(scope);
       const step = all.findLast(({ body }) => body.parts.some(({ type }) => type === "tool_call"));
-      const entries = all.slice(0, step?.trace.sawSeq);
+      const entries = new PersonalScreen(step?.trace.personal).show(all.slice(0, step?.trace.sawSeq));
       const room = roomForHistory({ agent, instructions: agent.definition.instructions, tools: agent.tools });
       return buildPrompt({ agentName: agent.name, entries, turnId: turn.turnId, room }).messages;
     },

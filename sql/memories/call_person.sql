@@ -1,0 +1,13 @@
+-- The requester of a running call, which may use what is that person's own. Someone may have joined since its step.
+create or replace function yoke_private.call_person(p_call_id uuid, out tenant_id text, out person_id uuid)
+language plpgsql stable as $$
+begin
+  select c.tenant_id, c.requester_actor_id into tenant_id, person_id from yoke_private.tool_calls c
+  where c.id = p_call_id and c.status = 'running' and c.requester_actor_id = yoke_private.sole_person(c.turn_id);
+  if not found then
+    raise exception 'The call did nothing, because this is no longer a conversation with one person.'
+      using errcode = 'YK403';
+  end if;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.call_person');

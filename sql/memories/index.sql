@@ -1,0 +1,25 @@
+-- What is known about a person, and in which turns an agent may be shown it.
+-- After: access, bridges, delegations, drafts, handoffs, staff
+
+--!include memories/tables.sql
+--!include memories/draft_person.sql
+--!include memories/table_rules.sql
+--!include memories/member_self.sql
+--!include memories/policy.sql
+--!include memories/check_memory_owner.sql
+--!include memories/memory_lock.sql
+--!include memories/memory_write.sql
+--!include memories/memory_remove.sql
+--!include memories/memories_withdraw.sql
+--!include memories/memory_put.sql
+--!include memories/memory_delete.sql
+--!include memories/memory_list.sql
+--!include memories/sole_person.sql
+--!include memories/memory_view.sql
+--!include memories/call_person.sql
+--!include memories/call_sources.sql
+--!include memories/memory_remember.sql
+--!include memories/memory_forget.sql
+--!include memories/personal_mark.sql
+--!include memories/personal_pass_up.sql
+--!include memories/explain_memories.sql

@@ -1,0 +1,64 @@
+import { z } from "zod";
+import type { ToolContext } from "../../actors/turn/tools/tool-context.js";
+import { definers } from "../../agents/config.js";
+import type { AgentTool } from "../../agents/tool.js";
+import { SetupError } from "../../core/errors.js";
+import { call } from "../../db/call.js";
+import type { SharedConnections } from "../../db/shared-connections.js";
+
+const { defineTool } = definers<ToolContext>();
+
+type Tools = ReadonlyMap<string, AgentTool>;
+
+export function checkNamesAreFree(tools: Tools): void {
+  const taken = ["remember", "forget"].find((name) => tools.has(name));
+  if (taken) throw new SetupError(`memory needs the name "${taken}", which another of the tools has`);
+}
+
+/** The tools that a step has only while its requester is the forum's one person. */
+export class PersonalTools {
+  readonly #own: ReadonlyMap<string, AgentTool<ToolContext>>;
+  /** A map of tools is described to the model once, so each agent's stays the same object. */
+  readonly #widened = new WeakMap<Tools, Tools>();
+
+  constructor(toolDb: SharedConnections) {
+    this.#own = memoryTools(toolDb);
+  }
+
+  addedTo(tools: Tools): Tools {
+    const widened = this.#widened.get(tools) ?? new Map([...tools, ...this.#own]);
+    this.#widened.set(tools, widened);
+    return widened;
+  }
+
+  find(name: string): AgentTool<ToolContext> | undefined {
+    return this.#own.get(name);
+  }
+}
+
+function memoryTools(toolDb: SharedConnections): ReadonlyMap<string, AgentTool<ToolContext>> {
+  const remember = defineTool({
+    description:
+      "Save a lasting fact or preference that this person has told you, for your later conversations with them. " +
+      "They can read it. Saving under a key that is in use replaces that memory.",
+    input: z.object({
+      key: z.string().min(1).max(60).describe("A short name for the subject, such as home_city."),
+      text: z.string().min(1).max(1000).describe("The fact, complete in itself."),
+    }),
+    idempotent: true,
+    async execute({ key, text }, { idempotencyKey: callId, tenantId, signal }) {
+      await call(toolDb(tenantId, signal), "yoke_private.memory_remember", { callId, key, text });
+      return "Remembered.";
+    },
+  });
+  const forget = defineTool({
+    description: "Delete a memory about this person, when they ask you to or it is no longer true.",
+    input: z.object({ key: z.string().min(1).max(255) }),
+    idempotent: true,
+    async execute({ key }, { idempotencyKey: callId, tenantId, signal }) {
+      const existed = await call(toolDb(tenantId, signal), "yoke_private.memory_forget", { callId, key });
+      return existed ? "Forgotten." : "There is no memory with that key.";
+    },
+  });
+  return new Map(Object.entries({ remember, forget }));
+}
