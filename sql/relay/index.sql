@@ -1,5 +1,5 @@
 -- Ingestion and egress: the outbox, and the copies made from it.
--- After: agents
+-- After: agents, search
 
 --!include relay/tables.sql
 --!include relay/table_rules.sql

@@ -1,10 +1,20 @@
--- Whether the text or a caption holds @name as a whole word, in any case.
+-- Whether the text or a caption holds @name as a whole word, in any spelling that search takes for the same.
 create or replace function yoke_private.mentions(p_body jsonb, p_name text) returns boolean
-language sql immutable as $$
-  select exists (
-    select from jsonb_array_elements(p_body -> 'parts') part
-    where part ->> 'type' <> 'reasoning' and coalesce(part ->> 'text', part ->> 'caption')
-      ~* ('(?<![A-Za-z0-9_@])@' || regexp_replace(p_name, '[!-/:-@[-`{-~]', '\\\&', 'g')
-        || '(?![A-Za-z0-9_]|[.-][A-Za-z0-9_])')
-  )
-$$;
+language plpgsql immutable as $$
+declare
+  -- A word ends at a sign, or at any syllable of a script without spaces. A dot or a dash may join two words.
+  v_edge constant text := '[\u0002-,/:-?[-^`{-\u007f' || yoke_private.search_signs() || ']|'
+    || yoke_private.search_syllable();
+  v_text text := yoke_private.search_text(p_body);
+begin
+  if v_text collate "C" !~ '[@\uff20\ufe6b]' then
+    return false;
+  end if;
+  -- The name becomes a control character, so that one compiled pattern serves every agent.
+  v_text := replace(
+    replace(yoke_private.search_fold(v_text), E'\u0001', ' '), '@' || yoke_private.search_fold(p_name), E'\u0001'
+  );
+  return (' ' || v_text || '  ') collate "C" ~ (
+    '(?:[.-]|' || v_edge || ')\u0001(?:[.-]{2}|[.-]?(?:[@\u0001]|' || v_edge || '))'
+  );
+end $$;

@@ -1,13 +1,20 @@
 -- Full-text search.
 -- After: messages
 
---!include search/search_plain.sql
+--!include search/search_signs.sql
+--!include search/search_syllable.sql
+--!include search/search_fold.sql
+--!include search/search_split.sql
 --!include search/search_text.sql
---!include search/search_words.sql
---!include search/messages_search.sql
+--!include search/search_vector.sql
+--!include search/search_key.sql
+--!include search/search_keys.sql
+--!include search/messages_words.sql
 --!include search/search_forms.sql
 --!include search/search_term.sql
 --!include search/search_terms.sql
+--!include search/irregular_forms.sql
+--!include search/question_words.sql
 --!include search/search_tsquery.sql
 --!include search/search_matches.sql
 --!include search/search_index.sql

@@ -12,7 +12,8 @@ begin
     return query select m.id, m.conversation_id
       from yoke_private.search_index(p_tenant_id, array[p_conversation.id], p_query) m,
         yoke_private.lineage(p_branch_id) l
-      where m.branch_id is not distinct from l.branch_id and m.seq <= l.through_seq;
+      where m.conversation_id = p_conversation.id and m.branch_id is not distinct from l.branch_id
+        and m.seq <= l.through_seq;
   else
     -- Past this many conversations, it is cheaper to take the tenant's matches and drop those of others.
     v_ids := array(

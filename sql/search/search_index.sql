@@ -4,14 +4,12 @@ returns table (id uuid, conversation_id uuid, branch_id uuid, seq integer)
 language plpgsql stable
 -- A bitmap that outgrows work_mem forgets rows, and every message on their pages is parsed again.
 set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off set work_mem = '32MB' as $$
+declare
+  v_keys bigint[] := case when p_conversation_ids is null then array[hashtextextended(p_tenant_id, 0)]
+    else array(select yoke_private.search_key(c, 0) from unnest(p_conversation_ids) c) end;
 begin
-  if p_conversation_ids is null then
-    return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query
-        and array[m.tenant_id] && array[p_tenant_id];
-  else
-    return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
-      where not m.in_monologue and yoke_private.search_words(m.body) @@ p_query
-        and array[m.conversation_id] && p_conversation_ids;
-  end if;
+  return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
+    where not m.in_monologue and yoke_private.search_vector(yoke_private.search_text(m.body)) @@ p_query
+      and yoke_private.search_keys(m.tenant_id, m.conversation_id, m.seq) && v_keys
+      and m.tenant_id || '' = p_tenant_id;
 end $$;

@@ -2,9 +2,7 @@
 create or replace function yoke_private.search_matches(p_body jsonb, p_terms yoke_private.search_term[]) returns boolean
 language plpgsql immutable as $$
 declare
-  v_text text := regexp_replace(
-    ' ' || yoke_private.search_plain(yoke_private.search_text(p_body)) || ' ', '  +', ' ', 'g'
-  );
+  v_text text := ' ' || yoke_private.search_split(yoke_private.search_text(p_body)) || ' ';
 begin
   return exists (
     select from unnest(p_terms) t group by t.alternative

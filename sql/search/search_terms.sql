@@ -13,11 +13,12 @@ begin
     raise exception 'query is % characters long; the limit is 500', length(p_query) using errcode = 'YK413';
   end if;
   for v_token in
-    select (
-      regexp_matches(regexp_replace(p_query, '[\u201c-\u201e]', '"', 'g'), '-?"[^"]*"?|[^\s\u00a0\u3000"]+', 'g')
-    )[1]
+    select (regexp_matches(
+      regexp_replace(p_query collate "C", '[\u201c-\u201e\uff02]', '"', 'g'),
+      '-?"[^"]*"?|[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"]+', 'g'
+    ))[1]
   loop
-    v_words := btrim(regexp_replace(yoke_private.search_plain(v_token), ' +', ' ', 'g'));
+    v_words := btrim(yoke_private.search_split(v_token));
     if v_token ~* '^or$' then
       v_alternative := v_alternative + 1;
     elsif v_words <> '' then

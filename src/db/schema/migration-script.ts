@@ -22,6 +22,10 @@ const checkServer = [
     "Yoke needs a UTF8 database, and this one is %: create one with `createdb -E UTF8 -T template0`.",
     "current_setting('server_encoding')",
   ),
+  refuseIf(
+    `to_regcollation('pg_catalog."und-x-icu"') is null`,
+    "Yoke needs a PostgreSQL that was built with ICU, to search text in any alphabet, and this one lacks it.",
+  ),
 ].join("\n");
 
 // The lock belongs to the transaction, so it also holds behind a pooler. Its key spells "yoke".

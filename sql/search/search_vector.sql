@@ -1,13 +1,13 @@
--- What the index holds for a message: its words, without positions.
-create or replace function yoke_private.search_words(p_body jsonb) returns tsvector
-language plpgsql immutable cost 1000 as $$
+-- What an index holds for a text: its words, without positions.
+create or replace function yoke_private.search_vector(p_text text) returns tsvector
+language plpgsql immutable strict cost 1000 as $$
 declare
-  v_text text := yoke_private.search_plain(yoke_private.search_text(p_body));
+  v_text text := yoke_private.search_split(p_text);
 begin
   if octet_length(v_text) < 2047 then
     return array_to_tsvector(array_remove(string_to_array(v_text, ' '), ''));
   end if;
-  -- A tsvector takes words under 2047 bytes, and 1 MiB of them. That is room for any body, unless lower case has
+  -- A tsvector takes words under 2047 bytes, and 1 MiB of them. That is room for any body, unless folding has
   -- lengthened it, as it does a few letters: then the longest words are left out.
   return array_to_tsvector(array(
     select sized.word from (
