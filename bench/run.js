@@ -1,6 +1,6 @@
 // npm run bench [-- SUITE… OPTIONS]: measures Yoke on a PostgreSQL server of its own, with default durability.
 import { randomBytes } from "node:crypto";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import pg from "pg";
@@ -19,6 +19,11 @@ const { values: options, positionals } = parseArgs({
     messages: { type: "string" },
   },
 });
+const file = positionals.includes("recall") ? positionals.splice(positionals.indexOf("recall") + 1, 1)[0] : undefined;
+if (positionals.includes("recall") && !existsSync(file ?? "")) {
+  console.error("The suite recall needs the path of a file of conversations and questions, such as locomo10.json.");
+  process.exit(2);
+}
 const chosen = positionals.length > 0 ? positionals : ["features"];
 for (const name of chosen.filter((name) => !suites.includes(name))) {
   console.error(`There is no suite "${name}". Choose from: ${suites.join(", ")}.`);
@@ -44,7 +49,7 @@ try {
   await admin.connect();
   const { rows } = await admin.query("show server_version");
   console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, PostgreSQL ${rows[0].server_version}`);
-  for (const name of chosen) await (await import(`./suites/${name}.js`)).run({ withDatabase, options });
+  for (const name of chosen) await (await import(`./suites/${name}.js`)).run({ withDatabase, options, file });
 } finally {
   await admin.end();
   await cluster?.stop();

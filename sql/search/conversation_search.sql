@@ -11,21 +11,10 @@ declare
   v_candidate record;
   v_message yoke.messages;
   v_reading interval := '0';
-  v_read_at timestamptz;
   v_is_match boolean;
 begin
   max_rows := yoke_private.check_page(coalesce(max_rows, 20));
-  if conversation_id is null then
-    perform yoke_private.check_self(yoke_private.check_name('tenant_id', tenant_id), viewer_actor_id);
-  else
-    perform yoke_private.check_viewer(tenant_id, conversation_id, viewer_actor_id);
-    v_conversation := yoke_private.find_conversation(tenant_id, conversation_id);
-  end if;
-  if branch_id is not null and conversation_id is null then
-    raise exception 'branch_id needs a conversation_id' using errcode = 'YK400';
-  elsif branch_id is not null then
-    perform yoke_private.check_branch(conversation_id, branch_id);
-  end if;
+  v_conversation := yoke_private.check_search(tenant_id, viewer_actor_id, conversation_id, branch_id);
   if v_terms is null then
     return;
   end if;
@@ -44,14 +33,7 @@ begin
     v_message.body := yoke_private.whole_body(v_message);
     -- The index has settled all but phrases, and holds no monologues.
     if v_message.in_monologue or v_has_phrase then
-      -- A short page would look like the last one, so a search that cannot finish is refused.
-      if v_reading > interval '2 seconds' then
-        raise exception 'the search has read text for 2 seconds, which is the limit: add a rarer word, or narrow it'
-          using errcode = 'YK413';
-      end if;
-      v_read_at := yoke_private.stopwatch();
-      v_is_match := yoke_private.search_matches(v_message.body, v_terms);
-      v_reading := v_reading + (yoke_private.stopwatch() - v_read_at);
+      select * into v_reading, v_is_match from yoke_private.search_read(v_message.body, v_terms, v_reading);
       continue when not v_is_match;
     end if;
     return next v_message;

@@ -12,11 +12,14 @@
 --!include search/messages_words.sql
 --!include search/search_forms.sql
 --!include search/search_term.sql
+--!include search/search_tokens.sql
 --!include search/search_terms.sql
 --!include search/irregular_forms.sql
 --!include search/question_words.sql
 --!include search/search_tsquery.sql
 --!include search/search_matches.sql
+--!include search/search_read.sql
+--!include search/check_search.sql
 --!include search/search_index.sql
 --!include search/search_candidates.sql
 --!include search/conversation_search.sql

@@ -6,7 +6,7 @@ language plpgsql stable
 set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off set work_mem = '32MB' as $$
 declare
   v_keys bigint[] := case when p_conversation_ids is null then array[hashtextextended(p_tenant_id, 0)]
-    else array(select yoke_private.search_key(c, 0) from unnest(p_conversation_ids) c) end;
+    else array(select yoke_private.search_key(c, b) from unnest(p_conversation_ids) c, unnest('{0,-1}'::int[]) b) end;
 begin
   return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
     where not m.in_monologue and yoke_private.search_vector(yoke_private.search_text(m.body)) @@ p_query

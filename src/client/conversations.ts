@@ -50,6 +50,8 @@ export interface SearchOptions {
   maxRows?: number;
 }
 
+export type RecallOptions = Omit<SearchOptions, "beforeMessageId">;
+
 /** The statements that concurrent callers share. Calls inside the caller's own transaction cannot use them. */
 export interface Merged {
   post(post: Omit<Post, "tenantId">): Promise<Message>;
@@ -131,6 +133,12 @@ export class Conversations {
     const { viewerActorId = null, conversationId, branchId, beforeMessageId, maxRows } = options;
     const args = { viewerActorId, query, conversationId, branchId, beforeMessageId, maxRows };
     return this.#kernel.many("conversation_search", args);
+  }
+
+  /** The messages that best answer a question in plain words, best first. */
+  async recall(query: string, options: RecallOptions): Promise<Message[]> {
+    const { viewerActorId = null, conversationId, branchId, maxRows } = options;
+    return this.#kernel.many("conversation_recall", { viewerActorId, query, conversationId, branchId, maxRows });
   }
 
   listParticipants(conversationId: string, { includeLeft }: { includeLeft?: boolean } = {}): Promise<Participant[]> {

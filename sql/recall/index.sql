@@ -1,0 +1,22 @@
+-- Ranked recall. `recall_rank` has the steps.
+-- After: search, children
+
+--!include recall/types.sql
+--!include recall/question_parts.sql
+--!include recall/question_period.sql
+--!include recall/question_names.sql
+--!include recall/time_zone_of.sql
+--!include recall/seq_before.sql
+--!include recall/recall_forums.sql
+--!include recall/recall_blocks.sql
+--!include recall/recall_scope_of.sql
+--!include recall/recall_covers.sql
+--!include recall/recall_scan.sql
+--!include recall/recall_combinations.sql
+--!include recall/recall_gather.sql
+--!include recall/recall_period_hits.sql
+--!include recall/recall_boost.sql
+--!include recall/recall_shortlist.sql
+--!include recall/recall_score.sql
+--!include recall/recall_rank.sql
+--!include recall/conversation_recall.sql
