@@ -15,7 +15,7 @@ export { type WebhookOptions, webhookBridge } from "./bridges/webhook/webhook.js
 export type {} from "./capabilities/all.js";
 export type { ScheduleOptions } from "./client/agents.js";
 export { type ClientOptions, createClient, type TenantOptions, type YokeClient } from "./client/client.js";
-export type { Conversations, ListOptions, PostOptions, SearchOptions } from "./client/conversations.js";
+export type { Conversations, ListOptions, PostOptions, RecallOptions, SearchOptions } from "./client/conversations.js";
 export type { TenantClient } from "./client/tenant.js";
 export type { WatchOptions } from "./client/watch.js";
 export type * from "./core/blobs.js";

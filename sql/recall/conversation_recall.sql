@@ -7,7 +7,8 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 begin
   return query select m.* from yoke_private.recall_rank(
     tenant_id, viewer_actor_id, query, conversation_id, branch_id, null,
-    yoke_private.check_page(coalesce(max_rows, 10)), p_time_zone => yoke_private.time_zone_of(tenant_id, viewer_actor_id)
+    yoke_private.check_page(coalesce(max_rows, 10)),
+    p_time_zone => yoke_private.time_zone_of(tenant_id, viewer_actor_id)
   ) with ordinality r, yoke_private.message_by_id(r.id) m
   order by r.ordinality;
 end $$;

@@ -20,3 +20,4 @@
 --!include recall/recall_score.sql
 --!include recall/recall_rank.sql
 --!include recall/conversation_recall.sql
+--!include recall/history_search.sql

@@ -48,7 +48,9 @@ begin
   for v_set in select * from yoke_private.recall_combinations(v_common, v_rates, p_scope.size, v_max_hits) loop
     v_query := (select string_agg('(' || p_queries[w]::text || ')', '&') from unnest(v_set) w);
     hits := hits || array(
-      select (w, h.id, h.conversation_id, h.branch_id, h.seq, h.author_id, h.created_at, h.bytes)::yoke_private.recall_hit
+      select (
+        w, h.id, h.conversation_id, h.branch_id, h.seq, h.author_id, h.created_at, h.bytes
+      )::yoke_private.recall_hit
       from unnest(yoke_private.recall_scan(p_scope, null, v_query, p_scope.keys, 2 * v_max_hits)) h, unnest(v_set) w
     );
   end loop;

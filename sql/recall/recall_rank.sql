@@ -24,16 +24,18 @@ declare
   v_given uuid[] := '{}';
   v_reading interval := '0';
   v_is_match boolean;
+  -- Whether a message is an answer just by passing the filter.
+  v_must_fill boolean;
 begin
   -- 1. Ask the index for each word. The period counts as one more, of little weight.
-  select coalesce(array_agg(coalesce(w.query && v_required, w.query) order by w.place), '{}'), array_agg((
-    w.word, null, array(select '% ' || form || ' %' from unnest(w.forms) form), w.pair
-  )::yoke_private.recall_word order by w.place)
+  select coalesce(array_agg(coalesce(w.query && v_required, w.query) order by w.place), '{}'),
+    array_agg((w.word, null, w.query, w.pair)::yoke_private.recall_word order by w.place)
   into v_queries, v_words
   from (
     select *, case when lag(w.place) over said = w.place - 1 then format(' %s %s ', lag(w.word) over said, w.word) end
     from yoke_private.question_words(v_parts.wanted) w window said as (order by w.place)
   ) w (place, word, forms, query, pair);
+  v_must_fill := v_filter is not null and (v_words is null or exists (select from unnest(v_filter) where not negated));
   select * into v_hits, v_weights from yoke_private.recall_gather(v_scope, v_queries, p_max_rows);
   if v_scope.period is not null then
     v_words := v_words || (null, null, null, null)::yoke_private.recall_word;
@@ -45,14 +47,22 @@ begin
   select * into v_hits, v_named_stints, v_name_words
   from yoke_private.recall_shortlist(v_scope, v_parts.wanted, v_hits, v_weights, v_shortlist_size);
   for v_word in 1..coalesce(cardinality(v_words), 0) loop
-    v_words[v_word].weight := v_weights[v_word] * case when v_words[v_word].word = any (v_name_words) then 0.3 else 1 end;
+    v_words[v_word].weight := v_weights[v_word]
+      * case when v_words[v_word].word = any (v_name_words) then 0.3 else 1 end;
   end loop;
 
-  -- 3. Score them and their neighbours by their text, and give those that pass the filter.
+  -- 3. Score them and their neighbours by their text, and give those that pass the filter. The index knows nothing of
+  -- word order, so near misses may have crowded a phrase out. The sample's other messages with its words come next.
   for id, score in
-    select s.id, s.score from yoke_private.recall_score(v_scope, v_hits, v_words, v_named_stints) s
-    where s.is_match or not p_matches_only order by s.score desc, s.id desc
+    (
+      select s.id, s.score from yoke_private.recall_score(v_scope, v_hits, v_words, v_named_stints) s
+      where s.is_match or not p_matches_only order by s.score desc, s.id desc
+    ) union all (
+      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required, v_scope.sample_keys, null)) h
+      where v_must_fill order by h.id desc
+    )
   loop
+    continue when id = any (v_given);
     if v_filter is not null then
       select r.* into v_reading, v_is_match
       from yoke.messages m, yoke_private.search_read(m.body, v_filter, v_reading) r where m.id = recall_rank.id;
@@ -63,9 +73,8 @@ begin
     exit when cardinality(v_given) = p_max_rows;
   end loop;
 
-  -- 4. The index knows nothing of word order, so near misses may have crowded a phrase out. A search finds it.
-  if cardinality(v_given) < p_max_rows and v_filter is not null
-    and (v_words is null or exists (select from unnest(v_filter) t where not t.negated)) then
+  -- 4. If the page is still short, only a search can tell whether the phrase was said.
+  if v_must_fill and cardinality(v_given) < p_max_rows then
     return query select m.id, 0::float8 from yoke.conversation_search(
       p_tenant_id, p_viewer_id, v_parts.filter, p_conversation_id, p_branch_id, p_before_id, p_max_rows
     ) m

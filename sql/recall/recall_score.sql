@@ -11,18 +11,19 @@ begin
     select w.*, 1::bigint << w.ordinality::integer as bit from unnest(p_words) with ordinality w
   ), places as (
     -- Each bit of `words` stands for a word of the question.
-    select h.conversation_id, h.seq + step as seq, bit_or(case when step = 0 then 1::bigint << h.word else 0 end) as words
+    select h.conversation_id, h.seq + step as seq,
+      bit_or(case when step = 0 then 1::bigint << h.word else 0 end) as words
     from unnest(p_hits) h, generate_series(-2, 2) step group by 1, 2
   ), read as materialized (
     select m.id, m.conversation_id, m.seq, p.words, m.text like '%?' as is_question,
       case when p_scope.branch_ids is null then m.branch_id end as line,
-      ' ' || yoke_private.search_split(m.text) || ' ' as text,
+      ' ' || yoke_private.search_split(left(m.text, 2000)) || ' ' as text,
       yoke_private.recall_boost(m.author_id = any (p_named_stints), p_scope.period, m.created_at, m.bytes) as boost
     from places p, lateral (
       select m.id, m.conversation_id, m.branch_id, m.seq, m.author_participant_id as author_id, m.created_at,
         pg_column_size(m.body) as bytes,
         -- A long message is judged by what the index said of it.
-        case when pg_column_size(m.body) < 4000 then left(yoke_private.search_text(m.body), 2000) else '' end as text
+        case when pg_column_size(m.body) < 4000 then yoke_private.search_text(m.body) else '' end as text
       from yoke.messages m
       where m.conversation_id = p.conversation_id and m.seq = p.seq and m.erased_at is null
         and yoke_private.recall_covers(p_scope, m.id, m.branch_id, m.seq)
@@ -30,10 +31,10 @@ begin
     ) m
   ), matched as (
     select r.id, r.conversation_id, r.line, r.seq, r.is_question, r.boost, r.words | found.words as words, found.pairs
-    from read r, lateral (
+    from read r, yoke_private.search_vector(r.text) vector, lateral (
       select coalesce(bit_or(w.bit), 0) as words,
         coalesce(sum(w.weight) filter (where strpos(r.text, w.pair) > 0), 0) as pairs
-      from asked w where r.text collate "C" like any (w.patterns)
+      from asked w where vector @@ w.query
     ) found
   ), placed as (
     select m.id, m.boost, m.words, m.pairs,

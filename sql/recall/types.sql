@@ -34,4 +34,4 @@ create type yoke_private.recall_hit as (
 );
 
 -- A word of the question, as a message's text is read for it. `pair` is the word together with the one before it.
-create type yoke_private.recall_word as (word text, weight float8, patterns text[], pair text);
+create type yoke_private.recall_word as (word text, weight float8, query tsquery, pair text);

@@ -2,15 +2,18 @@ import { type Queryable, query } from "./query.js";
 
 export interface HistorySearch {
   tenantId: string;
-  actorId: string;
-  conversationId: string;
+  viewerId: string;
+  /** Null for all the viewer's forums. */
+  conversationId: string | null;
   branchId: string | null;
-  words: string;
+  /** Whose time zone the question's dates are in. */
+  requesterId: string | undefined;
+  question: string;
   before: string | undefined;
   maxRows: number;
 }
 
-export interface HistoryMatch {
+export interface HistoryMessage {
   id: string;
   createdAt: Date;
   text: string;
@@ -19,18 +22,21 @@ export interface HistoryMatch {
   byAgent: boolean | null;
 }
 
-/** Searches one timeline as an agent, and says who wrote each match. */
-export function searchHistory(db: Queryable, search: HistorySearch): Promise<HistoryMatch[]> {
-  const { tenantId, actorId, words, conversationId, branchId, before, maxRows } = search;
-  return query(
+export interface HistoryMatch extends HistoryMessage {
+  previous: HistoryMessage | undefined;
+  next: HistoryMessage | undefined;
+}
+
+/** The best matches for a question, best first, each with its neighbours and who wrote them. */
+export async function searchHistory(db: Queryable, search: HistorySearch): Promise<HistoryMatch[]> {
+  const { tenantId, viewerId, question, conversationId, branchId, before, maxRows, requesterId } = search;
+  const rows = await query<HistoryMessage & { place: number; side: number }>(
     db,
-    `select m.id, m.created_at, yoke_private.search_text(m.body) as text,
-       a.id as author_id, a.metadata ->> 'name' as author_name, a.is_agent as by_agent
-     from yoke.conversation_search($1, $2, $3, $4, $5, $6, $7) m
-     left join lateral (
-       select * from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id) limit 1
-     ) a on true
-     order by m.id desc`,
-    [tenantId, actorId, words, conversationId, branchId, before, maxRows],
+    "select * from yoke_private.history_search($1, $2, $3, $4, $5, $6, $7, $8)",
+    [tenantId, viewerId, question, conversationId, branchId, before, maxRows, requesterId],
   );
+  const beside = (place: number, side: number) => rows.find((row) => row.place === place && row.side === side);
+  return rows
+    .filter(({ side }) => side === 0)
+    .map((match) => ({ ...match, previous: beside(match.place, -1), next: beside(match.place, 1) }));
 }

@@ -107,7 +107,8 @@ t.test("any cursor, range or position is refused or followed", { timeout }, asyn
       );
     }
     const { template, operationId } = lists[place[0]];
-    const needed = { searchMessages: { query: "hello", viewerActorId: samples.viewer_actor_id } }[operationId];
+    const question = { query: "hello", viewerActorId: samples.viewer_actor_id };
+    const needed = { searchMessages: question, recallMessages: question }[operationId];
     const query = new URLSearchParams({ ...needed, [place[1]]: text });
     return send(caller, "GET", template, `${filled(template, (name) => samples[name])}?${query}`);
   });

@@ -27,6 +27,7 @@ t.test("a key sets a forum up, and a token from one server posts on another", as
   });
   t.equal((await api.post(messages, { body: text("Notice") })).body.authorParticipantId, null);
   t.match((await member.get("/search?query=notice")).body.items, { length: 1, 0: { seq: 2 } });
+  t.match((await member.get("/recall?query=Any+notices%3F&limit=1")).body.items, { length: 1, 0: { seq: 2 } });
   const stream = await openEvents(t, server.as(), forum.id, { query: `?access_token=${token}&afterSeq=1` });
   t.equal((await stream.first("message")).seq, 2);
 
@@ -84,6 +85,7 @@ t.test("a token can do only what a member can", async (t) => {
     await ada.post(`/participants/${bo.stint.id}/leave`),
     await ada.get(`${messages}?viewerActorId=${bo.actor.id}`),
     await ada.get(`/search?query=x&viewerActorId=${bo.actor.id}`),
+    await ada.get(`/recall?query=x&viewerActorId=${bo.actor.id}`),
     await ada.get(`/conversations/${forum.agent.metadata.monologueId}/events`),
   ];
   t.same(

@@ -50,6 +50,7 @@ export const levels = {
   conversation_post_messages: "app",
   conversation_reply_progress: "member",
   conversation_roster: "member",
+  conversation_recall: "member",
   conversation_search: "member",
   conversation_transcript: "member",
   conversations: "member",

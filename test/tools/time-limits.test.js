@@ -73,7 +73,7 @@ t.test("one tenant's slow checks leave room for another's", async (t) => {
 
 t.test("hostile text does not hold up the worker's own patterns", async (t) => {
   const query = `${"z".repeat(100_000)} ${Array.from({ length: 1000 }, (_, n) => `語${n}`).join(" ")}`;
-  t.equal((await quickly(t, () => excerpt("語文 ".repeat(150_000), query))).length, 801);
+  t.equal((await quickly(t, () => excerpt("語文 ".repeat(150_000), query, 800))).length, 801);
   t.equal(
     await quickly(t, () => plainText(`\x1b[31mred\x1b]0;title\x07\x1b[${"#;".repeat(40_000)}`).slice(0, 5)),
     "red[#",

@@ -94,6 +94,31 @@ export const messageRoutes = [
     },
   }),
   route({
+    name: "recallMessages",
+    summary: "Find the messages that best answer a question, best first, among those that an actor can see",
+    method: "get",
+    path: "/recall",
+    sql: ["conversation_recall"],
+    access: "member",
+    limit: "searches",
+    isCostly: true,
+    query: z.strictObject({
+      query: z.string().describe("A question in plain words."),
+      viewerActorId: id.optional().describe("Required with a key."),
+      conversationId: id.optional(),
+      branchId: id.optional(),
+      limit: queryIntegerFrom(1, 100).default(10).describe("At most 100. A page of large rows ends early."),
+    }),
+    returns: pageSchema(messageSchema),
+    async handle({ tenant, caller, query }) {
+      const viewerActorId = check(id, query.viewerActorId ?? caller.actorId, "viewerActorId");
+      const { items } = await readWhatFits(query.limit, (maxRows) =>
+        tenant.conversations.recall(query.query, { ...query, viewerActorId, maxRows }),
+      );
+      return { items, nextCursor: null };
+    },
+  }),
+  route({
     name: "getMessage",
     summary: "Get a message with its relations",
     method: "get",
