@@ -4,10 +4,13 @@ import { textBody } from "./stack.js";
 
 const vocabularySize = 50_000;
 const batchSize = 10_000;
-const stopWords = "the i to and a you it of is that in my for have with on this be was so but we are not can".split(" ");
+const stopWords = "the i to and a you it of is that in my for have with on this be was so but we are not can".split(
+  " ",
+);
 const syllables = [..."bdfgklmnprstvz"].flatMap((consonant) => [..."aiou"].map((vowel) => consonant + vowel));
 
-const spell = (number) => (number ? spell(Math.floor(number / syllables.length)) + syllables[number % syllables.length] : "");
+const spell = (number) =>
+  number ? spell(Math.floor(number / syllables.length)) + syllables[number % syllables.length] : "";
 
 /** Every third of the commonest words is no stop word, so that questions have very common words to look for. */
 export function wordAt(rank) {
@@ -72,4 +75,12 @@ export async function loadArchive(db, { messages, forums }) {
   await query(definition);
   await query("vacuum analyze");
   return { viewers, authors };
+}
+
+/** Three to eight words of message `n`, and two that have nothing to do with it. */
+export function questionAbout(n) {
+  const words = wordsOf(n).slice(0, 3 + (n % 6));
+  return `What was ${words.join(" ")} about ${wordsOf(-n - 1)
+    .slice(0, 2)
+    .join(" or ")}?`;
 }

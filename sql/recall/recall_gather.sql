@@ -19,7 +19,7 @@ begin
   hits := '{}';
   -- 1. Each word by itself.
   for v_word in 1..cardinality(p_queries) loop
-    v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], p_scope.sample_keys, null);
+    v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word]);
     v_rates[v_word] := (cardinality(v_found) + 0.5) / (p_scope.sample_size + 1);
     if cardinality(v_found) > v_max_hits then
       hits := hits || array(select h from unnest(v_found) h order by h.id desc limit v_max_hits);
@@ -30,7 +30,7 @@ begin
       v_unread := v_unread || v_word;
     elsif v_is_sampled then
       hits := hits || v_found;
-      v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], p_scope.keys, v_max_hits + 1);
+      v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], v_max_hits + 1);
       hits := hits || v_found;
       if cardinality(v_found) > v_max_hits then
         v_rates[v_word] := greatest(v_rates[v_word], (v_max_hits + 1.5) / (p_scope.size + 1));
@@ -51,13 +51,13 @@ begin
       select (
         w, h.id, h.conversation_id, h.branch_id, h.seq, h.author_id, h.created_at, h.bytes
       )::yoke_private.recall_hit
-      from unnest(yoke_private.recall_scan(p_scope, null, v_query, p_scope.keys, 2 * v_max_hits)) h, unnest(v_set) w
+      from unnest(yoke_private.recall_scan(p_scope, null, v_query, 2 * v_max_hits)) h, unnest(v_set) w
     );
   end loop;
 
   -- 3. More of any word, if the page would otherwise be short.
   foreach v_word in array v_unread loop
     exit when (select count(distinct h.id) from unnest(hits) h) >= p_max_rows;
-    hits := hits || yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], p_scope.keys, v_max_hits);
+    hits := hits || yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], v_max_hits);
   end loop;
 end $$;

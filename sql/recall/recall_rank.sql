@@ -24,8 +24,7 @@ declare
   v_given uuid[] := '{}';
   v_reading interval := '0';
   v_is_match boolean;
-  -- Whether a message is an answer just by passing the filter.
-  v_must_fill boolean;
+  v_has_phrase boolean := exists (select from unnest(v_filter) t where not t.negated);
 begin
   -- 1. Ask the index for each word. The period counts as one more, of little weight.
   select coalesce(array_agg(coalesce(w.query && v_required, w.query) order by w.place), '{}'),
@@ -35,7 +34,6 @@ begin
     select *, case when lag(w.place) over said = w.place - 1 then format(' %s %s ', lag(w.word) over said, w.word) end
     from yoke_private.question_words(v_parts.wanted) w window said as (order by w.place)
   ) w (place, word, forms, query, pair);
-  v_must_fill := v_filter is not null and (v_words is null or exists (select from unnest(v_filter) where not negated));
   select * into v_hits, v_weights from yoke_private.recall_gather(v_scope, v_queries, p_max_rows);
   if v_scope.period is not null then
     v_words := v_words || (null, null, null, null)::yoke_private.recall_word;
@@ -52,14 +50,16 @@ begin
   end loop;
 
   -- 3. Score them and their neighbours by their text, and give those that pass the filter. The index knows nothing of
-  -- word order, so near misses may have crowded a phrase out. The sample's other messages with its words come next.
+  -- word order, so near misses may have crowded a phrase out. Other messages with its words come next.
   for id, score in
     (
       select s.id, s.score from yoke_private.recall_score(v_scope, v_hits, v_words, v_named_stints) s
       where s.is_match or not p_matches_only order by s.score desc, s.id desc
     ) union all (
-      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required, v_scope.sample_keys, null)) h
-      where v_must_fill order by h.id desc
+      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required)) h
+      where v_has_phrase order by h.id desc
+    ) union all (
+      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required, 1000)) h where v_has_phrase
     )
   loop
     continue when id = any (v_given);
@@ -74,7 +74,7 @@ begin
   end loop;
 
   -- 4. If the page is still short, only a search can tell whether the phrase was said.
-  if v_must_fill and cardinality(v_given) < p_max_rows then
+  if v_has_phrase and cardinality(v_given) < p_max_rows then
     return query select m.id, 0::float8 from yoke.conversation_search(
       p_tenant_id, p_viewer_id, v_parts.filter, p_conversation_id, p_branch_id, p_before_id, p_max_rows
     ) m

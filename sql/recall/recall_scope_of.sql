@@ -1,4 +1,4 @@
--- Checks a viewer's access, and says what its question may read. All of it follows from what the viewer can see.
+-- Checks a viewer's access, and says what its question may read.
 create or replace function yoke_private.recall_scope_of(
   p_tenant_id text, p_viewer_id uuid, p_conversation_id uuid, p_branch_id uuid, p_before_id uuid, p_period tstzrange
 ) returns yoke_private.recall_scope
@@ -51,6 +51,9 @@ begin
     end if;
   end if;
 
+  v_scope.is_dominant := v_scope.size >= greatest(
+    50000, (select c.reltuples / 8 from pg_class c where c.oid = 'yoke.messages'::regclass)
+  );
   v_scope.period_forums := array(
     select f from unnest(coalesce(v_forums_then, v_forums)) f
     where f.first_at < upper(p_period) and f.last_at >= lower(p_period) order by f.last_at desc, f.id desc limit 48

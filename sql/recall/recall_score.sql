@@ -15,22 +15,23 @@ begin
       bit_or(case when step = 0 then 1::bigint << h.word else 0 end) as words
     from unnest(p_hits) h, generate_series(-2, 2) step group by 1, 2
   ), read as materialized (
-    select m.id, m.conversation_id, m.seq, p.words, m.text like '%?' as is_question,
+    select m.id, m.conversation_id, m.seq, p.words, m.text like '%?' as is_question, m.bytes < 3000 as is_short,
       case when p_scope.branch_ids is null then m.branch_id end as line,
       ' ' || yoke_private.search_split(left(m.text, 2000)) || ' ' as text,
       yoke_private.recall_boost(m.author_id = any (p_named_stints), p_scope.period, m.created_at, m.bytes) as boost
     from places p, lateral (
       select m.id, m.conversation_id, m.branch_id, m.seq, m.author_participant_id as author_id, m.created_at,
         pg_column_size(m.body) as bytes,
-        -- A long message is judged by what the index said of it.
-        case when pg_column_size(m.body) < 4000 then yoke_private.search_text(m.body) else '' end as text
+        -- A long message is judged by what the index said of it, and says nothing about its neighbours.
+        case when pg_column_size(m.body) < 3000 then yoke_private.search_text(m.body) else '' end as text
       from yoke.messages m
       where m.conversation_id = p.conversation_id and m.seq = p.seq and m.erased_at is null
         and yoke_private.recall_covers(p_scope, m.id, m.branch_id, m.seq)
       limit 1
     ) m
   ), matched as (
-    select r.id, r.conversation_id, r.line, r.seq, r.is_question, r.boost, r.words | found.words as words, found.pairs
+    select r.id, r.conversation_id, r.line, r.seq, r.is_question, r.is_short, r.boost, found.pairs,
+      r.words | found.words as words
     from read r, yoke_private.search_vector(r.text) vector, lateral (
       select coalesce(bit_or(w.bit), 0) as words,
         coalesce(sum(w.weight) filter (where strpos(r.text, w.pair) > 0), 0) as pairs
@@ -39,8 +40,8 @@ begin
   ), placed as (
     select m.id, m.boost, m.words, m.pairs,
       bit_or(m.words) filter (where m.is_question) over (nearby range between 1 preceding and 1 preceding) as in_question,
-      bit_or(m.words) over (nearby range between 2 preceding and 1 preceding) as earlier,
-      bit_or(m.words) over (nearby range between 1 following and 2 following) as later
+      bit_or(m.words) filter (where m.is_short) over (nearby range between 2 preceding and 1 preceding) as earlier,
+      bit_or(m.words) filter (where m.is_short) over (nearby range between 1 following and 2 following) as later
     from matched m window nearby as (partition by m.conversation_id, m.line order by m.seq)
   )
   select p.id, p.boost * (p.pairs / 2 + s.weight), p.words <> 0

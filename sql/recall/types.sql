@@ -16,6 +16,8 @@ create type yoke_private.recall_scope as (
   -- The same for its sample: the latest messages, and the latest of the period that the question names.
   sample_keys bigint[],
   sample_size bigint,
+  -- Whether it is a good part of a large table. That changes how it is read, and never what is found.
+  is_dominant boolean,
   period tstzrange,
   -- The latest forums that were in use in that period.
   period_forums yoke_private.recall_forum[]

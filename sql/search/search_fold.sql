@@ -15,7 +15,8 @@ begin
     lower(normalize(p_text, nfkd) collate "und-x-icu") collate "C",
     '[\u00ad\u0300-\u034e\u0350-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060]+', '', 'g'
   );
-  if octet_length(p_text) = length(p_text) then
+  -- Most Latin and Cyrillic text needs nothing more.
+  if p_text collate "C" !~ '[ßæœøłđħıς\u034f\u0649-\U0010ffff]' then
     return p_text;
   end if;
   p_text := replace(normalize(p_text, nfc), E'\u034f', '');

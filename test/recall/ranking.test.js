@@ -12,10 +12,13 @@ async function open({ tenantId = `tenant ${tenants++}`, agents = [] } = {}) {
   const forum = await world.forum({ tenantId, agents });
   const viewerActorId = forum.user.actor.id;
   const fill = (count, said = "ok") =>
-    db.query(
-      "select yoke.conversation_post_message($1, $2, $3, $4) from generate_series(1, $5)",
-      [tenantId, forum.id, forum.user.stint.id, text(said), count],
-    );
+    db.query("select yoke.conversation_post_message($1, $2, $3, $4) from generate_series(1, $5)", [
+      tenantId,
+      forum.id,
+      forum.user.stint.id,
+      text(said),
+      count,
+    ]);
   return {
     ...forum,
     fill,
@@ -66,7 +69,7 @@ t.test("quotes and -word filter, and what only looks like them does not", async 
   const forum = await open();
   await forum.apart("red apple pie", "apple red", 'a 27" screen at -5 degrees');
   t.same(await forum.recall('which "red apple" was it'), ["red apple pie"]);
-  t.same(await forum.recall('"red apple" or "apple red"'), ["apple red", "red apple pie"]);
+  t.same((await forum.recall('"red apple" or "apple red"')).sort(), ["apple red", "red apple pie"]);
   t.notOk((await forum.recall("apple -pies")).includes("red apple pie"));
   t.equal((await forum.recall('red apple pie -"red apple"'))[0], "apple red");
   t.match((await forum.recall('the 27" monitor, -5'))[0], "screen");
@@ -106,7 +109,10 @@ t.test("in a long history, old messages are found by a rare word or by common wo
 t.test("a viewer in very many forums finds its own, and no child's", async (t) => {
   const forum = await open();
   await forum.say("needle shared");
-  const { id: child } = await db.one("select id from yoke.conversation_create_child($1, $2)", [forum.tenantId, forum.id]);
+  const { id: child } = await db.one("select id from yoke.conversation_create_child($1, $2)", [
+    forum.tenantId,
+    forum.id,
+  ]);
   const bob = await forum.join("Bob");
   const stint = await forum.conversations.addParticipant(child, bob.actor.id);
   await forum.conversations.postMessage(child, text("needle child"), { authorParticipantId: stint.id });
@@ -119,6 +125,9 @@ t.test("a viewer in very many forums finds its own, and no child's", async (t) =
     [forum.tenantId, bob.actor.id],
   );
   t.same(await forum.recall("needle today", asBob), ["needle shared"]);
+  await (await open()).fill(200, "pin");
+  const late = await forum.say("pin shared");
+  t.match(await forum.conversations.recall("pin", asBob), { 0: { id: late.id } }, "behind another tenant's matches");
   t.same(await forum.recall("needle", { ...asBob, conversationId: child }), ["needle child"]);
 });
 

@@ -124,10 +124,15 @@ t.test("messages that 0.1.0 stored are found the same way", async (t) => {
   const { db, yoke } = await createWorld(t, { migrated: false });
   const dump = join(checkout, "test/releases/0.1.0.sql");
   await promisify(execFile)(join(postgresBin(), "psql"), ["-Xq1", "-v", "ON_ERROR_STOP=1", "-f", dump, db.url]);
-  const stint = await db.one(`select p.* from yoke.conversation_create('old') c, yoke.conversation_create_actor('old') a,
+  const stint =
+    await db.one(`select p.* from yoke.conversation_create('old') c, yoke.conversation_create_actor('old') a,
     yoke.conversation_add_participant('old', c.id, a.id) p`);
   for (const [, said] of spellings) {
-    await db.query("select yoke.conversation_post_message('old', $1, $2, $3)", [stint.conversation_id, stint.id, text(said)]);
+    await db.query("select yoke.conversation_post_message('old', $1, $2, $3)", [
+      stint.conversation_id,
+      stint.id,
+      text(said),
+    ]);
   }
   t.same(await db.query("select from yoke.conversation_search('old', $1, 'devolucao')", [stint.actor_id]), []);
   await migrate({ databaseUrl: db.url });

@@ -116,9 +116,11 @@ t.test("recall gives a person what they may see, and what they may not has no ef
       const outsider = name === "post" && state.people.find((other) => !forum.stints.has(other));
       const before = outsider && JSON.stringify(await scoresOf(outsider));
       await moves[name](state, forum, person, n);
-      if (outsider && before !== JSON.stringify(await scoresOf(outsider))) throw new Error("a hidden post moved scores");
+      if (outsider && before !== JSON.stringify(await scoresOf(outsider)))
+        throw new Error("a hidden post moved scores");
       if (index % 8 < 7) continue;
-      for (const check of Object.values(checks)) await check(state, pick(state.people, (index >> 3) % 3), pick(words, n));
+      for (const check of Object.values(checks))
+        await check(state, pick(state.people, (index >> 3) % 3), pick(words, n));
     }
   });
   await t.resolves(fc.assert(property, { seed: Number(process.env.FUZZ_SEED ?? 15), numRuns: 8, endOnFailure: true }));
