@@ -10,8 +10,8 @@ create or replace function yoke_private.history_search(
 language plpgsql stable as $$
 begin
   return query
-  select r.ordinality::integer, m.side, m.id, m.created_at, case when m.side = 0 then m.text else left(m.text, 1000) end,
-    a.id, a.metadata ->> 'name', a.is_agent
+  select r.ordinality::integer, m.side, m.id, m.created_at,
+    case when m.side = 0 then m.text else left(m.text, 1000) end, a.id, a.metadata ->> 'name', a.is_agent
   from yoke_private.recall_rank(
     p_tenant_id, p_viewer_id, p_question, p_conversation_id, p_branch_id, p_before_id, p_max_rows,
     p_matches_only => true, p_time_zone => yoke_private.time_zone_of(p_tenant_id, p_requester_id)

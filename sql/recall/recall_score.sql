@@ -39,7 +39,7 @@ begin
     ) found
   ), placed as (
     select m.id, m.boost, m.words, m.pairs,
-      bit_or(m.words) filter (where m.is_question) over (nearby range between 1 preceding and 1 preceding) as in_question,
+      bit_or(m.words) filter (where m.is_question) over (nearby range between 1 preceding and 1 preceding) as posed,
       bit_or(m.words) filter (where m.is_short) over (nearby range between 2 preceding and 1 preceding) as earlier,
       bit_or(m.words) filter (where m.is_short) over (nearby range between 1 following and 2 following) as later
     from matched m window nearby as (partition by m.conversation_id, m.line order by m.seq)
@@ -48,7 +48,7 @@ begin
   from placed p, lateral (
     select sum(w.weight * case
       when p.words & w.bit <> 0 then 1
-      when p.in_question & w.bit <> 0 then 0.8
+      when p.posed & w.bit <> 0 then 0.8
       when p.earlier & w.bit <> 0 then 0.55
       when p.later & w.bit <> 0 then 0.35
     end::float8) as weight

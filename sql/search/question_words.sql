@@ -8,7 +8,7 @@ begin
   with said as (
     select w.word, w.place::integer, ts_lexize('pg_catalog.english_stem', w.word) as stem
     from string_to_table(btrim(yoke_private.search_split(p_question)), ' ') with ordinality w (word, place)
-    where w.word <> '·' and octet_length(w.word) between 1 and 2046
+    where w.word <> E'\u00b7' and octet_length(w.word) between 1 and 2046
   ), kept as (
     select min(s.place) as place, (array_agg(s.word order by s.place))[1] as word, min(s.stem) as stem
     from said s where s.stem <> '{}' or not exists (select from said o where o.stem <> '{}')

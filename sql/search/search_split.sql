@@ -10,7 +10,9 @@ begin
       -- Each syllable counts as a word, and a longer word is found as a phrase. Korean does have spaces, so a
       -- middle dot keeps a phrase from running across one.
       if p_text collate "C" ~ '[\u0e00-\U0003ffff]' then
-        p_text := regexp_replace(p_text collate "C", '([\uac00-\ud7a3])[\u0001-/:-@]+(?=[\uac00-\ud7a3])', '\1·', 'g');
+        p_text := regexp_replace(
+          p_text collate "C", '([\uac00-\ud7a3])[\u0001-/:-@]+(?=[\uac00-\ud7a3])', E'\\1\u00b7', 'g'
+        );
         p_text := regexp_replace(p_text collate "C", yoke_private.search_syllable(), ' \& ', 'g');
       end if;
     end if;

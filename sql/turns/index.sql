@@ -20,6 +20,7 @@
 --!include turns/monologue_page.sql
 --!include turns/monologues_read.sql
 --!include turns/messages_mark.sql
+--!include turns/inputs_show.sql
 --!include turns/crashes_after_progress.sql
 --!include turns/apply.sql
 --!include turns/apply_step.sql
@@ -27,6 +28,7 @@
 --!include turns/apply_release.sql
 --!include turns/chore_request.sql
 --!include turns/chore_finish.sql
+--!include turns/awaits_witnesses.sql
 --!include turns/suspects_pick.sql
 --!include turns/tenants_waiting.sql
 --!include turns/turn_cancel.sql

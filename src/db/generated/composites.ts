@@ -89,5 +89,6 @@ export interface Composites {
     outputTokens: number | null;
     reasoningTokens: number | null;
     cost: number | string | null;
+    rootId: string | null;
   };
 }
