@@ -35,7 +35,14 @@ const withoutRoute = {
 };
 
 /** Open to any actor of the tenant, since they name nothing of anyone else's. */
-const ownAffairs = ["getCaller", "listApprovals", "listConversations", "searchMessages", "uploadBlob"];
+const ownAffairs = [
+  "getCaller",
+  "listApprovals",
+  "listConversations",
+  "searchMessages",
+  "recallMessages",
+  "uploadBlob",
+];
 
 t.setTimeout(120_000);
 const role = await createRole(t);

@@ -118,16 +118,18 @@ t.test("a viewer in very many forums finds its own, and no child's", async (t) =
   await forum.conversations.postMessage(child, text("needle child"), { authorParticipantId: stint.id });
   await (await open({ tenantId: forum.tenantId })).say("needle private");
   const asBob = { viewerActorId: bob.actor.id };
-  t.same(await forum.recall("needle", asBob), ["needle shared"]);
-  await db.query(
-    `select yoke.conversation_add_participant($1, (select id from yoke.conversation_create($1, key => n::text)), $2)
-     from generate_series(1, 501) n`,
-    [forum.tenantId, bob.actor.id],
-  );
-  t.same(await forum.recall("needle today", asBob), ["needle shared"]);
   await (await open()).fill(200, "pin");
-  const late = await forum.say("pin shared");
-  t.match(await forum.conversations.recall("pin", asBob), { 0: { id: late.id } }, "behind another tenant's matches");
+  await forum.apart("ok", "ok");
+  await forum.say("pin shared");
+  for (const added of [0, 60, 450]) {
+    await db.query(
+      `select from generate_series(1, $3) n, yoke.conversation_create($1, key => $3 || ' ' || n) c,
+         yoke.conversation_add_participant($1, c.id, $2) p, yoke.conversation_post_message($1, c.id, p.id, $4)`,
+      [forum.tenantId, bob.actor.id, added, text("ok")],
+    );
+    t.same(await forum.recall("needle", asBob), ["needle shared", "ok", "ok"]);
+    t.equal((await forum.recall("pin today", asBob))[0], "pin shared", "behind another tenant's matches");
+  }
   t.same(await forum.recall("needle", { ...asBob, conversationId: child }), ["needle child"]);
 });
 
