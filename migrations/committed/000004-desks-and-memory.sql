@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:4c14978807698d7fbff3ddd615ebdadddbaab6b4
+--! Hash: sha1:1c5eff0299a12cf610981552035eb024a08f16cd
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -57,6 +57,148 @@ alter table yoke_private.workers add column if not exists tools text[] not null 
 alter type yoke_private.usage_change drop attribute if exists "rootId", add attribute "rootId" uuid;
 
 -- yoke-step: change Count every request at the model gates
+
+-- yoke-step: change Add the spelling rules of search
+--! Included search/search_signs.sql
+-- The spaces, punctuation, symbols and emoji beyond ASCII, as the inside of a bracket expression.
+-- They are listed by number so that no locale has a say.
+create or replace function yoke_private.search_signs() returns text
+language sql immutable as $$
+  select '\u0080-\u00ac\u00ae-\u00bf\u00d7\u00f7\u02bc\u037e\u0387\u055d\u0589\u05be\u05f3\u05f4\u060c\u061b\u061f'
+    '\u066a-\u066d\u06d4\u0964\u0965\u0e2f\u0e3f\u0f0b-\u0f14\u104a\u104b\u1360-\u1368\u1680\u17d4-\u17db'
+    '\u2000-\u200b\u200e-\u205f\u2061-\u2bff\u2e00-\u2e7f\u3000-\u3004\u3008-\u303f\u30fb\ufe00-\ufe1f\ufe30-\ufe6f'
+    '\ufeff-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65\uffe0-\uffff\U0001f000-\U0001faff'
+$$;
+--! EndIncluded search/search_signs.sql
+--! Included search/search_syllable.sql
+-- A pattern for the least piece of a script in which spaces do not show where a word ends: a Chinese, Japanese or
+-- Korean character, or a Thai, Lao, Burmese or Khmer letter with the vowels and marks that belong to it.
+create or replace function yoke_private.search_syllable() returns text
+language sql immutable as $$
+  select '[\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]'
+    '|[\u0e40-\u0e44\u0ec0-\u0ec4]?[\u0e01-\u0e2e\u0e46\u0e81-\u0eae\u1000-\u102a\u1780-\u17b3]'
+    '[\u0e30-\u0e3a\u0e45\u0e47-\u0e4e\u0eb0-\u0ebd\u0ec8-\u0ecd\u102b-\u103e\u17b4-\u17d3]*'
+$$;
+--! EndIncluded search/search_syllable.sql
+--! Included search/search_fold.sql
+-- One spelling for all the ways to write a text: whatever its case, accents, width or normal form, and whatever the
+-- database's locale. Indexes hold what this returns, so a change here needs them built again.
+create or replace function yoke_private.search_fold(p_text text) returns text
+language plpgsql immutable strict as $$
+declare
+  v_zero integer;
+begin
+  if octet_length(p_text) = length(p_text) then
+    return lower(p_text collate "C");
+  end if;
+  -- Normalising sorts each run of marks in quadratic time. U+034F ends a run, and means nothing else.
+  if octet_length(p_text) > 1000 then
+    p_text := regexp_replace(p_text collate "C", '[^\u0001-\u007f]{100}', E'\\&\u034f', 'g');
+  end if;
+  -- Accents, Hebrew and Arabic vowel points, and invisible characters go. Other marks are part of the spelling.
+  p_text := regexp_replace(
+    lower(normalize(p_text, nfkd) collate "und-x-icu") collate "C",
+    '[\u00ad\u0300-\u034e\u0350-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060]+', '', 'g'
+  );
+  -- Most Latin and Cyrillic text needs nothing more.
+  if p_text collate "C" !~ '[\u00df\u00e6\u0153\u00f8\u0142\u0111\u0127\u0131\u03c2\u034f\u0649-\U0010ffff]' then
+    return p_text;
+  end if;
+  p_text := replace(normalize(p_text, nfc), E'\u034f', '');
+  -- Unicode does not take these apart, but people type others for them: the sharp s, ligatures, letters with a stroke,
+  -- the dotless i, the final sigma, and the Persian forms of yeh and kaf.
+  if p_text collate "C" ~ '[\u00df\u00e6\u0153\u00f8\u0142\u0111\u0127\u0131\u03c2\u0649\u06a9\u06cc]' then
+    p_text := translate(
+      replace(replace(replace(p_text, E'\u00df', 'ss'), E'\u00e6', 'ae'), E'\u0153', 'oe'),
+      E'\u00f8\u0142\u0111\u0127\u0131\u03c2\u0649\u06a9\u06cc', E'oldhi\u03c3\u064a\u0643\u064a'
+    );
+  end if;
+  -- Arabic, Persian, Devanagari and Thai digits, each from its zero.
+  if p_text collate "C" ~ '[\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\u0e50-\u0e59]' then
+    foreach v_zero in array array[x'660', x'6f0', x'966', x'e50']::integer[] loop
+      for v_digit in 0..9 loop
+        p_text := replace(p_text, chr(v_zero + v_digit), v_digit::text);
+      end loop;
+    end loop;
+  end if;
+  return p_text;
+end $$;
+--! EndIncluded search/search_fold.sql
+--! Included search/search_split.sql
+-- A text as folded words, with one space between them and perhaps at either end. PostgreSQL's own parser costs every
+-- post several times as much, hides the words inside tags, paths and addresses, and overflows on a long text.
+create or replace function yoke_private.search_split(p_text text) returns text
+language plpgsql immutable strict as $$
+begin
+  if octet_length(p_text) > length(p_text) then
+    p_text := regexp_replace(p_text collate "C", '[' || yoke_private.search_signs() || ']+', ' ', 'g');
+    if octet_length(p_text) > length(p_text) then
+      p_text := yoke_private.search_fold(p_text);
+      -- Each syllable counts as a word, and a longer word is found as a phrase. Korean does have spaces, so a
+      -- middle dot keeps a phrase from running across one.
+      if p_text collate "C" ~ '[\u0e00-\U0003ffff]' then
+        p_text := regexp_replace(
+          p_text collate "C", '([\uac00-\ud7a3])[\u0001-/:-@]+(?=[\uac00-\ud7a3])', E'\\1\u00b7', 'g'
+        );
+        p_text := regexp_replace(p_text collate "C", yoke_private.search_syllable(), ' \& ', 'g');
+      end if;
+    end if;
+  end if;
+  return regexp_replace(lower(p_text collate "C"), '[\u0001-/:-@[-`{-\u007f]+', ' ', 'g');
+end $$;
+--! EndIncluded search/search_split.sql
+--! Included search/search_vector.sql
+-- What an index holds for a text: its words, without positions.
+create or replace function yoke_private.search_vector(p_text text) returns tsvector
+language plpgsql immutable strict cost 1000 as $$
+declare
+  v_text text := yoke_private.search_split(p_text);
+begin
+  if octet_length(v_text) < 2047 then
+    return array_to_tsvector(array_remove(string_to_array(v_text, ' '), ''));
+  end if;
+  -- A tsvector takes words under 2047 bytes, and 1 MiB of them. That is room for any body, unless folding has
+  -- lengthened it, as it does a few letters: then the longest words are left out.
+  return array_to_tsvector(array(
+    select sized.word from (
+      select d.word, sum(octet_length(d.word)) over (order by octet_length(d.word) rows unbounded preceding) as total
+      from (
+        select distinct word collate "C"
+        from string_to_table(v_text, ' ') word where octet_length(word) between 1 and 2046
+      ) d
+    ) sized
+    where sized.total < 1048576
+  ));
+end $$;
+--! EndIncluded search/search_vector.sql
+--! Included search/search_key.sql
+-- The index's key for a block of 512 seqs in a forum. Block -1 stands for all after the first, so that a message in a
+-- short forum needs one key, and any forum can be read with two.
+create or replace function yoke_private.search_key(p_conversation_id uuid, p_block integer) returns bigint
+language sql immutable as $$
+  select pg_catalog.uuid_hash_extended(p_conversation_id, p_block)
+$$;
+--! EndIncluded search/search_key.sql
+--! Included search/search_keys.sql
+-- The scopes in which a message is indexed. Two scopes may share a hash, so whoever reads by key also checks the row.
+create or replace function yoke_private.search_keys(p_tenant_id text, p_conversation_id uuid, p_seq integer)
+returns bigint[]
+language sql immutable as $$
+  select array[
+    pg_catalog.hashtextextended(p_tenant_id, 0), yoke_private.search_key(p_conversation_id, p_seq / 512),
+    yoke_private.search_key(p_conversation_id, case when p_seq < 512 then 0 else -1 end)
+  ]
+$$;
+--! EndIncluded search/search_keys.sql
+
+-- yoke-step: index Index messages by their folded words
+--! Included search/messages_words.sql
+-- With the scopes in the index, a search reads only the matches in its own.
+-- New entries wait in a list that every search reads, and that a post empties when it is full, so the list is short.
+create index messages_words on yoke.messages using gin (
+  yoke_private.search_vector(yoke_private.search_text(body)), yoke_private.search_keys(tenant_id, conversation_id, seq)
+) with (gin_pending_list_limit = 512) where not in_monologue;
+--! EndIncluded search/messages_words.sql
 
 -- yoke-step: change Replace functions and views
 
@@ -1113,6 +1255,254 @@ language sql stable as $$
   group by p.actor_id
 $$;
 --! EndIncluded staff/forum_people.sql
+--! Included search/search_tokens.sql
+-- A query's words and quoted phrases as they were typed, each with any minus sign before it.
+create or replace function yoke_private.search_tokens(p_query text) returns text[]
+language plpgsql immutable as $$
+begin
+  if p_query is null or p_query !~ '\S' then
+    raise exception 'query must not be blank' using errcode = 'YK400';
+  elsif length(p_query) > 500 then
+    raise exception 'query is % characters long; the limit is 500', length(p_query) using errcode = 'YK413';
+  end if;
+  return array(select (regexp_matches(
+    regexp_replace(p_query collate "C", '[\u201c-\u201e\uff02]', '"', 'g'),
+    '-?"[^"]*"?|[^\s\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"]+', 'g'
+  ))[1]);
+end $$;
+--! EndIncluded search/search_tokens.sql
+--! Included search/search_terms.sql
+-- Reads web search syntax: words, "a phrase", -without and `or`. Words that signs join, as in an address, are a phrase.
+create or replace function yoke_private.search_terms(p_query text) returns yoke_private.search_term[]
+language plpgsql stable as $$
+declare
+  v_token text;
+  v_words text;
+  v_alternative integer := 1;
+  v_terms yoke_private.search_term[];
+begin
+  foreach v_token in array yoke_private.search_tokens(p_query) loop
+    v_words := btrim(yoke_private.search_split(v_token));
+    if v_token ~* '^or$' then
+      v_alternative := v_alternative + 1;
+    elsif v_words <> '' then
+      v_terms := v_terms || (
+        v_alternative, v_token ~ '^-[^-]',
+        case when v_token like '%"%' then array[v_words] else yoke_private.search_forms(v_words) end
+      )::yoke_private.search_term;
+    end if;
+  end loop;
+  return v_terms;
+end $$;
+--! EndIncluded search/search_terms.sql
+--! Included search/irregular_forms.sql
+-- The forms of an English word that no ending explains, such as "buy" and "bought". The first is the plain one.
+create or replace function yoke_private.irregular_forms(p_words text[]) returns text[]
+language plpgsql immutable as $$
+declare
+  v_families constant text := ',become became,begin began begun,bite bitten,blow blew blown,break broke broken,'
+    'bring brought,build built,burn burnt,buy bought,catch caught,child children,choose chose chosen,come came,'
+    'deal dealt,dig dug,draw drew drawn,dream dreamt,drink drank drunk,drive drove driven,eat ate eaten,'
+    'fall fell fallen,feed fed,feel felt,fight fought,find found,fly flew flown,foot feet,forget forgot forgotten,'
+    'forgive forgave forgiven,freeze froze frozen,get got gotten,give gave given,go goes went gone,grow grew grown,'
+    'hang hung,hear heard,hide hid hidden,hold held,keep kept,knife knives,know knew known,lead led,learn learnt,'
+    'leave left,lend lent,lose lost,make made,man men,mean meant,meet met,mouse mice,pay paid,person people,'
+    'ride rode ridden,ring rang rung,rise risen,run ran,say said,see saw seen,seek sought,sell sold,send sent,'
+    'shake shook shaken,shelf shelves,shoot shot,show shown,sing sang sung,sink sank sunk,sit sat,sleep slept,'
+    'speak spoke spoken,spend spent,stand stood,steal stole stolen,stick stuck,strike struck,swim swam swum,'
+    'take took taken,teach taught,tear tore torn,tell told,think thought,throw threw thrown,tooth teeth,'
+    'understand understood,wake woke woken,wear wore worn,wife wives,win won,withdraw withdrew withdrawn,'
+    'woman women,write wrote written,';
+  v_word text;
+  v_at integer;
+begin
+  foreach v_word in array p_words loop
+    v_at := strpos(replace(v_families, ',', ' '), ' ' || v_word || ' ');
+    if v_at > 0 then
+      return string_to_array(
+        split_part(left(v_families, v_at), ',', -1) || split_part(substr(v_families, v_at + 1), ',', 1), ' '
+      );
+    end if;
+  end loop;
+  return '{}';
+end $$;
+--! EndIncluded search/irregular_forms.sql
+--! Included search/question_words.sql
+-- The words of a question that are worth looking for, in its order, each once and with the forms that count as it.
+-- English stop words are left out, unless there are no others. Of more than 32 words, the longest are kept.
+create or replace function yoke_private.question_words(p_question text)
+returns table (place integer, word text, forms text[], query tsquery)
+language plpgsql stable rows 6 as $$
+begin
+  return query
+  with said as (
+    select w.word, w.place::integer, ts_lexize('pg_catalog.english_stem', w.word) as stem
+    from string_to_table(btrim(yoke_private.search_split(p_question)), ' ') with ordinality w (word, place)
+    where w.word <> E'\u00b7' and octet_length(w.word) between 1 and 2046
+  ), kept as (
+    select min(s.place) as place, (array_agg(s.word order by s.place))[1] as word, min(s.stem) as stem
+    from said s where s.stem <> '{}' or not exists (select from said o where o.stem <> '{}')
+    group by coalesce(s.stem[1], s.word) order by max(length(s.word)) desc, 1 limit 32
+  )
+  select k.place, k.word, f.forms, f.query
+  from kept k, yoke_private.irregular_forms(k.word || k.stem) irregular, lateral (
+    select array_agg(form), string_agg(quote_literal(form), ' | ')::tsquery from (
+      select unnest(yoke_private.search_forms(k.word) || irregular)
+      union
+      select unnest(yoke_private.search_forms(irregular[1])) where irregular[1] <> k.word
+    ) u (form)
+  ) f (forms, query)
+  order by k.place;
+end $$;
+--! EndIncluded search/question_words.sql
+--! Included search/search_matches.sql
+-- Whether a message matches a query, judged from its text.
+create or replace function yoke_private.search_matches(p_body jsonb, p_terms yoke_private.search_term[]) returns boolean
+language plpgsql immutable as $$
+declare
+  v_text text := ' ' || yoke_private.search_split(yoke_private.search_text(p_body)) || ' ';
+begin
+  return exists (
+    select from unnest(p_terms) t group by t.alternative
+    having bool_and(t.negated <> exists (select from unnest(t.forms) form where strpos(v_text, ' ' || form || ' ') > 0))
+  );
+end $$;
+--! EndIncluded search/search_matches.sql
+--! Included search/search_read.sql
+-- Judges a message by its text, and adds the time that took to what the search has spent on reading.
+create or replace function yoke_private.search_read(
+  p_body jsonb, p_terms yoke_private.search_term[], inout p_spent interval, out p_is_match boolean
+)
+language plpgsql stable as $$
+declare
+  v_began timestamptz := yoke_private.stopwatch();
+begin
+  -- A short page would look like the last one, so a search that cannot finish is refused.
+  if p_spent > interval '2 seconds' then
+    raise exception 'the search has read text for 2 seconds, which is the limit: add a rarer word, or narrow it'
+      using errcode = 'YK413';
+  end if;
+  p_is_match := yoke_private.search_matches(p_body, p_terms);
+  p_spent := p_spent + (yoke_private.stopwatch() - v_began);
+end $$;
+--! EndIncluded search/search_read.sql
+--! Included search/check_search.sql
+-- Refuses a search that this viewer may not make. Returns the conversation, if one is named.
+create or replace function yoke_private.check_search(
+  p_tenant_id text, p_viewer_id uuid, p_conversation_id uuid, p_branch_id uuid
+) returns yoke.conversations
+language plpgsql stable as $$
+begin
+  if p_conversation_id is null then
+    perform yoke_private.check_self(yoke_private.check_name('tenant_id', p_tenant_id), p_viewer_id);
+    if p_branch_id is not null then
+      raise exception 'branch_id needs a conversation_id' using errcode = 'YK400';
+    end if;
+    return null;
+  end if;
+  perform yoke_private.check_viewer(p_tenant_id, p_conversation_id, p_viewer_id);
+  if p_branch_id is not null then
+    perform yoke_private.check_branch(p_conversation_id, p_branch_id);
+  end if;
+  return yoke_private.find_conversation(p_tenant_id, p_conversation_id);
+end $$;
+--! EndIncluded search/check_search.sql
+--! Included search/search_index.sql
+-- The forum messages that have a query's words, in these conversations or else in the tenant.
+create or replace function yoke_private.search_index(p_tenant_id text, p_conversation_ids uuid[], p_query tsquery)
+returns table (id uuid, conversation_id uuid, branch_id uuid, seq integer)
+language plpgsql stable
+-- A bitmap that outgrows work_mem forgets rows, and every message on their pages is parsed again.
+set enable_bitmapscan = on set enable_seqscan = off set enable_indexscan = off set work_mem = '32MB' as $$
+declare
+  v_keys bigint[] := case when p_conversation_ids is null then array[hashtextextended(p_tenant_id, 0)]
+    else array(select yoke_private.search_key(c, b) from unnest(p_conversation_ids) c, unnest('{0,-1}'::int[]) b) end;
+begin
+  return query select m.id, m.conversation_id, m.branch_id, m.seq from yoke.messages m
+    where not m.in_monologue and yoke_private.search_vector(yoke_private.search_text(m.body)) @@ p_query
+      and yoke_private.search_keys(m.tenant_id, m.conversation_id, m.seq) && v_keys
+      and m.tenant_id || '' = p_tenant_id;
+end $$;
+--! EndIncluded search/search_index.sql
+--! Included search/search_candidates.sql
+-- The messages that a viewer's search has to consider: those of one timeline, or else of all the viewer's forums.
+create or replace function yoke_private.search_candidates(
+  p_tenant_id text, p_viewer_id uuid, p_query tsquery, p_conversation yoke.conversations, p_branch_id uuid
+) returns table (id uuid, conversation_id uuid)
+language plpgsql stable as $$
+declare
+  v_ids uuid[];
+begin
+  if p_conversation.join_id is not null then
+    return query select m.id, m.conversation_id from yoke.messages m where m.conversation_id = p_conversation.id;
+  elsif p_conversation.id is not null then
+    return query select m.id, m.conversation_id
+      from yoke_private.search_index(p_tenant_id, array[p_conversation.id], p_query) m,
+        yoke_private.lineage(p_branch_id) l
+      where m.conversation_id = p_conversation.id and m.branch_id is not distinct from l.branch_id
+        and m.seq <= l.through_seq;
+  else
+    -- Past this many conversations, it is cheaper to take the tenant's matches and drop those of others.
+    v_ids := array(
+      select p.conversation_id from yoke.participants p
+      where p.actor_id = p_viewer_id and p.tenant_id = p_tenant_id and p.left_at is null limit 1001
+    );
+    return query select m.id, m.conversation_id
+      from yoke_private.search_index(p_tenant_id, case when cardinality(v_ids) <= 1000 then v_ids end, p_query) m;
+  end if;
+end $$;
+--! EndIncluded search/search_candidates.sql
+--! Included search/conversation_search.sql
+create or replace function yoke.conversation_search(
+  tenant_id text, viewer_actor_id uuid, query text, conversation_id uuid default null, branch_id uuid default null,
+  before_message_id uuid default null, max_rows integer default 20
+) returns setof yoke.messages
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_terms yoke_private.search_term[] := yoke_private.search_terms(query);
+  v_has_phrase boolean := exists (select from unnest(v_terms) t where t.forms[1] like '% %');
+  v_conversation yoke.conversations;
+  v_candidate record;
+  v_message yoke.messages;
+  v_reading interval := '0';
+  v_is_match boolean;
+begin
+  max_rows := yoke_private.check_page(coalesce(max_rows, 20));
+  v_conversation := yoke_private.check_search(tenant_id, viewer_actor_id, conversation_id, branch_id);
+  if v_terms is null then
+    return;
+  end if;
+
+  for v_candidate in
+    select * from yoke_private.search_candidates(
+      tenant_id, viewer_actor_id, yoke_private.search_tsquery(v_terms), v_conversation, branch_id
+    ) c
+    where before_message_id is null or c.id < before_message_id order by c.id desc
+  loop
+    continue when not yoke_private.is_active(tenant_id, v_candidate.conversation_id, viewer_actor_id);
+    continue when conversation_id is null
+      and exists (select from yoke_private.child_by_id(v_candidate.conversation_id));
+    select * into v_message from yoke.messages m where m.id = v_candidate.id;
+    continue when v_message.erased_at is not null;
+    v_message.body := yoke_private.whole_body(v_message);
+    -- The index has settled all but phrases, and holds no monologues.
+    if v_message.in_monologue or v_has_phrase then
+      select * into v_reading, v_is_match from yoke_private.search_read(v_message.body, v_terms, v_reading);
+      continue when not v_is_match;
+    end if;
+    return next v_message;
+    max_rows := max_rows - 1;
+    exit when max_rows = 0;
+  end loop;
+end $$;
+
+comment on function yoke.conversation_search is
+  'Finds messages by their words, newest first, in web search syntax: in one timeline of a conversation, or else in '
+  'all the forums where the viewer is active.';
+call yoke_private.allow('member', 'yoke.conversation_search');
+call yoke_private.pin_plans('yoke.conversation_search');
+--! EndIncluded search/conversation_search.sql
 --! Included relay/file_entry.sql
 -- What a worker's file says of an agent. Its `defaults` are under the empty name.
 create or replace function yoke_private.file_entry(p_definitions jsonb, p_name text) returns jsonb
@@ -1268,6 +1658,28 @@ begin
   ));
 end $$;
 --! EndIncluded relay/ingest.sql
+--! Included relay/mentions.sql
+-- Whether the text or a caption holds @name as a whole word, in any spelling that search takes for the same.
+create or replace function yoke_private.mentions(p_body jsonb, p_name text) returns boolean
+language plpgsql immutable as $$
+declare
+  -- A word ends at a sign, or at any syllable of a script without spaces. A dot or a dash may join two words.
+  v_edge constant text := '[\u0002-,/:-?[-^`{-\u007f' || yoke_private.search_signs() || ']|'
+    || yoke_private.search_syllable();
+  v_text text := yoke_private.search_text(p_body);
+begin
+  if v_text collate "C" !~ '[@\uff20\ufe6b]' then
+    return false;
+  end if;
+  -- The name becomes a control character, so that one compiled pattern serves every agent.
+  v_text := replace(
+    replace(yoke_private.search_fold(v_text), E'\u0001', ' '), '@' || yoke_private.search_fold(p_name), E'\u0001'
+  );
+  return (' ' || v_text || '  ') collate "C" ~ (
+    '(?:[.-]|' || v_edge || ')\u0001(?:[.-]{2}|[.-]?(?:[@\u0001]|' || v_edge || '))'
+  );
+end $$;
+--! EndIncluded relay/mentions.sql
 --! Included relay/outbox_drain.sql
 -- One batch of ingestion or egress, which costs about as much as p_max_rows short messages. It is shared evenly among
 -- the tenants from just after p_after_tenant to `last_tenant`. p_definitions holds the settings in the worker's own
@@ -3139,6 +3551,756 @@ end $$;
 
 call yoke_private.pin_plans('yoke_private.gate_leave');
 --! EndIncluded outages/gate_leave.sql
+--! Included recall/types.sql
+create type yoke_private.recall_forum as (id uuid, last_seq integer, first_at timestamptz, last_at timestamptz);
+
+-- What one question may read.
+create type yoke_private.recall_scope as (
+  tenant_id text,
+  viewer_id uuid,
+  before_id uuid,
+  -- The timeline, as the last seq of each branch in it. Null for all timelines.
+  branch_ids uuid[],
+  through_seqs integer[],
+  -- Null for a viewer in too many forums to list.
+  forum_ids uuid[],
+  -- The index's keys for all of it, and how many messages that is.
+  keys bigint[],
+  size bigint,
+  -- The same for its sample: the latest messages, and the latest of the period that the question names.
+  sample_keys bigint[],
+  sample_size bigint,
+  -- Whether it is a good part of a large table. That changes how it is read, and never what is found.
+  is_dominant boolean,
+  period tstzrange,
+  -- The latest forums that were in use in that period.
+  period_forums yoke_private.recall_forum[]
+);
+
+-- A message that has one of the question's words, which `word` numbers.
+create type yoke_private.recall_hit as (
+  word integer,
+  id uuid,
+  conversation_id uuid,
+  branch_id uuid,
+  seq integer,
+  author_id uuid,
+  created_at timestamptz,
+  bytes integer
+);
+
+-- A word of the question, as a message's text is read for it. `pair` is the word together with the one before it.
+create type yoke_private.recall_word as (word text, weight float8, query tsquery, pair text);
+--! EndIncluded recall/types.sql
+--! Included recall/question_parts.sql
+-- Divides a question into the text that ranks messages, and a search query that they must match: its quoted phrases
+-- and its -words. A lone quote, a negative number and a phrase that `or` joins to a plain word demand nothing.
+create or replace function yoke_private.question_parts(p_question text, out wanted text, out filter text)
+language plpgsql immutable as $$
+declare
+  v_tokens text[] collate "C" := yoke_private.search_tokens(p_question);
+  v_phrase constant text := '^".+"$';
+begin
+  select coalesce(string_agg(t.token, ' ' order by t.n) filter (where not t.is_negated), ''),
+    string_agg(t.token, ' ' order by t.n) filter (where t.is_negated or t.is_demanded)
+  into wanted, filter
+  from (
+    select token, n, token ~ '^-[^-0-9]' as is_negated, case
+      when token ~* '^or$' then v_tokens[n - 1] ~ v_phrase and v_tokens[n + 1] ~ v_phrase
+      else token ~ v_phrase and (v_tokens[n - 1] ~* '^or$' and v_tokens[n - 2] !~ v_phrase) is not true
+        and (v_tokens[n + 1] ~* '^or$' and v_tokens[n + 2] !~ v_phrase) is not true
+    end as is_demanded
+    from unnest(v_tokens) with ordinality u (token, n)
+  ) t;
+end $$;
+--! EndIncluded recall/question_parts.sql
+--! Included recall/question_period.sql
+-- The day, week, month or year that a question names in English or as 2030-01-31, or else null. Without a year, it is
+-- the latest such date that has begun.
+create or replace function yoke_private.question_period(p_question text, p_time_zone text) returns tstzrange
+language plpgsql stable as $$
+declare
+  v_month constant text := '(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?'
+    '|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)';
+  v_day constant text := '(\d\d?)(?:st|nd|rd|th)?';
+  v_year constant text := '((?:19|20)\d\d)';
+  v_counts constant text[] := '{a,two,three,four,five,six,seven,eight,nine,ten}';
+  v_weekdays constant text[] := '{monday,tuesday,wednesday,thursday,friday,saturday,sunday}';
+  v_text text collate "C" := ' ' || yoke_private.search_split(p_question) || ' ';
+  v_today date := yoke_private.now() at time zone p_time_zone;
+  v_found text[];
+  v_unit text := 'day';
+  v_start timestamp;
+begin
+  -- Each of these gives a year, a month and a day, of which some may be null.
+  v_found := coalesce(
+    regexp_match(v_text, ' ' || v_year || ' (\d\d) (\d\d) '),
+    (select array[m[3], m[2], m[1]]
+      from regexp_matches(v_text, ' ' || v_day || ' (?:of )?' || v_month || ' (?:' || v_year || ' )?') m),
+    (select array[m[3], m[1], m[2]]
+      from regexp_matches(v_text, ' ' || v_month || ' ' || v_day || ' (?:' || v_year || ' )?') m),
+    (select array[m[2], m[1]] from regexp_matches(v_text, ' ' || v_month || ' (?:of )?' || v_year || ' ') m),
+    (select array[null, m[1]] from regexp_matches(v_text, ' (?:in|during|last|this|early|late) ' || v_month || ' ') m),
+    regexp_match(v_text, ' (?:in|during) ' || v_year || ' ')
+  );
+  if v_found is not null then
+    v_unit := (array['year', 'month', 'day'])[cardinality(v_found)];
+    v_start := make_date(coalesce(v_found[1]::integer, date_part('year', v_today)::integer), 1, 1) + make_interval(
+      months => case when v_found[2] ~ '^\d' then v_found[2]::integer - 1
+        else coalesce(strpos('jan feb mar apr may jun jul aug sep oct nov dec', left(v_found[2], 3)) / 4, 0) end,
+      days => coalesce(v_found[3]::integer - 1, 0)
+    );
+    if v_found[1] is null and v_start > v_today then
+      v_start := v_start - interval '1 year';
+    end if;
+  elsif v_text ~ ' (yesterday|last night|today|this morning) ' then
+    v_start := v_today - (v_text ~ ' (yesterday|last night) ')::integer;
+  elsif v_text ~ ' (last|this) (week|month|year) | (day|week|month|year)s? ago ' then
+    v_found := coalesce(
+      regexp_match(v_text, ' (last|this) (week|month|year) '),
+      regexp_match(v_text, ' (\d{1,3}|one|' || array_to_string(v_counts, '|') || ') (day|week|month|year)s? ago ')
+    );
+    v_unit := v_found[2];
+    v_start := date_trunc(v_unit, v_today - ('1 ' || v_unit)::interval * case
+      when v_found[1] ~ '^\d' then v_found[1]::integer
+      when v_found[1] = 'this' then 0
+      else coalesce(array_position(v_counts, v_found[1]), 1)
+    end);
+  else
+    v_start := v_today - 1 - (
+      date_part('isodow', v_today)::integer + 6
+        - array_position(v_weekdays, substring(v_text from ' (?:on|last) ([a-z]+day) '))
+    ) % 7;
+  end if;
+  return case when v_start is not null then
+    tstzrange(v_start at time zone p_time_zone, (v_start + ('1 ' || v_unit)::interval) at time zone p_time_zone)
+  end;
+end $$;
+--! EndIncluded recall/question_period.sql
+--! Included recall/question_names.sql
+-- The words with which a question names someone, by any part of their name. Null if it does not.
+create or replace function yoke_private.question_names(p_split_question text, p_name text) returns text[]
+language plpgsql immutable as $$
+begin
+  return (
+    select string_to_array(string_agg(words, ' '), ' ')
+    from string_to_table(left(p_name, 100), ' ') part, btrim(yoke_private.search_split(part)) words
+    where strpos(' ' || p_split_question || ' ', ' ' || words || ' ') > 0
+      and ts_lexize('pg_catalog.english_stem', words) <> '{}'
+  );
+end $$;
+--! EndIncluded recall/question_names.sql
+--! Included recall/time_zone_of.sql
+-- The time zone in an actor's metadata if it is a real one, and otherwise UTC.
+create or replace function yoke_private.time_zone_of(p_tenant_id text, p_actor_id uuid) returns text
+language plpgsql stable as $$
+declare
+  v_zone text := (
+    select left(a.metadata ->> 'timeZone', 64) from yoke.actors a where a.id = p_actor_id and a.tenant_id = p_tenant_id
+  );
+begin
+  if v_zone is null then
+    return 'UTC';
+  end if;
+  begin
+    perform yoke_private.now() at time zone v_zone;
+    return v_zone;
+  exception when invalid_parameter_value then
+    return 'UTC';
+  end;
+end $$;
+--! EndIncluded recall/time_zone_of.sql
+--! Included recall/seq_before.sql
+-- The last seq of a conversation before a time, or 0. Times rise with seqs, so it is found by halving.
+create or replace function yoke_private.seq_before(p_conversation_id uuid, p_last_seq integer, p_time timestamptz)
+returns integer
+language plpgsql stable as $$
+declare
+  v_low integer := 0;
+  v_high integer := p_last_seq;
+  v_middle integer;
+begin
+  while v_low < v_high loop
+    v_middle := v_high - (v_high - v_low) / 2;
+    if (select m.created_at from yoke.messages m where m.conversation_id = p_conversation_id and m.seq = v_middle)
+      < p_time then
+      v_low := v_middle;
+    else
+      v_high := v_middle - 1;
+    end if;
+  end loop;
+  return v_low;
+end $$;
+--! EndIncluded recall/seq_before.sql
+--! Included recall/recall_forums.sql
+-- The newest forums in which a viewer is active, of those that were created before a time.
+create or replace function yoke_private.recall_forums(
+  p_tenant_id text, p_viewer_id uuid, p_before timestamptz, p_max_rows integer
+) returns yoke_private.recall_forum[]
+language plpgsql stable as $$
+declare
+  -- An id begins with the millisecond in which it was made.
+  v_last_id uuid := rpad(coalesce(lpad(to_hex((date_part('epoch', p_before) * 1000)::bigint), 12, '0'), ''), 32, 'f');
+begin
+  return array(
+    select (c.id, c.last_seq, c.created_at, c.last_message_at)::yoke_private.recall_forum
+    from (
+      select p.conversation_id from yoke.participants p
+      where p.actor_id = p_viewer_id and p.tenant_id = p_tenant_id and p.left_at is null
+        and p.conversation_id <= v_last_id
+      order by p.conversation_id desc
+    ) p, lateral (select * from yoke.conversations c where c.id = p.conversation_id limit 1) c
+    where c.join_id is null and not exists (select from yoke_private.child_by_id(c.id))
+    limit p_max_rows
+  );
+end $$;
+--! EndIncluded recall/recall_forums.sql
+--! Included recall/recall_blocks.sql
+-- The blocks of the index that hold about the last 1,000 messages of these forums, or the last before a time.
+create or replace function yoke_private.recall_blocks(p_forums yoke_private.recall_forum[], p_before timestamptz)
+returns table (key bigint, size integer)
+language plpgsql stable as $$
+declare
+  v_forum yoke_private.recall_forum;
+  v_seq integer;
+  v_total integer := 0;
+begin
+  for v_forum in
+    select * from unnest(p_forums) f where f.last_seq > 0 order by f.last_at desc, f.id desc limit 48
+  loop
+    v_seq := v_forum.last_seq;
+    if v_seq >= 512 and v_forum.last_at >= p_before then
+      v_seq := yoke_private.seq_before(v_forum.id, v_seq, p_before);
+    end if;
+    for v_block in reverse v_seq / 512 .. 0 loop
+      key := yoke_private.search_key(v_forum.id, v_block);
+      size := least(v_forum.last_seq - v_block * 512 + 1, 512) - (v_block = 0)::integer;
+      return next;
+      v_total := v_total + size;
+      if v_total >= 1000 then
+        return;
+      end if;
+    end loop;
+  end loop;
+end $$;
+--! EndIncluded recall/recall_blocks.sql
+--! Included recall/recall_scope_of.sql
+-- Checks a viewer's access, and says what its question may read.
+create or replace function yoke_private.recall_scope_of(
+  p_tenant_id text, p_viewer_id uuid, p_conversation_id uuid, p_branch_id uuid, p_before_id uuid, p_period tstzrange
+) returns yoke_private.recall_scope
+language plpgsql stable as $$
+declare
+  v_named yoke.conversations := yoke_private.check_search(p_tenant_id, p_viewer_id, p_conversation_id, p_branch_id);
+  v_scope yoke_private.recall_scope;
+  v_forums yoke_private.recall_forum[];
+  v_forums_then yoke_private.recall_forum[];
+begin
+  v_scope.tenant_id := p_tenant_id;
+  v_scope.viewer_id := p_viewer_id;
+  v_scope.before_id := p_before_id;
+  v_scope.period := p_period;
+
+  if v_named.join_id is not null then
+    raise exception 'recall covers forums, and % is a monologue: use conversation_search', p_conversation_id
+      using errcode = 'YK400';
+  elsif v_named.id is not null then
+    select array_agg(l.branch_id), array_agg(l.through_seq) into v_scope.branch_ids, v_scope.through_seqs
+    from yoke_private.lineage(p_branch_id) l;
+    v_forums := array[(
+      v_named.id,
+      least(
+        v_named.last_seq, (select max(s) from unnest(v_scope.through_seqs) s),
+        (select m.seq from yoke.messages m where m.id = p_before_id and m.conversation_id = v_named.id)
+      ),
+      v_named.created_at, v_named.last_message_at
+    )::yoke_private.recall_forum];
+  elsif not exists (
+    select from yoke.participants p
+    where p.actor_id = p_viewer_id and p.tenant_id = p_tenant_id and p.left_at is null offset 500
+  ) then
+    v_forums := yoke_private.recall_forums(p_tenant_id, p_viewer_id, null, 500);
+  end if;
+
+  if v_forums is not null then
+    select coalesce(array_agg(f.id), '{}'), coalesce(sum(f.last_seq), 0),
+      array_agg(yoke_private.search_key(f.id, 0))
+        || array_agg(yoke_private.search_key(f.id, -1)) filter (where f.last_seq >= 512)
+    into v_scope.forum_ids, v_scope.size, v_scope.keys from unnest(v_forums) f;
+  else
+    -- It is cheaper to take the tenant's matches and drop those of others. Counting would cost more than the
+    -- question, so the scope is taken to be large.
+    v_scope.keys := array[hashtextextended(p_tenant_id, 0)];
+    v_scope.size := 1000000;
+    v_forums := yoke_private.recall_forums(p_tenant_id, p_viewer_id, null, 48);
+    if upper(p_period) > 'epoch' then
+      v_forums_then := yoke_private.recall_forums(p_tenant_id, p_viewer_id, upper(p_period), 48);
+    end if;
+  end if;
+
+  v_scope.is_dominant := v_scope.size >= greatest(
+    50000, (select c.reltuples / 8 from pg_class c where c.oid = 'yoke.messages'::regclass)
+  );
+  v_scope.period_forums := array(
+    select f from unnest(coalesce(v_forums_then, v_forums)) f
+    where f.first_at < upper(p_period) and f.last_at >= lower(p_period) order by f.last_at desc, f.id desc limit 48
+  );
+  select array_agg(b.key), coalesce(sum(b.size), 0) into v_scope.sample_keys, v_scope.sample_size from (
+    select * from yoke_private.recall_blocks(v_forums, null)
+    union
+    select * from yoke_private.recall_blocks(v_scope.period_forums, upper(p_period))
+  ) b;
+  return v_scope;
+end $$;
+--! EndIncluded recall/recall_scope_of.sql
+--! Included recall/recall_covers.sql
+-- Whether a message of a forum in the scope is on its timeline, and old enough.
+create or replace function yoke_private.recall_covers(
+  p_scope yoke_private.recall_scope, p_id uuid, p_branch_id uuid, p_seq integer
+) returns boolean
+language sql immutable as $$
+  select (p_scope.before_id is null or p_id < p_scope.before_id)
+    and (p_scope.branch_ids is null or p_seq <= p_scope.through_seqs[array_position(p_scope.branch_ids, p_branch_id)])
+$$;
+--! EndIncluded recall/recall_covers.sql
+--! Included recall/recall_scan.sql
+-- The messages that the index has for a query, as hits of one word, in no order: the first `p_max_rows` in the scope,
+-- or without that number, all those in its sample.
+create or replace function yoke_private.recall_scan(
+  p_scope yoke_private.recall_scope, p_word integer, p_query tsquery, p_max_rows integer default null
+) returns yoke_private.recall_hit[]
+language plpgsql stable
+-- A bitmap that outgrows work_mem forgets rows, and every message on their pages is parsed again.
+set enable_bitmapscan = on set enable_material = off set work_mem = '32MB' as $$
+declare
+  v_keys bigint[] := case when p_max_rows is null then p_scope.sample_keys else p_scope.keys end;
+  -- For each row, the index looks at every key that it was given.
+  v_batch constant integer := 48;
+  -- Going through the entries of a key that most messages have costs more than it saves. So such a scope is first
+  -- read without keys, until that meets too many rows of others. The rows and their order are the same either way.
+  v_is_keyed boolean := not (p_scope.is_dominant and p_max_rows is not null and cardinality(v_keys) <= v_batch);
+  v_hits yoke_private.recall_hit[];
+  v_read integer;
+begin
+  loop
+    select coalesce(array_agg(m.hit) filter (where m.is_in_scope), '{}'), count(*) into v_hits, v_read from (
+      select * from (
+        select (
+            p_word, m.id, m.conversation_id, m.branch_id, m.seq, m.author_participant_id, m.created_at,
+            pg_column_size(m.body)
+          )::yoke_private.recall_hit as hit,
+          m.tenant_id = p_scope.tenant_id and yoke_private.recall_covers(p_scope, m.id, m.branch_id, m.seq)
+            and coalesce(m.conversation_id = any (p_scope.forum_ids), (
+              select not exists (select from yoke_private.child_by_id(p.conversation_id)) from yoke.participants p
+              where p.actor_id = p_scope.viewer_id and p.conversation_id = m.conversation_id and p.left_at is null
+              limit 1
+            )) as is_in_scope
+        from (
+          select m.* from yoke.messages m
+          where not v_is_keyed and not m.in_monologue
+            and yoke_private.search_vector(yoke_private.search_text(m.body)) @@ p_query
+          union all
+          select m.* from generate_series(1, cardinality(v_keys), v_batch) first, lateral (
+            select * from yoke.messages m
+            where not m.in_monologue and yoke_private.search_vector(yoke_private.search_text(m.body)) @@ p_query
+              and yoke_private.search_keys(m.tenant_id, m.conversation_id, m.seq) && v_keys[first : first + v_batch - 1]
+            offset 0
+          ) m
+          where v_is_keyed
+        ) m
+        offset 0
+      ) m
+      where m.is_in_scope or not v_is_keyed limit case when v_is_keyed then p_max_rows else p_max_rows * 5 / 4 end
+    ) m;
+    exit when v_is_keyed or v_read < p_max_rows * 5 / 4 or cardinality(v_hits) >= p_max_rows;
+    v_is_keyed := true;
+  end loop;
+  return v_hits[: coalesce(p_max_rows, cardinality(v_hits))];
+end $$;
+--! EndIncluded recall/recall_scan.sql
+--! Included recall/recall_combinations.sql
+-- Words that are each in too many messages may be in few together. Given the share of messages that has each, this
+-- picks the smallest sets of them that should have at most `p_max_hits`, as far as the index can afford to look.
+create or replace function yoke_private.recall_combinations(
+  p_words integer[], p_rates float8[], p_size bigint, p_max_hits integer
+) returns setof integer[]
+language plpgsql immutable as $$
+begin
+  return query
+  with recursive rarest as (
+    select w as word, p_rates[w] as rate, row_number() over (order by p_rates[w], w) as place
+    from unnest(p_words) w order by 3 limit 5
+  ), sets (words, place, hits, entries) as (
+    -- The index goes through the entries of a set's rarest word, and skips through those of the others.
+    select array[r.word], r.place, r.rate * p_size, r.rate * p_size from rarest r
+    union all
+    select s.words || r.word, r.place, s.hits * r.rate, s.entries from sets s join rarest r on r.place > s.place
+    where s.hits > p_max_hits or cardinality(s.words) = 1
+  )
+  select s.words from (
+    select s.words, row_number() over best as place, sum(s.entries) over best as entries from sets s
+    where cardinality(s.words) > 1 and (s.hits <= p_max_hits or cardinality(s.words) = least(cardinality(p_words), 5))
+    window best as (order by cardinality(s.words), s.hits, s.words)
+  ) s
+  where s.place <= 6 and s.entries <= 30000;
+end $$;
+--! EndIncluded recall/recall_combinations.sql
+--! Included recall/recall_gather.sql
+-- Finds a bounded number of hits for each word, and weighs each word by how rare it is in the scope.
+-- The index cannot stop early, so a word is looked up in the whole scope only if the sample shows that it is rare.
+create or replace function yoke_private.recall_gather(
+  p_scope yoke_private.recall_scope, p_queries tsquery[], p_max_rows integer,
+  out hits yoke_private.recall_hit[], out weights float8[]
+)
+language plpgsql stable as $$
+declare
+  v_max_hits constant integer := greatest(p_max_rows, 100);
+  v_is_sampled constant boolean := p_scope.sample_size < p_scope.size;
+  v_found yoke_private.recall_hit[];
+  v_rates float8[];
+  v_common integer[] := '{}';
+  v_unread integer[] := '{}';
+  v_set integer[];
+  v_word integer;
+  v_query tsquery;
+begin
+  hits := '{}';
+  -- 1. Each word by itself.
+  for v_word in 1..cardinality(p_queries) loop
+    v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word]);
+    v_rates[v_word] := (cardinality(v_found) + 0.5) / (p_scope.sample_size + 1);
+    if cardinality(v_found) > v_max_hits then
+      hits := hits || array(select h from unnest(v_found) h order by h.id desc limit v_max_hits);
+      v_common := v_common || v_word;
+    elsif v_is_sampled and cardinality(v_found) > 2 and v_rates[v_word] * p_scope.size > 2 * v_max_hits then
+      hits := hits || v_found;
+      v_common := v_common || v_word;
+      v_unread := v_unread || v_word;
+    elsif v_is_sampled then
+      hits := hits || v_found;
+      v_found := yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], v_max_hits + 1);
+      hits := hits || v_found;
+      if cardinality(v_found) > v_max_hits then
+        v_rates[v_word] := greatest(v_rates[v_word], (v_max_hits + 1.5) / (p_scope.size + 1));
+        v_common := v_common || v_word;
+      else
+        v_rates[v_word] := (cardinality(v_found) + 0.5) / (p_scope.size + 1);
+      end if;
+    else
+      hits := hits || v_found;
+    end if;
+    weights[v_word] := greatest(-ln(v_rates[v_word]), 0.01);
+  end loop;
+
+  -- 2. Common words together.
+  for v_set in select * from yoke_private.recall_combinations(v_common, v_rates, p_scope.size, v_max_hits) loop
+    v_query := (select string_agg('(' || p_queries[w]::text || ')', '&') from unnest(v_set) w);
+    hits := hits || array(
+      select (
+        w, h.id, h.conversation_id, h.branch_id, h.seq, h.author_id, h.created_at, h.bytes
+      )::yoke_private.recall_hit
+      from unnest(yoke_private.recall_scan(p_scope, null, v_query, 2 * v_max_hits)) h, unnest(v_set) w
+    );
+  end loop;
+
+  -- 3. More of any word, if the page would otherwise be short.
+  foreach v_word in array v_unread loop
+    exit when (select count(distinct h.id) from unnest(hits) h) >= p_max_rows;
+    hits := hits || yoke_private.recall_scan(p_scope, v_word, p_queries[v_word], v_max_hits);
+  end loop;
+end $$;
+--! EndIncluded recall/recall_gather.sql
+--! Included recall/recall_period_hits.sql
+-- The last messages of the period that a question names, as hits of one word. They answer a question that has little
+-- else to go by, such as "What did we discuss yesterday?"
+create or replace function yoke_private.recall_period_hits(
+  p_scope yoke_private.recall_scope, p_word integer, p_max_rows integer
+) returns yoke_private.recall_hit[]
+language plpgsql stable as $$
+begin
+  return array(
+    select (
+      p_word, m.id, m.conversation_id, m.branch_id, m.seq, m.author_participant_id, m.created_at, pg_column_size(m.body)
+    )::yoke_private.recall_hit
+    from unnest(p_scope.period_forums) f, yoke_private.seq_before(f.id, f.last_seq, upper(p_scope.period)) last_seq (n),
+      lateral (
+        select * from yoke.messages m
+        where m.conversation_id = f.id and m.seq <= last_seq.n order by m.seq desc limit p_max_rows
+      ) m
+    where p_scope.period @> m.created_at and m.erased_at is null
+      and yoke_private.recall_covers(p_scope, m.id, m.branch_id, m.seq)
+    limit p_max_rows
+  );
+end $$;
+--! EndIncluded recall/recall_period_hits.sql
+--! Included recall/recall_boost.sql
+-- What a message's score is multiplied by. It counts double if the question names its speaker, and again if it names
+-- its date. The days around count for something, since people tell of things later and live in other time zones.
+-- A long message has many words by chance, so it counts less.
+create or replace function yoke_private.recall_boost(
+  p_is_named boolean, p_period tstzrange, p_created_at timestamptz, p_bytes integer
+) returns float8
+language sql stable as $$
+  select case when p_is_named then 2 else 1 end * case
+    when p_period @> p_created_at then 2
+    when p_created_at between lower(p_period) - interval '14 hours' and upper(p_period) + interval '3 days' then 1.5
+    else 1
+  end::float8 / greatest(p_bytes / 1000::float8, 1) ^ 0.2::float8
+$$;
+--! EndIncluded recall/recall_boost.sql
+--! Included recall/recall_shortlist.sql
+-- The hits that are worth reading, going by the index alone, with the stints and the words of the speakers that the
+-- question names.
+create or replace function yoke_private.recall_shortlist(
+  p_scope yoke_private.recall_scope, p_question text, p_hits yoke_private.recall_hit[], p_weights float8[],
+  p_max_rows integer, out hits yoke_private.recall_hit[], out named_stints uuid[], out name_words text[]
+)
+language plpgsql stable as $$
+declare
+  v_question text := yoke_private.search_split(p_question);
+begin
+  with messages as (
+    select h.id, h.conversation_id, h.seq, h.author_id, h.created_at, h.bytes, sum(p_weights[h.word]) as weight
+    from (select distinct on (h.id, h.word) * from unnest(p_hits) h) h
+    group by h.id, h.conversation_id, h.seq, h.author_id, h.created_at, h.bytes
+  ), best as (
+    select m.id, m.author_id, yoke_private.recall_boost(false, p_scope.period, m.created_at, m.bytes) * (
+      m.weight + 0.2 * least(m.weight * 2, sum(m.weight) over nearby - m.weight)
+    ) as score
+    from messages m
+    window nearby as (partition by m.conversation_id order by m.seq range between 2 preceding and 2 following)
+    order by 3 desc, m.id desc limit p_max_rows + 100
+  ), speakers as (
+    select s.stints, yoke_private.question_names(
+      v_question, (select a.metadata ->> 'name' from yoke.actors a where a.id = s.actor_id)
+    ) as words
+    from (
+      select (select p.actor_id from yoke.participants p where p.id = b.author_id) as actor_id, array_agg(b.author_id)
+      from (select distinct b.author_id from best b) b group by 1
+    ) s (actor_id, stints)
+  ), named as (
+    select array(select unnest(s.stints) from speakers s where s.words is not null) as stints,
+      array(select unnest(s.words) from speakers s) as words
+  ), chosen as (
+    select array(
+      select b.id from best b
+      order by b.score * yoke_private.recall_boost(b.author_id = any (n.stints), null, null, 0) desc, b.id desc
+      limit p_max_rows
+    ) as ids, n.*
+    from named n offset 0
+  )
+  select array(select h from unnest(p_hits) h where h.id = any (c.ids)), c.stints, c.words
+  into hits, named_stints, name_words from chosen c;
+end $$;
+--! EndIncluded recall/recall_shortlist.sql
+--! Included recall/recall_score.sql
+-- Reads the shortlisted messages and the two on either side of each, and scores them all.
+-- A word counts in full for the message that has it, and in part for those nearby: most for what follows a question.
+create or replace function yoke_private.recall_score(
+  p_scope yoke_private.recall_scope, p_hits yoke_private.recall_hit[], p_words yoke_private.recall_word[],
+  p_named_stints uuid[]
+) returns table (id uuid, score float8, is_match boolean)
+language plpgsql stable as $$
+begin
+  return query
+  with asked as materialized (
+    select w.*, 1::bigint << w.ordinality::integer as bit from unnest(p_words) with ordinality w
+  ), places as (
+    -- Each bit of `words` stands for a word of the question.
+    select h.conversation_id, h.seq + step as seq,
+      bit_or(case when step = 0 then 1::bigint << h.word else 0 end) as words
+    from unnest(p_hits) h, generate_series(-2, 2) step group by 1, 2
+  ), read as materialized (
+    select m.id, m.conversation_id, m.seq, p.words, m.text like '%?' as is_question, m.bytes < 3000 as is_short,
+      case when p_scope.branch_ids is null then m.branch_id end as line,
+      ' ' || yoke_private.search_split(left(m.text, 2000)) || ' ' as text,
+      yoke_private.recall_boost(m.author_id = any (p_named_stints), p_scope.period, m.created_at, m.bytes) as boost
+    from places p, lateral (
+      select m.id, m.conversation_id, m.branch_id, m.seq, m.author_participant_id as author_id, m.created_at,
+        pg_column_size(m.body) as bytes,
+        -- A long message is judged by what the index said of it, and says nothing about its neighbours.
+        case when pg_column_size(m.body) < 3000 then yoke_private.search_text(m.body) else '' end as text
+      from yoke.messages m
+      where m.conversation_id = p.conversation_id and m.seq = p.seq and m.erased_at is null
+        and yoke_private.recall_covers(p_scope, m.id, m.branch_id, m.seq)
+      limit 1
+    ) m
+  ), matched as (
+    select r.id, r.conversation_id, r.line, r.seq, r.is_question, r.is_short, r.boost, found.pairs,
+      r.words | found.words as words
+    from read r, yoke_private.search_vector(r.text) vector, lateral (
+      select coalesce(bit_or(w.bit), 0) as words,
+        coalesce(sum(w.weight) filter (where strpos(r.text, w.pair) > 0), 0) as pairs
+      from asked w where vector @@ w.query
+    ) found
+  ), placed as (
+    select m.id, m.boost, m.words, m.pairs,
+      bit_or(m.words) filter (where m.is_question) over (nearby range between 1 preceding and 1 preceding) as posed,
+      bit_or(m.words) filter (where m.is_short) over (nearby range between 2 preceding and 1 preceding) as earlier,
+      bit_or(m.words) filter (where m.is_short) over (nearby range between 1 following and 2 following) as later
+    from matched m window nearby as (partition by m.conversation_id, m.line order by m.seq)
+  )
+  select p.id, p.boost * (p.pairs / 2 + s.weight), p.words <> 0
+  from placed p, lateral (
+    select sum(w.weight * case
+      when p.words & w.bit <> 0 then 1
+      when p.posed & w.bit <> 0 then 0.8
+      when p.earlier & w.bit <> 0 then 0.55
+      when p.later & w.bit <> 0 then 0.35
+    end::float8) as weight
+    from asked w
+  ) s
+  where s.weight is not null;
+end $$;
+--! EndIncluded recall/recall_score.sql
+--! Included recall/recall_rank.sql
+-- The ids of the messages that best answer a question, best first. Scores compare only within one call.
+-- With `p_matches_only`, it leaves out those that score by their neighbours alone.
+create or replace function yoke_private.recall_rank(
+  p_tenant_id text, p_viewer_id uuid, p_question text, p_conversation_id uuid, p_branch_id uuid, p_before_id uuid,
+  p_max_rows integer, p_matches_only boolean default false, p_time_zone text default 'UTC'
+) returns table (id uuid, score float8)
+language plpgsql stable as $$
+declare
+  v_parts record := yoke_private.question_parts(p_question);
+  v_scope yoke_private.recall_scope := yoke_private.recall_scope_of(
+    p_tenant_id, p_viewer_id, p_conversation_id, p_branch_id, p_before_id,
+    yoke_private.question_period(v_parts.wanted, p_time_zone)
+  );
+  v_filter yoke_private.search_term[] :=
+    case when v_parts.filter is not null then yoke_private.search_terms(v_parts.filter) end;
+  v_required tsquery := yoke_private.search_tsquery(v_filter);
+  v_shortlist_size constant integer := p_max_rows + 20;
+  v_queries tsquery[];
+  v_words yoke_private.recall_word[];
+  v_hits yoke_private.recall_hit[];
+  v_weights float8[];
+  v_named_stints uuid[];
+  v_name_words text[];
+  v_given uuid[] := '{}';
+  v_reading interval := '0';
+  v_is_match boolean;
+  v_has_phrase boolean := exists (select from unnest(v_filter) t where not t.negated);
+begin
+  -- 1. Ask the index for each word. The period counts as one more, of little weight.
+  select coalesce(array_agg(coalesce(w.query && v_required, w.query) order by w.place), '{}'),
+    array_agg((w.word, null, w.query, w.pair)::yoke_private.recall_word order by w.place)
+  into v_queries, v_words
+  from (
+    select *, case when lag(w.place) over said = w.place - 1 then format(' %s %s ', lag(w.word) over said, w.word) end
+    from yoke_private.question_words(v_parts.wanted) w window said as (order by w.place)
+  ) w (place, word, forms, query, pair);
+  select * into v_hits, v_weights from yoke_private.recall_gather(v_scope, v_queries, p_max_rows);
+  if v_scope.period is not null then
+    v_words := v_words || (null, null, null, null)::yoke_private.recall_word;
+    v_weights := v_weights || 0.5::float8;
+    v_hits := v_hits || yoke_private.recall_period_hits(v_scope, cardinality(v_words), v_shortlist_size);
+  end if;
+
+  -- 2. Keep the best. A speaker's name in a text is mostly someone greeting them, so it then weighs less.
+  select * into v_hits, v_named_stints, v_name_words
+  from yoke_private.recall_shortlist(v_scope, v_parts.wanted, v_hits, v_weights, v_shortlist_size);
+  for v_word in 1..coalesce(cardinality(v_words), 0) loop
+    v_words[v_word].weight := v_weights[v_word]
+      * case when v_words[v_word].word = any (v_name_words) then 0.3 else 1 end;
+  end loop;
+
+  -- 3. Score them and their neighbours by their text, and give those that pass the filter. The index knows nothing of
+  -- word order, so near misses may have crowded a phrase out. Other messages with its words come next.
+  for id, score in
+    (
+      select s.id, s.score from yoke_private.recall_score(v_scope, v_hits, v_words, v_named_stints) s
+      where s.is_match or not p_matches_only order by s.score desc, s.id desc
+    ) union all (
+      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required)) h
+      where v_has_phrase order by h.id desc
+    ) union all (
+      select h.id, 0 from unnest(yoke_private.recall_scan(v_scope, 0, v_required, 1000)) h where v_has_phrase
+    )
+  loop
+    continue when id = any (v_given);
+    if v_filter is not null then
+      select r.* into v_reading, v_is_match
+      from yoke.messages m, yoke_private.search_read(m.body, v_filter, v_reading) r where m.id = recall_rank.id;
+      continue when not v_is_match;
+    end if;
+    return next;
+    v_given := v_given || id;
+    exit when cardinality(v_given) = p_max_rows;
+  end loop;
+
+  -- 4. If the page is still short, only a search can tell whether the phrase was said.
+  if v_has_phrase and cardinality(v_given) < p_max_rows then
+    return query select m.id, 0::float8 from yoke.conversation_search(
+      p_tenant_id, p_viewer_id, v_parts.filter, p_conversation_id, p_branch_id, p_before_id, p_max_rows
+    ) m
+    where m.id <> all (v_given) limit p_max_rows - cardinality(v_given);
+  end if;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.recall_rank');
+--! EndIncluded recall/recall_rank.sql
+--! Included recall/conversation_recall.sql
+create or replace function yoke.conversation_recall(
+  tenant_id text, viewer_actor_id uuid, query text, conversation_id uuid default null, max_rows integer default 10,
+  branch_id uuid default null
+) returns setof yoke.messages
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  return query select m.* from yoke_private.recall_rank(
+    tenant_id, viewer_actor_id, query, conversation_id, branch_id, null,
+    yoke_private.check_page(coalesce(max_rows, 10)),
+    p_time_zone => yoke_private.time_zone_of(tenant_id, viewer_actor_id)
+  ) with ordinality r, yoke_private.message_by_id(r.id) m
+  order by r.ordinality;
+end $$;
+
+comment on function yoke.conversation_recall is
+  'The messages that best answer a question in plain words, best first: in one timeline of a forum, or else in all '
+  'the forums where the viewer is active.';
+call yoke_private.allow('member', 'yoke.conversation_recall');
+call yoke_private.pin_plans('yoke.conversation_recall');
+--! EndIncluded recall/conversation_recall.sql
+--! Included recall/history_search.sql
+-- What `search_history` shows an agent: the best matches, numbered from 1, each with the nearest text on either side
+-- of it on its timeline. `side` is 0 for the match itself, -1 before it and 1 after it.
+create or replace function yoke_private.history_search(
+  p_tenant_id text, p_viewer_id uuid, p_question text, p_conversation_id uuid, p_branch_id uuid, p_before_id uuid,
+  p_max_rows integer, p_requester_id uuid
+) returns table (
+  place integer, side integer, id uuid, created_at timestamptz, text text,
+  author_id uuid, author_name text, by_agent boolean
+)
+language plpgsql stable as $$
+begin
+  return query
+  select r.ordinality::integer, m.side, m.id, m.created_at,
+    case when m.side = 0 then m.text else left(m.text, 1000) end, a.id, a.metadata ->> 'name', a.is_agent
+  from yoke_private.recall_rank(
+    p_tenant_id, p_viewer_id, p_question, p_conversation_id, p_branch_id, p_before_id, p_max_rows,
+    p_matches_only => true, p_time_zone => yoke_private.time_zone_of(p_tenant_id, p_requester_id)
+  ) with ordinality r,
+    yoke_private.message_by_id(r.id) found,
+    coalesce(case when p_conversation_id is null then found.branch_id end, p_branch_id) line,
+    lateral (
+      select distinct on (1) sign(n.seq - found.seq)::integer as side, n.*, text.whole as text
+      from (
+        select * from yoke_private.timeline_last(found.conversation_id, line, found.seq + 1, 4)
+        union all
+        select * from yoke_private.timeline_first(found.conversation_id, line, found.seq, null, 3)
+      ) n, yoke_private.search_text(n.body) text (whole)
+      where n.id = found.id or text.whole <> '' and (p_before_id is null or n.id < p_before_id)
+      order by 1, abs(n.seq - found.seq)
+    ) m
+    left join lateral (
+      select * from yoke.actors a where a.id = yoke_private.actor_of(m.author_participant_id) limit 1
+    ) a on true
+  order by 1, 2;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.history_search');
+--! EndIncluded recall/history_search.sql
 --! Included refusals/monologue_suspects.sql
 -- The messages that a refused prompt could do without: all but this turn's own, and the input that a later one is to
 -- answer. `unseen` are those of them that no stored step has seen, and so the likeliest to be at fault.
@@ -3308,3 +4470,10 @@ call yoke_private.pin_plans('yoke.reply_list_held');
 -- yoke-step: change Drop what explain_copy replaces
 drop function if exists yoke_private.explain_text;
 drop function if exists yoke_private.explain_files;
+
+-- yoke-step: wait
+
+-- yoke-step: change Drop the earlier search index
+drop index if exists yoke.messages_search;
+drop function if exists yoke_private.search_words;
+drop function if exists yoke_private.search_plain;

@@ -43,6 +43,38 @@ export interface Composites {
     gate: string | null;
     trace: unknown;
   };
+  recall_forum: {
+    id: string | null;
+    last_seq: number | null;
+    first_at: Date | string | null;
+    last_at: Date | string | null;
+  };
+  recall_hit: {
+    word: number | null;
+    id: string | null;
+    conversation_id: string | null;
+    branch_id: string | null;
+    seq: number | null;
+    author_id: string | null;
+    created_at: Date | string | null;
+    bytes: number | null;
+  };
+  recall_scope: {
+    tenant_id: string | null;
+    viewer_id: string | null;
+    before_id: string | null;
+    branch_ids: readonly string[] | null;
+    through_seqs: readonly number[] | null;
+    forum_ids: readonly string[] | null;
+    keys: readonly number[] | null;
+    size: number | null;
+    sample_keys: readonly number[] | null;
+    sample_size: number | null;
+    is_dominant: boolean | null;
+    period: string | null;
+    period_forums: readonly Composites["recall_forum"][] | null;
+  };
+  recall_word: { word: string | null; weight: number | null; query: string | null; pair: string | null };
   refusal_change: { turnId: string | null; seqs: readonly number[] | null };
   regate_change: { turnId: string | null; settings: unknown };
   release_change: { turnId: string | null; delayMs: number | null; error: string | null };

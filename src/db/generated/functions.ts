@@ -192,6 +192,17 @@ export interface Functions {
     args: { posts: JsonArgument; wait?: boolean | null };
     result: (Row<"yoke.conversation_post_messages"> & Row<"yoke.messages">)[];
   };
+  "yoke.conversation_recall": {
+    args: {
+      tenantId: string | null;
+      viewerActorId: string | null;
+      query: string | null;
+      conversationId?: string | null;
+      maxRows?: number | null;
+      branchId?: string | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
   "yoke.conversation_reply_progress": {
     args: { tenantId: string | null; conversationId: string | null; messageId?: string | null };
     result: Row<"yoke.conversation_reply_progress">[];
@@ -495,6 +506,10 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; viewerActorId?: string | null };
     result: Row<"yoke.conversations">;
   };
+  "yoke_private.check_search": {
+    args: { tenantId: string | null; viewerId: string | null; conversationId: string | null; branchId: string | null };
+    result: Row<"yoke.conversations">;
+  };
   "yoke_private.check_self": { args: { tenantId: string | null; actorId: string | null }; result: undefined };
   "yoke_private.check_status": {
     args: { status: string | null; known: readonly string[] | null };
@@ -714,6 +729,19 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.history_search": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      question: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      maxRows: number | null;
+      requesterId: string | null;
+    };
+    result: Row<"yoke_private.history_search">[];
+  };
   "yoke_private.holds_verify": { args: { workerId: string | null; holds: JsonArgument }; result: string | null };
   "yoke_private.hook_run": {
     args: { agent: string | null; kind: string | null; context: JsonArgument };
@@ -723,6 +751,7 @@ export interface Functions {
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
   "yoke_private.inputs_show": { args: { messageIds: readonly string[] | null }; result: undefined };
+  "yoke_private.irregular_forms": { args: { words: readonly string[] | null }; result: string[] | null };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
@@ -893,6 +922,51 @@ export interface Functions {
   "yoke_private.page_after": { args: { id: string | null }; result: string | null };
   "yoke_private.page_before": { args: { id: string | null }; result: string | null };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
+  "yoke_private.question_names": {
+    args: { splitQuestion: string | null; name: string | null };
+    result: string[] | null;
+  };
+  "yoke_private.question_parts": { args: { question: string | null }; result: Row<"yoke_private.question_parts"> };
+  "yoke_private.question_period": { args: { question: string | null; timeZone: string | null }; result: unknown };
+  "yoke_private.question_words": { args: { question: string | null }; result: Row<"yoke_private.question_words">[] };
+  "yoke_private.recall_boost": {
+    args: { isNamed: boolean | null; period: string | null; createdAt: Date | string | null; bytes: number | null };
+    result: number | null;
+  };
+  "yoke_private.recall_combinations": {
+    args: {
+      words: readonly number[] | null;
+      rates: readonly number[] | null;
+      size: number | null;
+      maxHits: number | null;
+    };
+    result: (number[] | null)[];
+  };
+  "yoke_private.recall_rank": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      question: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      maxRows: number | null;
+      matchesOnly?: boolean | null;
+      timeZone?: string | null;
+    };
+    result: Row<"yoke_private.recall_rank">[];
+  };
+  "yoke_private.recall_scope_of": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      period: string | null;
+    };
+    result: Row<"yoke_private.recall_scope">;
+  };
   "yoke_private.recorded_settings": { args: Record<never, never>; result: unknown };
   "yoke_private.removal_run": {
     args: { function: string | null; tenantId: string | null; ids: readonly string[] | null };
@@ -928,14 +1002,27 @@ export interface Functions {
   "yoke_private.running_call": { args: { callId: string | null }; result: Row<"yoke.tool_calls"> };
   "yoke_private.schedules_fire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
+  "yoke_private.search_fold": { args: { text: string | null }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
     args: { tenantId: string | null; conversationIds: readonly string[] | null; query: string | null };
     result: Row<"yoke_private.search_index">[];
   };
-  "yoke_private.search_plain": { args: { text: string | null }; result: string | null };
+  "yoke_private.search_key": { args: { conversationId: string | null; block: number | null }; result: number | null };
+  "yoke_private.search_keys": {
+    args: { tenantId: string | null; conversationId: string | null; seq: number | null };
+    result: string[] | null;
+  };
+  "yoke_private.search_signs": { args: Record<never, never>; result: string | null };
+  "yoke_private.search_split": { args: { text: string | null }; result: string | null };
+  "yoke_private.search_syllable": { args: Record<never, never>; result: string | null };
   "yoke_private.search_text": { args: { body: JsonArgument }; result: string | null };
-  "yoke_private.search_words": { args: { body: JsonArgument }; result: unknown };
+  "yoke_private.search_tokens": { args: { query: string | null }; result: string[] | null };
+  "yoke_private.search_vector": { args: { text: string | null }; result: unknown };
+  "yoke_private.seq_before": {
+    args: { conversationId: string | null; lastSeq: number | null; time: Date | string | null };
+    result: number | null;
+  };
   "yoke_private.set_aside_delay": {
     args: { state: string | null; message: string | null; began: Date | string | null; attempts: number | null };
     result: unknown;
@@ -985,6 +1072,7 @@ export interface Functions {
     result: string[] | null;
   };
   "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
+  "yoke_private.time_zone_of": { args: { tenantId: string | null; actorId: string | null }; result: string | null };
   "yoke_private.timeline_first": {
     args: {
       conversationId: string | null;

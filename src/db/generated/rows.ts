@@ -459,6 +459,21 @@ export interface Rows {
     cost: number;
     trace: unknown;
   };
+  "yoke_private.recall_scope": {
+    tenantId: string | null;
+    viewerId: string | null;
+    beforeId: string | null;
+    branchIds: string[] | null;
+    throughSeqs: number[] | null;
+    forumIds: string[] | null;
+    keys: string[] | null;
+    size: number | null;
+    sampleKeys: string[] | null;
+    sampleSize: number | null;
+    isDominant: boolean | null;
+    period: unknown;
+    periodForums: unknown;
+  };
   "yoke_private.reviews": {
     id: string;
     tenantId: string;
@@ -646,6 +661,16 @@ export interface Rows {
     state: string | null;
     cause: string | null;
   };
+  "yoke_private.history_search": {
+    place: number | null;
+    side: number | null;
+    id: string | null;
+    createdAt: Date | null;
+    text: string | null;
+    authorId: string | null;
+    authorName: string | null;
+    byAgent: boolean | null;
+  };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
   "yoke_private.monologue_suspects": { unseen: number[] | null; history: number[] | null };
   "yoke_private.monologues_read": { entries: string | null };
@@ -663,6 +688,9 @@ export interface Rows {
     destinationId: string | null;
   };
   "yoke_private.outbox_share": { ids: string[] | null; large: string[] | null };
+  "yoke_private.question_parts": { wanted: string | null; filter: string | null };
+  "yoke_private.question_words": { place: number | null; word: string | null; forms: string[] | null; query: unknown };
+  "yoke_private.recall_rank": { id: string | null; score: number | null };
   "yoke_private.search_index": {
     id: string | null;
     conversationId: string | null;
