@@ -44,6 +44,7 @@ begin
       or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_review(v_message.id);
     return query select * from yoke_private.explain_text(v_message, p_join);
+    return query select * from yoke_private.explain_citations(v_message, p_join);
     return query select * from yoke_private.explain_calls(v_message.id);
     return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;

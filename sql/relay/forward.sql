@@ -2,12 +2,17 @@
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 declare
+  v_copies yoke.messages[];
+  v_copy yoke.messages;
   v_asking_calls uuid[];
 begin
-  perform yoke_private.append(array(
+  v_copies := yoke_private.append(array(
     select yoke_private.new_message(
       j.tenant_id, j.forum_id, p_in_monologue => false, p_source_id => m.id, p_turn_id => m.turn_id,
-      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', case
+        when m.trace ? 'citations' then jsonb_build_object('sourceMessageId', m.id) || yoke_private.cited_meta(m)
+        else jsonb_build_object('sourceMessageId', m.id)
+      end),
       p_author => j.forum_participant_id, p_branch_id => j.branch_id,
       p_relations => (select r.relations from yoke_private.reply_relation(m) r)
     )
@@ -29,6 +34,10 @@ begin
       ))
     order by o.ordinality
   ));
+  foreach v_copy in array v_copies loop
+    continue when not v_copy.body -> 'meta' ? 'citations';
+    perform yoke_private.citations_store(v_copy);
+  end loop;
 
   -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
   with announced as (

@@ -1,6 +1,6 @@
 create or replace view yoke.held_replies as
 select r.id, r.tenant_id, j.forum_id as conversation_id,
-  coalesce(m.trace ->> 'sentText', (
+  coalesce(m.trace ->> 'sentText', m.trace ->> 'citedText', (
     select string_agg(p.part ->> 'text', E'\n\n' order by p.position)
     from jsonb_array_elements(m.body -> 'parts') with ordinality p (part, position) where p.part ->> 'type' = 'text'
   ), '') as text,

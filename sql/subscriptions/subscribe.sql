@@ -8,7 +8,7 @@ declare
     'conversation.message.posted', 'conversation.message.erased', 'conversation.copy.discarded', 'agent.forum.joined',
     'agent.monologue.compacted', 'agent.turn.completed', 'agent.turn.failed', 'agent.turn.cancelled',
     'agent.turn.delayed', 'agent.tool.requested', 'agent.approval.requested',
-    'agent.reply.held', 'agent.reply.released', 'agent.reply.discarded'
+    'agent.reply.held', 'agent.reply.released', 'agent.reply.discarded', 'agent.reply.cited'
   ];
 begin
   if p_types = '{}' or not p_types <@ v_known then

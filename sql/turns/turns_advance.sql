@@ -47,7 +47,7 @@ begin
           from yoke.messages m
           where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2
             and yoke_private.if_small(m.body) is not null and m.trace -> 'wholeIn' is null
-            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback') is null
+            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback', m.trace -> 'citedText') is null
         ) as latest
       from yoke_private.live_turn_by_id(given.id) t, yoke_private.join_by_id(t.join_id) j,
         yoke_private.conversation_by_id(t.monologue_id) c, yoke_private.definition_version(j.actor_id) d

@@ -5,6 +5,7 @@ import dotenv from "dotenv";
 import pg from "pg";
 import { SetupError, YokeError } from "../core/errors.js";
 import { devCommand } from "./commands/dev.js";
+import { documentsCommand } from "./commands/documents.js";
 import { initCommand } from "./commands/init.js";
 import { keyCommand } from "./commands/key.js";
 import { migrateCommand } from "./commands/migrate.js";
@@ -16,7 +17,7 @@ import { oneLine } from "./terminal-text.js";
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 // Commands import what is slow to load only when they run.
-const commands = [devCommand, initCommand, migrateCommand, workerCommand, serveCommand, keyCommand, statusCommand];
+const commands = [devCommand, initCommand, migrateCommand, workerCommand, serveCommand, keyCommand, documentsCommand, statusCommand];
 
 const program = new Command("yoke").description(description).version(version);
 for (const command of commands) program.addCommand(command);

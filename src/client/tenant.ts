@@ -3,6 +3,7 @@ import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
 import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
+import { Citations, Documents } from "./documents.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
 import type { NewestFirst, OldestFirst } from "./paging.js";
@@ -18,6 +19,8 @@ export interface TenantClient {
   turns: Turns;
   tools: Tools;
   replies: Replies;
+  documents: Documents;
+  citations: Citations;
   blobs: Blobs;
   keys: Keys;
   bridges: Bridges;
@@ -48,6 +51,8 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     turns: new Turns(kernel),
     tools: new Tools(kernel),
     replies: new Replies(kernel),
+    documents: new Documents(kernel),
+    citations: new Citations(kernel),
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
     bridges: new Bridges(kernel),

@@ -79,6 +79,15 @@ export const metaSchema = z.object({
   guardianInject: z.boolean().optional(),
 });
 
+/** Only egress writes `citations`: the documents for which a reply has a `[number]`. */
+export const storedMetaSchema = metaSchema.extend({
+  citations: z
+    .array(
+      z.object({ number: z.int(), collection: name, key: name, title: z.string(), url: z.string().optional() }),
+    )
+    .optional(),
+});
+
 /** The shape of a message body. Its size, its depth and its blobs are checked by the database alone. */
 export const bodySchema = z
   .object({ parts: z.array(partSchema).min(1).max(limits.parts), meta: metaSchema.optional() })
@@ -93,7 +102,7 @@ export type ReasoningPart = z.output<typeof reasoningPartSchema>;
 export type ToolCallPart = z.output<typeof toolCallPartSchema>;
 export type ToolResultPart = z.output<typeof toolResultPartSchema>;
 export type Part = TextPart | MediaPart | ReasoningPart | ToolCallPart | ToolResultPart;
-export type Body = z.output<typeof bodySchema>;
+export type Body = z.output<typeof bodySchema> & { meta?: z.output<typeof storedMetaSchema> };
 
 /** A part or body as a caller writes it, before defaults are filled in. */
 export type PartInput = z.input<typeof partSchema>;

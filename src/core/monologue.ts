@@ -27,6 +27,12 @@ export interface Trace {
   verdict?: "send" | "replace" | "hold" | "retry" | "block" | "release";
   /** What a review or a person put in place of a step's text. */
   sentText?: string;
+  /** A step's text as people are to read it, with numbers for its citation markers and a list of their sources. */
+  citedText?: string;
+  /** The passages that it cites, each with the `seq` of the result that holds it. */
+  citations?: { number: number; marker: string; seq: number }[];
+  /** How many of its markers named no passage that its turn had found. */
+  falseCitations?: number;
   /** What the model is told of a step that a review sent back. */
   feedback?: string;
   /** The step is the `reply` of a prepare hook. */

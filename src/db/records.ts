@@ -15,9 +15,12 @@ type Records = Checked<{
   "yoke.blobs": records.BlobRecord;
   "yoke.branches": records.Branch;
   "yoke.bridge_lookup": BridgeLookup;
+  "yoke.citations": records.Citation;
   "yoke.conversation_reply_progress": records.ReplyProgress;
   "yoke.conversations": records.Conversation;
   "yoke.deliveries": records.DeliveryRecord;
+  "yoke.document_search": records.Passage;
+  "yoke.documents": records.DocumentRecord;
   "yoke.held_replies": records.HeldReply;
   "yoke.key_create": { id: string; key: string };
   "yoke.key_mint_token": records.ActorToken;

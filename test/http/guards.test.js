@@ -76,6 +76,8 @@ const samples = {
 const extras = {
   chat: { id: acme.ada.id, messages: [{ id: "m1", role: "user", parts: [{ type: "text", text: "hi" }] }] },
   createSchedule: { cron: "0 9 * * *" },
+  deleteDocument: acme.samples.document_delete,
+  putDocument: acme.samples.document_put,
   listToolCalls: { conversationId: acme.ada.id },
   listTurns: { conversationId: acme.ada.id },
   mintToken: { actor_id: acme.ada.stint.actor_id },

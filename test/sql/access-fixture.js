@@ -60,6 +60,9 @@ export async function populate(world, tenant_id) {
   await zoe.post("hello");
   const reply = await until(() => api.one("reply_list_held"));
 
+  const document = { collection: "help", key: "hello", title: "Hello", body: "hello" };
+  await api.one("document_put", document);
+
   const samples = {
     tenant_id,
     conversation_id: ada.id,
@@ -104,6 +107,8 @@ export async function populate(world, tenant_id) {
     conversation_update_actor: { actor_id: ada.stint.actor_id },
     metadata: { name: "Ada" },
     key_mint_token: { actor_id: ada.stint.actor_id },
+    document_put: document,
+    document_delete: { collection: "help", key: "hello" },
     bridge: "chat",
     thread: "thread",
     event,

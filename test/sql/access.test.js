@@ -206,6 +206,7 @@ t.test("a member reads exactly the conversations in which it is active", async (
   t.same(await column("message_relations", "target_message_id"), [acme.first.id]);
   t.same(await column("actors", "id"), [ada.actor_id, acme.agent.stint.actor_id]);
   t.same(await column("blobs", "id"), [acme.blob.id]);
+  t.same(await column("citations", "conversation_id"), [forum]);
   const afterLeaving = await asAda(async (api, connection) => {
     await api.as(acme.ada.stint).leave();
     return (await connection.query("select from yoke.messages")).rowCount;

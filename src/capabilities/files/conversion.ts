@@ -6,6 +6,8 @@ export interface Conversion {
   mediaType?: string | undefined;
   data?: Uint8Array | undefined;
   text?: string | undefined;
+  /** The text was too long, and lacks its middle. */
+  isClipped?: boolean | undefined;
   note?: string | undefined;
   /** Why the note may not hold for good: the machine was too slow or small, or this worker lacks a package. */
   doubt?: "machine" | "package" | undefined;

@@ -44,7 +44,7 @@ export function convertingReader(worker: TurnResources): (scope: TurnScope) => M
       // Another turn may have converted it while this one waited.
       const meanwhile = await kept(scope, blobId);
       if (meanwhile) return meanwhile;
-      const { doubt, ...made } = await converter.convert(await readInTime(scope, blobId), signal);
+      const { doubt, isClipped: _, ...made } = await converter.convert(await readInTime(scope, blobId), signal);
       if (doubt) log.warn({ blobId, reason: made.note }, "An attachment could not be converted.");
       if (doubt === "package") return made;
       const row = { tenantId, blobId, isFinal: doubt === undefined, ...made };

@@ -60,7 +60,7 @@ export default {
 async function review(change: StepChange, step: Step, worker: TurnResources): Promise<void> {
   const hooks = hooksOf(worker, step, "review");
   const { parts = [] } = (change.body ?? {}) as Partial<Body>;
-  const text = textOf({ parts });
+  const text = (change.trace as Trace).citedText ?? textOf({ parts });
   const calls = parts
     .filter((part) => part.type === "tool_call")
     .map(({ name, input, checkedInput }) => ({ name, input: checkedInput ?? input }));

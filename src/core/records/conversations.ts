@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Body, metaSchema, partSchema } from "../body.js";
+import { type Body, partSchema, storedMetaSchema } from "../body.js";
 import { id, object, row } from "./fields.js";
 
 export const actorSchema = z.object({ ...row, key: z.string().nullable(), isAgent: z.boolean(), metadata: object });
@@ -52,7 +52,7 @@ export const messageSchema = z.object({
   seq: z.int(),
   type: z.string(),
   authorParticipantId: id.nullable(),
-  body: z.object({ parts: z.array(partSchema), meta: metaSchema.optional() }) as z.ZodType<Body>,
+  body: z.object({ parts: z.array(partSchema), meta: storedMetaSchema.optional() }) as z.ZodType<Body>,
   branchId: id.nullable(),
   erasedAt: z.date().nullable(),
   sourceMessageId: id.nullable(),

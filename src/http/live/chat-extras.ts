@@ -2,9 +2,10 @@ import type { UIMessageChunk } from "ai";
 import { YokeError } from "../../core/errors.js";
 import type { LiveEvent } from "../../core/live.js";
 import type { LinkedMessage } from "../../core/records.js";
+import { isWebAddress } from "../../core/source-link.js";
 import { type Call, tenantPath } from "../route.js";
 
-/** What a `useChat` answer has beside its text: tools' files, their labels, and the calls that ask the viewer. */
+/** What a `useChat` answer has beside its text: its sources, tools' files, their labels, and the calls that ask the viewer. */
 export class ChatExtras {
   readonly #tenant: Call["tenant"];
   #labels = "[]";
@@ -14,7 +15,8 @@ export class ChatExtras {
   }
 
   async chunks({ event, data }: LiveEvent, turnIds: string[]): Promise<UIMessageChunk[]> {
-    if (event === "message") return turnIds.includes(data.turnId ?? "") ? this.#files(data) : [];
+    if (event === "message")
+      return turnIds.includes(data.turnId ?? "") ? [...sourcesOf(data), ...(await this.#files(data))] : [];
     if (event === "approvals") return [{ type: "data-approvals", data, transient: true }];
     if (event !== "turns") return [];
     const labels = data.turns.flatMap(({ id, labels = [] }) => (turnIds.includes(id) ? labels : []));
@@ -32,6 +34,15 @@ export class ChatExtras {
     }
     return chunks;
   }
+}
+
+function sourcesOf({ id, body }: LinkedMessage): UIMessageChunk[] {
+  return (body.meta?.citations ?? []).map(({ number, collection, key, title, url }) => {
+    const source = { sourceId: `${id}-${number}`, title, providerMetadata: { yoke: { number, collection, key } } };
+    return url && isWebAddress(url)
+      ? { type: "source-url", url, ...source }
+      : { type: "source-document", mediaType: "text/markdown", ...source };
+  });
 }
 
 function unlessErased(error: unknown): undefined {

@@ -5,6 +5,7 @@ import { blobRoutes } from "./blobs.js";
 import { chatRoutes } from "./chat.js";
 import { conversationRoutes } from "./conversations.js";
 import { deliveryRoutes } from "./deliveries.js";
+import { documentRoutes } from "./documents.js";
 import { eventRoutes } from "./events.js";
 import { messageRoutes } from "./messages.js";
 import { operationRoutes } from "./operations.js";
@@ -21,6 +22,7 @@ export const routes: Route[] = [
   chatRoutes,
   conversationRoutes,
   deliveryRoutes,
+  documentRoutes,
   eventRoutes,
   messageRoutes,
   operationRoutes,

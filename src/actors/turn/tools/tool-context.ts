@@ -1,5 +1,6 @@
 import type { YokeClient } from "../../../client/client.js";
 import type { Conversations } from "../../../client/conversations.js";
+import type { Documents } from "../../../client/documents.js";
 import type { InferenceMessage, ModelResponse, ToolDescription, TurnContext } from "../../../core/model.js";
 import type { AttachOptions, ToolFile } from "../../../core/tool-files.js";
 import { countTokens } from "../../../core/usage.js";
@@ -25,6 +26,7 @@ export interface ToolContext extends TurnContext {
   /** Aborts at the tool's deadline, and when the turn is cancelled or handed to another worker. */
   signal: AbortSignal;
   conversations: Conversations;
+  documents: Documents;
   /** Calls the agent's own model. The tokens count towards the turn. */
   llm: { infer(request: InferRequest): Promise<ModelResponse> };
   /** Ends the turn once this step's calls have their results, without asking the model again. */
@@ -54,6 +56,7 @@ export interface ContextSource {
 export function toolContext(source: ContextSource, signal: AbortSignal): ToolContext {
   const { client, toolDb, callModel, scope, callId, effects } = source;
   const { context, turn, agent } = scope;
+  const { conversations, documents } = client.tenant(turn.tenantId, { db: toolDb(turn.tenantId) });
   return {
     ...context,
     conversationId: turn.conversation.id,
@@ -61,7 +64,8 @@ export function toolContext(source: ContextSource, signal: AbortSignal): ToolCon
     actorId: turn.actorId,
     idempotencyKey: callId,
     signal,
-    conversations: client.tenant(turn.tenantId, { db: toolDb(turn.tenantId) }).conversations,
+    conversations,
+    documents,
     llm: {
       async infer({ instructions = "", messages, tools = [] }) {
         const request = { context, instructions, messages, tools, signal };

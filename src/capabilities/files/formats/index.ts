@@ -11,7 +11,7 @@ const signatureBytes = 4100;
 export async function convert(bytes: Buffer): Promise<Conversion> {
   try {
     const { text, ...rest } = await read(bytes);
-    return text === undefined ? rest : { ...rest, text: storable(text) };
+    return text === undefined ? rest : { ...rest, ...storable(text) };
   } catch (error) {
     return noteFor(error);
   }
@@ -64,9 +64,9 @@ function withoutArtwork(svg: string): string {
   return svg.replace(/(\s(?:d|points|href|xlink:href)="[^"]{200})[^"]+/g, "$1…");
 }
 
-function storable(text: string): string {
+function storable(text: string): Conversion {
   const notice = `[Of its ${text.length} characters, only the start and the end were kept.]\n`;
   const whole = text.replaceAll("\0", "").toWellFormed();
   const kept = clip(whole, limits.resultBytes, Buffer.byteLength);
-  return kept === whole ? whole : notice + kept;
+  return kept === whole ? { text: whole } : { text: notice + kept, isClipped: true };
 }

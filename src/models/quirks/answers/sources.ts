@@ -1,4 +1,5 @@
 import type { LanguageModelV3Source, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { isWebAddress, sourceLink } from "../../../core/source-link.js";
 import type { Quirk } from "../../exchange.js";
 import { Revision } from "../../revision.js";
 
@@ -36,19 +37,11 @@ function listOf(named: LanguageModelV3Source[], text: string): string {
   const cited = named.filter(({ providerMetadata }) => providerMetadata?.anthropic?.citedText);
   const lines = new Map<string, string>();
   for (const source of cited.length > 0 ? cited : named) {
-    if (source.sourceType === "document") lines.set(source.title, plain(source.title));
-    else if (/^https?:/i.test(source.url) && URL.canParse(source.url) && !text.includes(`(${source.url})`)) {
-      const { href, host } = new URL(source.url);
-      lines.set(href, `[${plain(source.title ?? "") || host}](${href.replaceAll("(", "%28").replaceAll(")", "%29")})`);
-    }
+    if (source.sourceType === "document") lines.set(source.title, sourceLink(source.title));
+    else if (isWebAddress(source.url) && !text.includes(`(${source.url})`))
+      lines.set(new URL(source.url).href, sourceLink(source.title ?? "", source.url));
   }
   return Array.from(lines.values(), (line, index) => `${index + 1}. ${line}`)
     .slice(0, maxSources)
     .join("\n");
-}
-
-/** A title is a stranger's text, and must not be read as Markdown. */
-function plain(title: string): string {
-  const line = title.replace(/\s+/g, " ").trim().slice(0, 200).toWellFormed();
-  return line.replace(/[\\`*_[\]<>]/g, "\\$&");
 }

@@ -1,0 +1,25 @@
+-- A tenant's articles, split into passages and indexed by their words.
+-- After: checks, search
+
+--!include documents/tables.sql
+--!include documents/table_rules.sql
+--!include documents/documents.sql
+--!include documents/passages.sql
+--!include documents/check_size.sql
+--!include documents/text_blocks.sql
+--!include documents/text_pieces.sql
+--!include documents/text_passages.sql
+--!include documents/fingerprint.sql
+--!include documents/syllable_pairs.sql
+--!include documents/passage_words.sql
+--!include documents/posting_tier.sql
+--!include documents/postings_follow.sql
+--!include documents/passages_replace.sql
+--!include documents/document_put.sql
+--!include documents/document_delete.sql
+--!include documents/document_list.sql
+--!include documents/searched_collections.sql
+--!include documents/passage_count.sql
+--!include documents/sought_words.sql
+--!include documents/passage_rank.sql
+--!include documents/document_search.sql
