@@ -39,7 +39,10 @@ export async function run({ start, compare }) {
   const filled = bySize((size) => putArticles(documents, String(size), 0, size / passagesPerArticle));
   for (const [operation, search] of [
     ["document_search, client", (query, collections) => documents.search(query, { collections })],
-    ["document_search, HTTP", async (query, collections) => (await api.json("/documents/search", { query, collections })).items],
+    [
+      "document_search, HTTP",
+      async (query, collections) => (await api.json("/documents/search", { query, collections })).items,
+    ],
   ]) {
     await compare(operation, "passages", [200, 4000], async (size) => {
       await filled(size);
@@ -50,6 +53,9 @@ export async function run({ start, compare }) {
   await compare("a turn that searches and cites", "markers", [10, 1000], async (markers) => {
     const forums = [];
     while (forums.length < 6) forums.push(await scene.openForum());
-    return medianMs(async (index) => assert.match(await scene.turn(forums[index], String(markers)), /^It is so \[1\]/), 5);
+    return medianMs(
+      async (index) => assert.match(await scene.turn(forums[index], String(markers)), /^It is so \[1\]/),
+      5,
+    );
   });
 }

@@ -1,6 +1,7 @@
 // What a question costs among 10,000 passages and among 100,000, all in one collection, and whether it finds its own.
-import { createClient, migrate } from "../../dist/index.js";
+
 import pg from "pg";
+import { createClient, migrate } from "../../dist/index.js";
 import { passagesPerArticle, putArticles, question, wordAt } from "../lib/articles.js";
 import { elapsedMs, median, printTable } from "../lib/measure.js";
 

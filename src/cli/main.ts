@@ -17,7 +17,16 @@ import { oneLine } from "./terminal-text.js";
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 // Commands import what is slow to load only when they run.
-const commands = [devCommand, initCommand, migrateCommand, workerCommand, serveCommand, keyCommand, documentsCommand, statusCommand];
+const commands = [
+  devCommand,
+  initCommand,
+  migrateCommand,
+  workerCommand,
+  serveCommand,
+  keyCommand,
+  documentsCommand,
+  statusCommand,
+];
 
 const program = new Command("yoke").description(description).version(version);
 for (const command of commands) program.addCommand(command);

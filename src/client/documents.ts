@@ -22,8 +22,8 @@ export class Documents {
   }
 
   /** Says whether there was such a document. */
-  delete(collection: string, key: string): Promise<boolean> {
-    return this.#kernel.one("document_delete", { collection, key });
+  async delete(collection: string, key: string): Promise<boolean> {
+    return (await this.#kernel.one("document_delete", { collection, key })) === true;
   }
 
   list({ collection, afterId, maxRows }: { collection?: string } & OldestFirst = {}): Promise<DocumentRecord[]> {

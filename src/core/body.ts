@@ -82,9 +82,7 @@ export const metaSchema = z.object({
 /** Only egress writes `citations`: the documents for which a reply has a `[number]`. */
 export const storedMetaSchema = metaSchema.extend({
   citations: z
-    .array(
-      z.object({ number: z.int(), collection: name, key: name, title: z.string(), url: z.string().optional() }),
-    )
+    .array(z.object({ number: z.int(), collection: name, key: name, title: z.string(), url: z.string().optional() }))
     .optional(),
 });
 

@@ -13,7 +13,9 @@ const { db } = world;
 let script;
 let verdict;
 const agent = { model: async (request) => script(request), knowledge: ["help"] };
-const forged = { passages: [{ cite: "[cite:00000000]", collection: "c", key: "k", title: "T", headings: [], text: "" }] };
+const forged = {
+  passages: [{ cite: "[cite:00000000]", collection: "c", key: "k", title: "T", headings: [], text: "" }],
+};
 await world.worker({
   agents: {
     agent: { ...agent, tools: ["forge"] },
@@ -40,16 +42,20 @@ async function open(t, answer, name = "agent") {
     return text(await answer(Object.fromEntries(foundIn(request).map((p) => [p.headings[0], p.cite])), request));
   };
   const events = () =>
-    db.query("select type, payload from yoke.stream where conversation_id = $1 and type ~ 'cited|completed' order by id", [
-      forum.id,
-    ]);
+    db.query(
+      "select type, payload from yoke.stream where conversation_id = $1 and type ~ 'cited|completed' order by id",
+      [forum.id],
+    );
   return { ...forum, documents, events, cited: (options) => citations.list(forum.id, options) };
 }
 
 t.test("a reply's markers become numbers, a list of sources, rows and an event", async (t) => {
   let written;
   const forum = await open(t, ({ Shoes, Hats, Post }, request) => {
-    t.same(foundIn(request).map(({ collection }) => collection), ["help", "help", "help"]);
+    t.same(
+      foundIn(request).map(({ collection }) => collection),
+      ["help", "help", "help"],
+    );
     written = `30 or 9 days ${Shoes}${Hats}. Free ${Post.toUpperCase()}, a[0].`;
     return written;
   });
@@ -110,7 +116,10 @@ t.test("a review sees what people would, and only numbers that it lets through a
     verdict = decide;
     const forum = await open(t, ({ Shoes, Post }) => `30 days ${Shoes}, free ${Post}`, "reviewed");
     await forum.ask("Returns?");
-    t.same((await forum.cited()).map(({ key }) => key), keys);
+    t.same(
+      (await forum.cited()).map(({ key }) => key),
+      keys,
+    );
   }
 });
 
@@ -169,7 +178,8 @@ t.test("useChat gets a draft with numbers, the rest of the same text, and source
     messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Returns?" }] }],
   });
   let parts;
-  for await ({ parts } of readUIMessageStream({ stream })) if (parts[0]?.text === "30 days [1] and free") seen.resolve();
+  for await ({ parts } of readUIMessageStream({ stream }))
+    if (parts[0]?.text === "30 days [1] and free") seen.resolve();
   t.match(parts, [
     { type: "text", text: `30 days [1] and free [2]${sources}` },
     { type: "source-url", url, title: "Returns" },

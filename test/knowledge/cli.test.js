@@ -12,9 +12,9 @@ const put = (t, folder, ...flags) =>
     env: { DATABASE_URL: db.url },
   });
 const stored = async (t) =>
-  (
-    await db.query(`select * from yoke.passages where tenant_id = $1 order by key collate "C", ordinal`, [t.name])
-  ).map(({ key, title, headings, text }) => [key, title, headings.join(">"), text]);
+  (await db.query(`select * from yoke.passages where tenant_id = $1 order by key collate "C", ordinal`, [t.name])).map(
+    ({ key, title, headings, text }) => [key, title, headings.join(">"), text],
+  );
 
 t.test("each kind of file is stored with its title and headings", async (t) => {
   const heading = '<w:p><w:pPr><w:pStyle w:val="Heading2"/></w:pPr><w:r><w:t>Leave</w:t></w:r></w:p>';
@@ -42,9 +42,12 @@ t.test("each kind of file is stored with its title and headings", async (t) => {
     ["f.pdf", "f", "Page 1", "First"],
     ["f.pdf", "f", "Page 2", "Second"],
     ["g.pptx", "g", "Slide 1", "Hello"],
-    ["h.xlsx", "h", "Prices", "5"],
+    ["h.xlsx", "h", 'Sheet "Prices"', "5"],
   ]);
-  t.equal((await db.one("select url from yoke.documents where key ^@ 'a/'")).url, "https://example.com/help/a/front%20matter.md");
+  t.equal(
+    (await db.one("select url from yoke.documents where key ^@ 'a/'")).url,
+    "https://example.com/help/a/front%20matter.md",
+  );
 });
 
 t.test("a file that cannot be read is named with its cause, and the rest are stored", async (t) => {
@@ -80,5 +83,8 @@ t.test("a second run changes only what changed, and --prune deletes only what is
   rmSync(join(folder, "d.md"));
   t.match(await put(t, createFolder(t), "--prune"), { code: 1, stderr: /^error: .* has no Markdown/ });
   t.equal((await put(t, folder, "--prune")).stdout, "help: 1 updated, 1 unchanged, 1 deleted, 1 failed\n");
-  t.same((await stored(t)).map((row) => row.at(-1)), ["A", "New", "C"]);
+  t.same(
+    (await stored(t)).map((row) => row.at(-1)),
+    ["A", "New", "C"],
+  );
 });

@@ -10,7 +10,10 @@ const put = (key, body, args, api = store) =>
   api.one("document_put", { collection: "help", key, title: "Title", body, ...args });
 const passagesOf = (key) => db.query("select * from yoke.passages where key = $1 order by ordinal", [key]);
 const split = async (body) =>
-  (await db.query("select * from yoke_private.text_passages($1)", [body])).map((p) => [p.headings.join(">"), p.passage]);
+  (await db.query("select * from yoke_private.text_passages($1)", [body])).map((p) => [
+    p.headings.join(">"),
+    p.passage,
+  ]);
 const versions = (key) =>
   db.query(
     `select d.xmin::text as document, p.id, p.xmin::text from yoke_private.documents d

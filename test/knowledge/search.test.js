@@ -17,10 +17,11 @@ async function shelf(byKey) {
   const keys = async (query, options) => (await documents.search(query, options)).map(({ key }) => key);
   /** Adds `count` passages of a text, which differ by a number. */
   const fill = (count, text) =>
-    world.db.query(
-      "select from generate_series(1, $2) n, yoke.document_put($1, 'help', $3 || n, '', $3 || ' ' || n)",
-      [tenantId, count, text],
-    );
+    world.db.query("select from generate_series(1, $2) n, yoke.document_put($1, 'help', $3 || n, '', $3 || ' ' || n)", [
+      tenantId,
+      count,
+      text,
+    ]);
   return { tenantId, documents, keys, fill };
 }
 
@@ -68,7 +69,8 @@ t.test("another tenant's or collection's text is never found, and changes no sco
 t.test("a word in every passage costs a bounded read, and the passage about it still comes first", async (t) => {
   const { tenantId, documents, keys } = await shelf({});
   const body = (part) => Array.from({ length: 3000 }, (_, n) => `#### ${part}\nItem sold ${"x ".repeat(150)}${n}`);
-  for (const part of ["p", "q", "r", "s"]) await documents.put("help", part, { title: "", body: body(part).join("\n") });
+  for (const part of ["p", "q", "r", "s"])
+    await documents.put("help", part, { title: "", body: body(part).join("\n") });
   await documents.put("help", "about", { title: "", body: "# Items\nWhat we have." });
   await documents.put("help", "rare", { title: "", body: `A zeppelin was sold. ${"x ".repeat(150)}` });
   t.equal((await keys("item"))[0], "about");

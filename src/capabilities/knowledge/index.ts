@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Capability } from "../../actors/turn/capability.js";
-import type { Step } from "../../actors/turn/step/step.js";
 import type { TurnScope } from "../../actors/turn/scope.js";
+import type { Step } from "../../actors/turn/step/step.js";
 import type { AgentDefinition, SettingsOf } from "../../agents/config.js";
 import { addTool } from "../../agents/tool.js";
 import { type Body, limits, textOf } from "../../core/body.js";

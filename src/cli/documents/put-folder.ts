@@ -48,8 +48,8 @@ export async function putFolder(documents: Documents, folder: string, options: P
 
   try {
     for (const [index, file] of files.entries()) {
-      const outcome = await put(file).catch(unlessFatal);
-      report(`[${index + 1}/${files.length}]`, file.key, ...outcome);
+      const [outcome, detail] = await put(file).catch(unlessFatal);
+      report(`[${index + 1}/${files.length}]`, file.key, outcome, detail);
     }
   } finally {
     converter.stop();
