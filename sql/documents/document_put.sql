@@ -17,7 +17,7 @@ begin
   -- This locks the row even if it changes nothing, so two puts of one document take turns.
   insert into yoke_private.documents as d (tenant_id, collection, key, title, url, size_bytes, body_sha256)
   values (tenant_id, collection, key, title, url, octet_length(body), sha256(convert_to(body, 'UTF8')))
-  on conflict on constraint documents_tenant_id_collection_key_key do update set
+  on conflict on constraint documents_key do update set
     title = excluded.title, url = excluded.url, size_bytes = excluded.size_bytes, body_sha256 = excluded.body_sha256,
     updated_at = excluded.updated_at
   where (d.title, d.url, d.body_sha256) is distinct from (excluded.title, excluded.url, excluded.body_sha256)

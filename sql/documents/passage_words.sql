@@ -6,7 +6,8 @@ returns table (word text, weight smallint)
 language plpgsql immutable rows 80 as $$
 declare
   v_text text := btrim(yoke_private.search_split(p_text));
-  v_each float8 := 1 / (0.25 + 0.75 * cardinality(string_to_array(v_text, ' ')) / 80);
+  -- A scrap of a few words must not outrank a heading.
+  v_each float8 := 1 / (0.25 + 0.75 * greatest(cardinality(string_to_array(v_text, ' ')), 20) / 80);
 begin
   return query
     select w.word, (2200 * sum(field.worth) / (sum(field.worth) + 1.2))::smallint

@@ -8,9 +8,16 @@ begin
     select w.term, p.fingerprint, yoke_private.posting_tier(w.weight), w.weight
     from changed p, unnest(p.terms, p.weights) w (term, weight);
   else
-    for v_passage in select p.fingerprint, p.terms from changed p loop
-      delete from yoke_private.postings o
-      where o.term = any (v_passage.terms) and o.tier = any ('{0, 1, 2}') and o.fingerprint = v_passage.fingerprint;
+    for v_passage in select p.fingerprint, p.terms, p.weights from changed p loop
+      -- One lookup for each posting, whatever the statistics say.
+      delete from yoke_private.postings where ctid = any (array(
+        select (
+          select o.ctid from yoke_private.postings o
+          where o.term = w.term and o.tier = yoke_private.posting_tier(w.weight)
+            and o.fingerprint = v_passage.fingerprint
+        )
+        from unnest(v_passage.terms, v_passage.weights) w (term, weight)
+      ));
     end loop;
   end if;
   return null;

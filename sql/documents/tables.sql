@@ -10,10 +10,11 @@ create table yoke_private.documents (
   created_at timestamptz not null default yoke_private.now(),
   updated_at timestamptz not null default yoke_private.now(),
   primary key (id, tenant_id),
-  unique (tenant_id, collection, key)
+  constraint documents_key unique (tenant_id, collection, key)
 );
-create index documents_of_tenant on yoke_private.documents (tenant_id, id);
-create index documents_of_collection on yoke_private.documents (tenant_id, collection, id);
+-- For pages. The condition keeps a lookup by key from choosing these, as it would if planned while the table is empty.
+create index documents_of_tenant on yoke_private.documents (tenant_id, id) where id is not null;
+create index documents_of_collection on yoke_private.documents (tenant_id, collection, id) where id is not null;
 
 -- Only `ordinal` ever changes, so whatever is made from a passage holds for as long as its row is there.
 -- A search reads many rows, which is why they are not compressed.
@@ -33,8 +34,7 @@ create table yoke_private.passages (
   unique (fingerprint, tenant_id),
   foreign key (document_id, tenant_id) references yoke_private.documents on delete cascade
 ) with (toast_tuple_target = 8160);
-create index passages_of_document on yoke_private.passages (document_id, tenant_id);
-create index passages_of_tenant on yoke_private.passages (tenant_id);
+create index passages_of_document on yoke_private.passages (document_id);
 
 -- The passages that have each term. Unlike a GIN index, it can be read in part, so a very common word costs no more
 -- than a fairly common one. Nothing is counted in a shared row, so writers of different documents never wait.

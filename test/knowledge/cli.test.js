@@ -23,6 +23,8 @@ t.test("each kind of file is stored with its title and headings", async (t) => {
     "b.markdown": "# Crème\n\nFresh.",
     "c.HTML": `<html><head><title>Fish &amp; chips</title><style>p {}</style></head><body><nav>Home</nav>
       <main><h1>Menu</h1><script>x()</script><p>Cod<h2>Make <br>it</h2><pre># fry\nit</pre></main><p>Cookies`,
+    "c2.htm": "<body><header>Site</header><article><header><h1>Tea</h1></header>Hot</article><footer>Legal",
+    "c3.md": "---\nNote: a rule\nand prose.\n\n---",
     "d.txt": Buffer.from("\ufeffGrüße", "utf16le"),
     "e.docx": docx(heading + paragraph("25 days")),
     "f.pdf": pdf(["First", "Second"]),
@@ -31,12 +33,14 @@ t.test("each kind of file is stored with its title and headings", async (t) => {
     ".git/ignored.md": "No",
     "~$e.docx": "No",
   });
-  t.match(await put(t, folder, "--base-url", "https://example.com/help/"), { code: 0, stdout: "help: 8 added\n" });
+  t.match(await put(t, folder, "--base-url", "https://example.com/help/"), { code: 0, stdout: "help: 10 added\n" });
   t.same(await stored(t), [
     ["a/front matter.md", "Returns: shoes", "When", "Soon."],
     ["b.markdown", "Crème", "Crème", "Fresh."],
     ["c.HTML", "Fish & chips", "Menu", "Cod"],
     ["c.HTML", "Fish & chips", "Menu>Make it", "~~~~\n# fry\nit\n~~~~"],
+    ["c2.htm", "Tea", "Tea", "Hot"],
+    ["c3.md", "c3", "", "---\nNote: a rule\nand prose.\n\n---"],
     ["d.txt", "d", "", "Grüße"],
     ["e.docx", "e", "Leave", "25 days"],
     ["f.pdf", "f", "Page 1", "First"],
@@ -73,6 +77,13 @@ t.test("a file that cannot be read is named with its cause, and the rest are sto
     "[7/8] failed g.md: ENOENT",
     "[8/8] added z.md",
   ]);
+});
+
+t.test("a guess at an encoding is told to the user, and is no part of the document", async (t) => {
+  const body = "Die Gebühr für größere Pakete beträgt fünf Euro. Schöne Grüße aus München!";
+  const { stderr } = await put(t, createFolder(t, { "a.txt": Buffer.from(body, "latin1") }));
+  t.match(stderr, /added a.txt: Its encoding is not stated/);
+  t.same(await stored(t), [["a.txt", "a", "", body]]);
 });
 
 t.test("a second run changes only what changed, and --prune deletes only what is gone", async (t) => {

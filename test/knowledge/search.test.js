@@ -1,4 +1,5 @@
 import t from "tap";
+import { createDatabase } from "../support/database.js";
 import { serve } from "../support/server.js";
 import { createWorld } from "../support/world.js";
 
@@ -68,21 +69,45 @@ t.test("another tenant's or collection's text is never found, and changes no sco
 
 t.test("a word in every passage costs a bounded read, and the passage about it still comes first", async (t) => {
   const { tenantId, documents, keys } = await shelf({});
-  const body = (part) => Array.from({ length: 3000 }, (_, n) => `#### ${part}\nItem sold ${"x ".repeat(150)}${n}`);
-  for (const part of ["p", "q", "r", "s"])
-    await documents.put("help", part, { title: "", body: body(part).join("\n") });
+  const body = Array.from({ length: 3000 }, (_, n) => `# ${n}\nItem sold today in town`).join("\n");
+  for (const key of ["p", "q"]) await documents.put("help", key, { title: "", body });
   await documents.put("help", "about", { title: "", body: "# Items\nWhat we have." });
-  await documents.put("help", "rare", { title: "", body: `A zeppelin was sold. ${"x ".repeat(150)}` });
+  await documents.put("help", "rare", { title: "", body: "A zeppelin was sold." });
   t.equal((await keys("item"))[0], "about");
   t.equal((await keys("Was a zeppelin item sold?"))[0], "rare");
 
   const connection = await world.db.connect();
   await connection.query("begin");
-  await connection.query("select from yoke.document_search($1, 'item sold x')", [tenantId]);
+  await connection.query("select from yoke.document_search($1, 'item sold today in town')", [tenantId]);
   const { rows } = await connection.query(`
     select sum(pg_stat_get_xact_tuples_returned(oid))::int as read from pg_class where relname ~ '^(postings|passages)'`);
   await connection.end();
-  t.ok(rows[0].read > 0 && rows[0].read < 10_000, `${rows[0].read} of 36,000 postings were read`);
+  t.ok(rows[0].read > 0 && rows[0].read < 10_000, `${rows[0].read} of 24,000 postings were read`);
+});
+
+t.test("a connection that planned on empty tables reads no more once they have grown", async (t) => {
+  const db = await createDatabase(t);
+  for (const table of ["documents", "passages", "postings"])
+    await db.query(`alter table yoke_private.${table} set (autovacuum_enabled = off)`);
+  await db.query("vacuum analyze");
+  const connection = await db.connect();
+  const useEverything = `
+    select from yoke.document_put('acme', 'help', 'own', '', E'# A\\nZeppelin\\n# B\\nOld');
+    select from yoke.document_put('acme', 'help', 'own', '', E'# B\\nNew\\n# A\\nZeppelin');
+    select from yoke.document_search('acme', 'zeppelin');
+    select from yoke.document_list('acme', max_rows => 1) a, yoke.document_list('acme', 'help', max_rows => 1) b;
+    select from yoke.document_delete('acme', 'help', 'own');`;
+  const reads = `select relname, pg_stat_get_xact_tuples_returned(oid)::int as read from pg_class
+    where relname ~ '^(documents|passages|postings)' order by oid`;
+  await connection.query(useEverything);
+  await db.query("select from generate_series(1, 500) n, yoke.document_put('acme', 'help', n::text, '', 'Some text')");
+  const results = await connection.query(`${reads}; ${useEverything} ${reads}`);
+  const read = results.at(-1).rows.map((row, at) => ({ ...row, read: row.read - results[0].rows[at].read }));
+  t.ok(read.some(({ read }) => read > 0));
+  t.same(
+    read.filter(({ read }) => read > 250),
+    [],
+  );
 });
 
 t.test("a bad search is refused by its cause", async (t) => {

@@ -46,7 +46,7 @@ async function convert(bytes: Buffer, converter: Converter): Promise<Read> {
 async function readText(bytes: Buffer, path: string): Promise<Read> {
   const decoded = await decodeText(bytes);
   if (decoded === undefined) throw new UnreadableError("it is not text");
-  const [notice = "", doubt] = /^\[(Its encoding [^\]]*)\]\n/.exec(decoded) ?? [];
+  const [notice = "", doubt] = /^\[(Its encoding [^\n]*)\]\n/.exec(decoded) ?? [];
   const text = decoded.slice(notice.length).replaceAll("\0", "").replace(/\r\n?/g, "\n");
   return { doubt, ...(pages.test(path) ? (await import("./read-page.js")).readPage(text) : withoutFrontMatter(text)) };
 }
@@ -57,7 +57,8 @@ function explain(error: unknown): never {
 
 /** The block of settings with which site generators begin a page. Only its title is of use here. */
 function withoutFrontMatter(text: string): Read {
-  const [block = ""] = /^\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*(?:\n|$)/s.exec(text) ?? [];
+  const [block = ""] =
+    /^\s*---[ \t]*\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t#]|- ).*\n|\n){0,500}?---[ \t]*(?:\n|$)/.exec(text) ?? [];
   const title = /^title:[ \t]*([^\s>|].*)/m.exec(block)?.[1]?.trim();
   return { title: title?.replace(/^(["'])(.*)\1$/, "$2"), body: text.slice(block.length) };
 }
