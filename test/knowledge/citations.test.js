@@ -135,6 +135,17 @@ t.test("a held reply has no citation until it is released", async (t) => {
   t.same([(await forum.texts()).at(-1), (await forum.cited()).length], [held.text, 1]);
 });
 
+t.test("egress itself refuses a citation of a result that is not of the step's turn", async (t) => {
+  verdict = () => ({ action: "hold" });
+  const forum = await open(t, ({ Shoes }) => `30 days ${Shoes}`, "reviewed");
+  await forum.say("Returns?");
+  const held = await until(async () => (await forum.tenant.replies.listHeld())[0]);
+  await db.query("update yoke.messages set turn_id = null where id = $1", [(await forum.monologue()).at(-2).id]);
+  await forum.tenant.replies.release(held.id, { decidedBy: "Sam" });
+  await world.settled();
+  t.same([(await forum.texts()).length, await forum.cited()], [2, []]);
+});
+
 t.test("only a forum's current members read its citations", async (t) => {
   const forum = await open(t, ({ Shoes }) => `Yes ${Shoes}`);
   await forum.ask("Returns?");

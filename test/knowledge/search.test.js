@@ -80,7 +80,8 @@ t.test("a word in every passage costs a bounded read, and the passage about it s
   await connection.query("begin");
   await connection.query("select from yoke.document_search($1, 'item sold today in town')", [tenantId]);
   const { rows } = await connection.query(`
-    select sum(pg_stat_get_xact_tuples_returned(oid))::int as read from pg_class where relname ~ '^(postings|passages)'`);
+    select sum(pg_stat_get_xact_tuples_returned(oid))::int as read
+    from pg_class where relname ~ '^(postings|passages)'`);
   await connection.end();
   t.ok(rows[0].read > 0 && rows[0].read < 10_000, `${rows[0].read} of 24,000 postings were read`);
 });

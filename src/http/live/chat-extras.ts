@@ -5,7 +5,7 @@ import type { LinkedMessage } from "../../core/records.js";
 import { isWebAddress } from "../../core/source-link.js";
 import { type Call, tenantPath } from "../route.js";
 
-/** What a `useChat` answer has beside its text: its sources, tools' files, their labels, and the calls that ask the viewer. */
+/** What a `useChat` answer has beside its text: sources, tools' files and labels, and the calls that ask the viewer. */
 export class ChatExtras {
   readonly #tenant: Call["tenant"];
   #labels = "[]";
