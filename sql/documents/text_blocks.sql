@@ -17,7 +17,7 @@ begin
   headings := '{}';
   -- The null at the end closes whatever is open.
   foreach v_line in array
-    string_to_array(replace(replace(ltrim(p_text, U&'\FEFF'), E'\r\n', E'\n'), E'\r', E'\n'), E'\n') || null::text
+    string_to_array(replace(replace(ltrim(p_text, chr(65279)), E'\r\n', E'\n'), E'\r', E'\n'), E'\n') || null::text
   loop
     -- 1. Say what the line is. Most only add to their paragraph.
     v_line := rtrim(v_line, E' \t\u00a0');

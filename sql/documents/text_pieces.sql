@@ -17,7 +17,7 @@ begin
       v_end := v_end - 1;
     end loop;
     v_piece := convert_from(substr(v_bytes, v_start + 1, v_end - v_start), 'UTF8');
-    foreach v_pattern in array array['^.*(?:[^0-9][.!?؟।]\s|[。！？])', '^.*\n', '^.*\s'] loop
+    foreach v_pattern in array array['^.*(?:[^0-9][.!?\u061f\u0964]\s|[\u3002\uff01\uff1f])', '^.*\n', '^.*\s'] loop
       v_cut := substring(v_piece from v_pattern);
       if octet_length(v_cut) >= p_max_bytes / 2 then
         v_piece := v_cut;

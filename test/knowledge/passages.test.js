@@ -41,6 +41,7 @@ t.test("passages follow headings, whatever the line ends", async (t) => {
 t.test("a long paragraph is cut after a sentence, and a lead-in stays with its list", async (t) => {
   const pieces = await split("This is a sentence of some length. ".repeat(100));
   t.same(new Set(pieces.map(([, text]) => text.slice(-7))), new Set(["length."]));
+  t.match((await split("这是一个句子。".repeat(100)))[0][1], /。$/);
   t.equal((await split(`${paragraph(1, 90)} Do this:\n\n- one\n- two`)).length, 1);
   t.equal((await split(`${paragraph(1, 90)}\n\n${paragraph(2, 90)}`)).length, 2);
 });
