@@ -1,11 +1,14 @@
 -- Ingestion and egress: the outbox, and the copies made from it.
--- After: agents, search
+-- After: agents, search, staff
 
 --!include relay/tables.sql
 --!include relay/table_rules.sql
 --!include relay/set_aside.sql
+--!include relay/file_entry.sql
+--!include relay/stored_setting.sql
 --!include relay/agent_setting.sql
 --!include relay/is_defined.sql
+--!include relay/own_turn.sql
 --!include relay/target_of.sql
 --!include relay/reply_relation.sql
 --!include relay/chain_length.sql
@@ -23,6 +26,7 @@
 --!include relay/outbox_of.sql
 --!include relay/outbox_ready.sql
 --!include relay/outbox_share.sql
+--!include relay/outbox_behind.sql
 --!include relay/outbox_tenants.sql
 --!include relay/outbox_withhold.sql
 --!include relay/set_aside_discard.sql

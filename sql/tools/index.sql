@@ -13,6 +13,7 @@
 --!include tools/call_decide.sql
 --!include tools/call_emit.sql
 --!include tools/call_offer.sql
+--!include tools/call_input.sql
 --!include tools/call_start.sql
 --!include tools/calls_advance.sql
 --!include tools/calls_expire.sql
@@ -21,6 +22,7 @@
 --!include tools/calls_running.sql
 --!include tools/check_handler.sql
 --!include tools/lock_call.sql
+--!include tools/running_call.sql
 --!include tools/sql_tool_finish.sql
 --!include tools/sql_tool_run.sql
 --!include tools/decider.sql

@@ -19,6 +19,16 @@ export interface Functions {
     args: { tenantId: string | null; name: string | null; config?: JsonArgument };
     result: Row<"yoke.actors">[];
   };
+  "yoke.agent_handoff": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      fromActorId: string | null;
+      toActorId: string | null;
+      note?: string | null;
+    };
+    result: Row<"yoke.participants">[];
+  };
   "yoke.agent_list": {
     args: { tenantId: string | null; afterId?: string | null; maxRows?: number | null };
     result: Row<"yoke.actor_instances">[];
@@ -85,6 +95,10 @@ export interface Functions {
   };
   "yoke.conversation_add_participant": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null; metadata?: JsonArgument };
+    result: Row<"yoke.participants">[];
+  };
+  "yoke.conversation_add_staff": {
+    args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: Row<"yoke.participants">[];
   };
   "yoke.conversation_create": {
@@ -419,8 +433,10 @@ export interface Functions {
   };
   "yoke_private.asker": { args: { body: JsonArgument; trace: JsonArgument }; result: string | null };
   "yoke_private.await_conversation": { args: { conversationId: string | null }; result: undefined };
+  "yoke_private.awaits_witnesses": { args: { chargedFor: string | null }; result: boolean | null };
   "yoke_private.blob_storage_id": { args: Record<never, never>; result: string | null };
   "yoke_private.blobs_release": { args: { blobIds: readonly string[] | null }; result: undefined };
+  "yoke_private.body_text": { args: { body: JsonArgument }; result: string | null };
   "yoke_private.bridge_hold": {
     args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
     result: undefined;
@@ -461,6 +477,10 @@ export interface Functions {
   };
   "yoke_private.check_attachments": { args: { tenantId: string | null; attachments: JsonArgument }; result: unknown };
   "yoke_private.check_branch": { args: { conversationId: string | null; branchId: string | null }; result: undefined };
+  "yoke_private.check_config": {
+    args: { tenantId: string | null; name: string | null; config: JsonArgument };
+    result: unknown;
+  };
   "yoke_private.check_epoch": { args: { epoch: string | null }; result: boolean | null };
   "yoke_private.check_grantee": { args: { role: string | null }; result: string | null };
   "yoke_private.check_handler": {
@@ -499,6 +519,7 @@ export interface Functions {
   "yoke_private.clock": { args: Record<never, never>; result: Date | null };
   "yoke_private.clock_follow": { args: { workerId: string | null }; result: undefined };
   "yoke_private.clock_offset": { args: Record<never, never>; result: unknown };
+  "yoke_private.config_schema": { args: Record<never, never>; result: unknown };
   "yoke_private.conversation_by_id": { args: { id: string | null }; result: Row<"yoke.conversations">[] };
   "yoke_private.conversion_get": {
     args: { tenantId: string | null; blobId: string | null };
@@ -601,6 +622,7 @@ export interface Functions {
     result: Row<"yoke_private.finding">[];
   };
   "yoke_private.explain_review": { args: { stepId: string | null }; result: Row<"yoke_private.finding">[] };
+  "yoke_private.file_entry": { args: { definitions: JsonArgument; name: string | null }; result: unknown };
   "yoke_private.find_agent_stint": {
     args: { tenantId: string | null; forumId: string | null; actorId: string | null };
     result: Row<"yoke.participants">;
@@ -620,6 +642,7 @@ export interface Functions {
     result: Date | null;
   };
   "yoke_private.forum_joins": { args: { tenantId: string | null; forumId: string | null }; result: string[] | null };
+  "yoke_private.forum_people": { args: { forumId: string | null }; result: Row<"yoke_private.forum_people">[] };
   "yoke_private.forums_delete_attempt": {
     args: { tenantId: string | null; forumIds: readonly string[] | null; forumWait: string | null };
     result: undefined;
@@ -666,6 +689,11 @@ export interface Functions {
   };
   "yoke_private.gate_running": { args: { gateId: string | null }; result: number | null };
   "yoke_private.gates_review": { args: Record<never, never>; result: Row<"yoke_private.gates_review">[] };
+  "yoke_private.handoff_refusal": {
+    args: { tenantId: string | null; forumId: string | null; toActorId: string | null };
+    result: string | null;
+  };
+  "yoke_private.handoffs_are_spent": { args: { forumId: string | null }; result: boolean | null };
   "yoke_private.has_declined": {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
@@ -678,6 +706,7 @@ export interface Functions {
   "yoke_private.hooks_of": { args: { actorId: string | null }; result: unknown };
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
+  "yoke_private.inputs_show": { args: { messageIds: readonly string[] | null }; result: undefined };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
@@ -688,6 +717,7 @@ export interface Functions {
   "yoke_private.is_due_delivery": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_egress": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_gates": { args: { workerId: string | null }; result: boolean | null };
+  "yoke_private.is_due_handoffs": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_ingestion": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_processor": { args: { workerId: string | null }; result: boolean | null };
   "yoke_private.is_due_replies": { args: { workerId: string | null }; result: boolean | null };
@@ -802,6 +832,10 @@ export interface Functions {
   "yoke_private.normalise_part": { args: { path: string | null; part: JsonArgument }; result: unknown };
   "yoke_private.notify": { args: { channel: string | null; payload: string | null }; result: undefined };
   "yoke_private.now": { args: Record<never, never>; result: Date | null };
+  "yoke_private.outbox_behind": {
+    args: { stage: string | null; tenants: readonly string[] | null };
+    result: string[] | null;
+  };
   "yoke_private.outbox_copy": {
     args: { stage: string | null; ids: readonly number[] | null; definitions: JsonArgument };
     result: undefined;
@@ -819,6 +853,7 @@ export interface Functions {
       await: string | null;
       afterTenant?: string | null;
       onlyTenant?: string | null;
+      except?: readonly string[] | null;
     };
     result: Row<"yoke_private.outbox_drain">;
   };
@@ -832,7 +867,7 @@ export interface Functions {
     result: Row<"yoke_private.outbox_share">;
   };
   "yoke_private.outbox_tenants": {
-    args: { stage: string | null; after: string | null; max: number | null };
+    args: { stage: string | null; after: string | null; max: number | null; except: readonly string[] | null };
     result: string[] | null;
   };
   "yoke_private.outbox_withhold": {
@@ -874,6 +909,7 @@ export interface Functions {
   };
   "yoke_private.rule_function": { args: { tableName: string | null; event: string | null }; result: string | null };
   "yoke_private.rules_in_order": { args: Record<never, never>; result: Row<"yoke_private.table_rules">[] };
+  "yoke_private.running_call": { args: { callId: string | null }; result: Row<"yoke.tool_calls"> };
   "yoke_private.schedules_fire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
@@ -889,6 +925,11 @@ export interface Functions {
     result: unknown;
   };
   "yoke_private.setting_actor": { args: Record<never, never>; result: string | null };
+  "yoke_private.setting_fault": {
+    args: { schema: JsonArgument; value: JsonArgument; path: string | null };
+    result: string | null;
+  };
+  "yoke_private.setting_wanted": { args: { schema: JsonArgument }; result: string | null };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.statement_began": { args: Record<never, never>; result: Date | null };
   "yoke_private.stopwatch": { args: Record<never, never>; result: Date | null };
@@ -945,10 +986,16 @@ export interface Functions {
   "yoke_private.to_uuid": { args: { text: string | null }; result: string | null };
   "yoke_private.today": { args: Record<never, never>; result: string | null };
   "yoke_private.tools_for": { args: { tenantId: string | null }; result: Row<"yoke_private.tools">[] };
+  "yoke_private.transfer_finish": { args: { callId: string | null }; result: boolean | null };
+  "yoke_private.transfers_run": { args: Record<never, never>; result: Row<"yoke_private.transfers_run"> };
   "yoke_private.turn_counts": { args: Record<never, never>; result: Row<"yoke_private.turn_counts">[] };
   "yoke_private.turn_has_input": {
     args: { turnId: string | null; monologueId: string | null };
     result: boolean | null;
+  };
+  "yoke_private.turn_keep_first_author": {
+    args: { turnId: string | null; monologueId: string | null };
+    result: undefined;
   };
   "yoke_private.turn_labels": { args: { turnId: string | null }; result: string[] | null };
   "yoke_private.turn_metadata": {
@@ -1008,7 +1055,7 @@ export interface Functions {
     result: boolean | null;
   };
   "yoke_private.usage_today": {
-    args: { tenantId: string | null; agent: string | null };
+    args: { tenantId: string | null; agent: string | null; named?: readonly string[] | null };
     result: Row<"yoke_private.usage_today">;
   };
   "yoke_private.wake": { args: { task: string | null }; result: undefined };

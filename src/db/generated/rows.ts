@@ -118,6 +118,7 @@ export interface Rows {
     createdAt: Date | null;
     expiresAt: Date | null;
     requesterActorId: string | null;
+    childConversationId: string | null;
   };
   "yoke.hooks": { agent: string | null; kind: string | null; handler: string | null; timeout: unknown };
   "yoke.jobs": {
@@ -395,6 +396,8 @@ export interface Rows {
     monologueId: string;
     monologueParticipantId: string;
     state: string;
+    rootId: string | null;
+    hasDelegated: boolean | null;
   };
   "yoke_private.live_turns": {
     id: string;
@@ -454,6 +457,7 @@ export interface Rows {
     gate: string | null;
     turnStatus: string | null;
     cost: number;
+    trace: unknown;
   };
   "yoke_private.reviews": {
     id: string;
@@ -629,6 +633,7 @@ export interface Rows {
   "yoke_private.definition_version": { version: number | null };
   "yoke_private.delegations_retry": { tried: number | null; ended: number | null };
   "yoke_private.deliveries_claim": { claims: unknown; more: boolean | null };
+  "yoke_private.forum_people": { actorId: string | null; isPresent: boolean | null };
   "yoke_private.gate_enter": {
     hindrance: string | null;
     cause: string | null;
@@ -649,6 +654,7 @@ export interface Rows {
     leftOver: string | null;
     isLarge: boolean | null;
     lastTenant: string | null;
+    behind: string[] | null;
   };
   "yoke_private.outbox_ready": {
     id: number | null;
@@ -667,12 +673,19 @@ export interface Rows {
   "yoke_private.suspects_pick": { picked: string[] | null; apartTenant: string | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
+  "yoke_private.transfers_run": { tried: number | null; ended: number | null };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
   "yoke_private.turns_claim": { states: unknown; more: boolean | null };
   "yoke_private.turns_commit": { states: unknown; busy: string[] | null };
   "yoke_private.undeclared_tables": { tableName: string | null; hasTenantId: boolean | null };
-  "yoke_private.usage_today": { agentTokens: number | null; agentCost: number | null; tenantCost: number | null };
+  "yoke_private.usage_today": {
+    agentTokens: number | null;
+    agentCost: number | null;
+    unnamedTokens: number | null;
+    unnamedCost: number | null;
+    tenantCost: number | null;
+  };
   "yoke_private.worker_heartbeat": {
     due: string[] | null;
     lost: unknown;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { actorSchema, agentInstanceSchema, monologueSchema } from "../../core/records.js";
+import { actorSchema, agentInstanceSchema, monologueSchema, participantSchema } from "../../core/records.js";
 import { id, jsonObject } from "../input.js";
 import { pageQuery, pageSchema, readPage } from "../paging.js";
 import { route } from "../route.js";
@@ -11,6 +11,7 @@ export const agentRoutes = [
     method: "post",
     path: "/agents",
     sql: ["agent_create"],
+    isCostly: true,
     body: z.strictObject({ name: z.string(), config: jsonObject.nullish() }),
     returns: actorSchema,
     status: 201,
@@ -52,6 +53,18 @@ export const agentRoutes = [
     path: "/conversations/:conversation_id/agents/:actor_id/resume",
     sql: ["agent_resume"],
     handle: ({ tenant, params }) => tenant.agents.resume(params.conversation_id, params.actor_id),
+  }),
+  route({
+    name: "handOver",
+    summary: "Put another agent in this one's place",
+    method: "post",
+    path: "/conversations/:conversation_id/agents/:actor_id/handoff",
+    sql: ["agent_handoff"],
+    body: z.strictObject({ toActorId: id, note: z.string().nullish() }),
+    returns: participantSchema,
+    status: 201,
+    handle: ({ tenant, params, body }) =>
+      tenant.agents.handoff(params.conversation_id, params.actor_id, body.toActorId, body),
   }),
   route({
     name: "compactAgent",
