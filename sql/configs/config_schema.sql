@@ -13,6 +13,7 @@ return '{"type": "object", "additionalProperties": false, "properties": {
     "mismatch": "an agent''s name here must be 1 to 52 letters, digits, _ or -"}},
   "holdTimeoutMs": {"type": "integer", "minimum": 1, "maximum": 315360000000},
   "instructions": {"type": "string"},
+  "knowledge": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1, "maxLength": 255}},
   "maxAttempts": {"type": "integer", "minimum": 1, "maximum": 2147483647},
   "maxChainTurns": {"anyOf": [{"type": "integer", "minimum": 1, "maximum": 2147483647}, {"type": "number",
     "enum": [0]}]},
