@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:1c5eff0299a12cf610981552035eb024a08f16cd
+--! Hash: sha1:06c955f00a31f51ae763441383b0a3da74ebae29
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -389,6 +389,20 @@ $$;
 
 call yoke_private.allow('app', 'yoke_private.body_text');
 --! EndIncluded messages/body_text.sql
+--! Included messages/cleared_parts.sql
+-- The text of an agent's message that may leave its monologue, going only by what its step stored. Null if none.
+-- `sentText` is what a review or a person put in place of the model's own words, and `citedText` is those words
+-- with their citations numbered.
+create or replace function yoke_private.cleared_parts(p_body jsonb, p_trace jsonb) returns jsonb
+language sql stable
+return case
+  when yoke_private.is_stopped(p_trace) or p_trace ->> 'forward' = 'none' then null
+  when p_trace ?| '{sentText, citedText}' then yoke_private.portable_parts(
+    yoke_private.text_body(coalesce(p_trace ->> 'sentText', p_trace ->> 'citedText'), 'markdown'), false
+  )
+  else yoke_private.portable_parts(p_body, false)
+end;
+--! EndIncluded messages/cleared_parts.sql
 --! Included blobs/blob_get.sql
 create or replace function yoke.blob_get(tenant_id text, blob_id uuid) returns setof yoke.blobs rows 1
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
@@ -963,7 +977,7 @@ begin
           from yoke.messages m
           where t.open_calls = 0 and m.conversation_id = t.monologue_id and m.seq > c.last_seq - 2
             and yoke_private.if_small(m.body) is not null and m.trace -> 'wholeIn' is null
-            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback') is null
+            and coalesce(m.trace -> 'sentText', m.trace -> 'feedback', m.trace -> 'citedText') is null
         ) as latest
       from yoke_private.live_turn_by_id(given.id) t, yoke_private.join_by_id(t.join_id) j,
         yoke_private.conversation_by_id(t.monologue_id) c, yoke_private.definition_version(j.actor_id) d
@@ -1204,57 +1218,6 @@ comment on function yoke.tool_deny is
 call yoke_private.allow('member', 'yoke.tool_deny');
 call yoke_private.pin_plans('yoke.tool_deny');
 --! EndIncluded tools/tool_deny.sql
---! Included staff/table_rules.sql
-call yoke_private.declare_table(
-  'yoke_private.staff',
-  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
-);
---! EndIncluded staff/table_rules.sql
---! Included staff/conversation_add_staff.sql
-create or replace function yoke.conversation_add_staff(tenant_id text, conversation_id uuid, actor_id uuid)
-returns setof yoke.participants rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
-declare
-  v_conversation yoke.conversations := yoke_private.lock_for_change(tenant_id, conversation_id);
-  v_was_active boolean := yoke_private.is_active(tenant_id, conversation_id, actor_id);
-  v_stint yoke.participants;
-begin
-  if v_conversation.join_id is not null then
-    raise exception 'conversation % is a monologue: add staff to its forum', conversation_id using errcode = 'YK400';
-  elsif exists (select from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id and a.is_agent) then
-    raise exception 'actor % is an agent, and only a person can be staff', actor_id using errcode = 'YK400';
-  end if;
-
-  select * into v_stint
-  from yoke.conversation_add_participant(tenant_id, conversation_id, actor_id, '{"staff": true}');
-  if not v_was_active then
-    insert into yoke_private.staff (participant_id, tenant_id) values (v_stint.id, tenant_id);
-  elsif not exists (select from yoke_private.staff s where s.participant_id = v_stint.id) then
-    raise exception 'actor % is in conversation % already, and not as staff: end that stint first',
-      actor_id, conversation_id using errcode = 'YK409';
-  end if;
-  return next v_stint;
-end $$;
-
-comment on function yoke.conversation_add_staff is
-  'Starts a stint for one of the tenant''s own people, or returns the active one. '
-  'Their posts are context for an agent, unless they mention it.';
-call yoke_private.allow('app', 'yoke.conversation_add_staff');
-call yoke_private.pin_plans('yoke.conversation_add_staff');
---! EndIncluded staff/conversation_add_staff.sql
---! Included staff/forum_people.sql
--- A forum's people: each actor, other than an agent, who has ever had a stint there that was not as staff.
--- `is_present` says whether such a stint is active now.
-create or replace function yoke_private.forum_people(p_forum_id uuid) returns table (actor_id uuid, is_present boolean)
-language sql stable as $$
-  select p.actor_id, bool_or(p.left_at is null) from yoke.participants p
-  where p.conversation_id = p_forum_id
-    and not (select a.is_agent from yoke.actors a where a.id = p.actor_id)
-    and (select s.participant_id from yoke_private.staff s where s.participant_id = p.id) is null
-  group by p.actor_id
-$$;
---! EndIncluded staff/forum_people.sql
 --! Included search/search_tokens.sql
 -- A query's words and quoted phrases as they were typed, each with any minus sign before it.
 create or replace function yoke_private.search_tokens(p_query text) returns text[]
@@ -1503,6 +1466,57 @@ comment on function yoke.conversation_search is
 call yoke_private.allow('member', 'yoke.conversation_search');
 call yoke_private.pin_plans('yoke.conversation_search');
 --! EndIncluded search/conversation_search.sql
+--! Included staff/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.staff',
+  p_on_erase => 'keep', p_on_forum_delete => 'cascade', p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+--! EndIncluded staff/table_rules.sql
+--! Included staff/conversation_add_staff.sql
+create or replace function yoke.conversation_add_staff(tenant_id text, conversation_id uuid, actor_id uuid)
+returns setof yoke.participants rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_conversation yoke.conversations := yoke_private.lock_for_change(tenant_id, conversation_id);
+  v_was_active boolean := yoke_private.is_active(tenant_id, conversation_id, actor_id);
+  v_stint yoke.participants;
+begin
+  if v_conversation.join_id is not null then
+    raise exception 'conversation % is a monologue: add staff to its forum', conversation_id using errcode = 'YK400';
+  elsif exists (select from yoke.actors a where a.id = actor_id and a.tenant_id = tenant_id and a.is_agent) then
+    raise exception 'actor % is an agent, and only a person can be staff', actor_id using errcode = 'YK400';
+  end if;
+
+  select * into v_stint
+  from yoke.conversation_add_participant(tenant_id, conversation_id, actor_id, '{"staff": true}');
+  if not v_was_active then
+    insert into yoke_private.staff (participant_id, tenant_id) values (v_stint.id, tenant_id);
+  elsif not exists (select from yoke_private.staff s where s.participant_id = v_stint.id) then
+    raise exception 'actor % is in conversation % already, and not as staff: end that stint first',
+      actor_id, conversation_id using errcode = 'YK409';
+  end if;
+  return next v_stint;
+end $$;
+
+comment on function yoke.conversation_add_staff is
+  'Starts a stint for one of the tenant''s own people, or returns the active one. '
+  'Their posts are context for an agent, unless they mention it.';
+call yoke_private.allow('app', 'yoke.conversation_add_staff');
+call yoke_private.pin_plans('yoke.conversation_add_staff');
+--! EndIncluded staff/conversation_add_staff.sql
+--! Included staff/forum_people.sql
+-- A forum's people: each actor, other than an agent, who has ever had a stint there that was not as staff.
+-- `is_present` says whether such a stint is active now.
+create or replace function yoke_private.forum_people(p_forum_id uuid) returns table (actor_id uuid, is_present boolean)
+language sql stable as $$
+  select p.actor_id, bool_or(p.left_at is null) from yoke.participants p
+  where p.conversation_id = p_forum_id
+    and not (select a.is_agent from yoke.actors a where a.id = p.actor_id)
+    and (select s.participant_id from yoke_private.staff s where s.participant_id = p.id) is null
+  group by p.actor_id
+$$;
+--! EndIncluded staff/forum_people.sql
 --! Included relay/file_entry.sql
 -- What a worker's file says of an agent. Its `defaults` are under the empty name.
 create or replace function yoke_private.file_entry(p_definitions jsonb, p_name text) returns jsonb
@@ -1549,12 +1563,17 @@ end;
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
 language plpgsql as $$
 declare
+  v_copies yoke.messages[];
+  v_copy yoke.messages;
   v_child_turn_ids uuid[];
 begin
-  perform yoke_private.append(array(
+  v_copies := yoke_private.append(array(
     select yoke_private.new_message(
       j.tenant_id, j.forum_id, p_in_monologue => false, p_source_id => m.id, p_turn_id => m.turn_id,
-      p_body => jsonb_build_object('parts', portable.parts, 'meta', jsonb_build_object('sourceMessageId', m.id)),
+      p_body => jsonb_build_object('parts', portable.parts, 'meta', case
+        when m.trace ? 'citations' then jsonb_build_object('sourceMessageId', m.id) || yoke_private.cited_meta(m)
+        else jsonb_build_object('sourceMessageId', m.id)
+      end),
       p_author => j.forum_participant_id, p_branch_id => j.branch_id,
       p_relations => (select r.relations from yoke_private.reply_relation(m) r)
     )
@@ -1576,6 +1595,10 @@ begin
       ))
     order by o.ordinality
   ));
+  foreach v_copy in array v_copies loop
+    continue when not v_copy.body -> 'meta' ? 'citations';
+    perform yoke_private.citations_store(v_copy);
+  end loop;
 
   -- 4. A row without a message stands for the end of a turn, which so comes after that turn's text.
   with ended as (
@@ -1979,6 +2002,7 @@ begin
       or yoke_private.portable_parts(v_message.body, false) is not null;
     return query select * from yoke_private.explain_review(v_message.id);
     return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => false);
+    return query select * from yoke_private.explain_citations(v_message, p_join);
     return query select * from yoke_private.explain_calls(v_message.id);
     return query select * from yoke_private.explain_delegations(v_message.id);
   end loop;
@@ -2176,6 +2200,160 @@ comment on function yoke.bridge_receive is
 call yoke_private.allow('app', 'yoke.bridge_receive');
 call yoke_private.pin_plans('yoke.bridge_receive');
 --! EndIncluded bridges/bridge_receive.sql
+--! Included citations/tables.sql
+create table yoke.citations (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  conversation_id uuid not null,
+  message_id uuid not null,
+  number integer not null,
+  collection text not null,
+  key text not null,
+  title text not null,
+  url text,
+  headings text[] not null,
+  text text not null,
+  result_message_id uuid not null,
+  created_at timestamptz not null default yoke_private.now(),
+  primary key (id, tenant_id)
+);
+create index citations_in_forum on yoke.citations (conversation_id, id);
+create index citations_of_message on yoke.citations (message_id);
+create index citations_of_result on yoke.citations (result_message_id);
+comment on table yoke.citations is
+  'The passages that replies cite, as the agent read them. A later change of a document leaves them as they are.';
+comment on column yoke.citations.message_id is 'The reply, in the forum.';
+comment on column yoke.citations.number is 'The n of [n] in the reply. The passages of one document share it.';
+comment on column yoke.citations.result_message_id is 'The result of search_documents, in the monologue.';
+
+alter table yoke.citations enable row level security;
+create policy visible on yoke.citations for select using (
+  (select has_function_privilege('yoke_private.app_level()'::regprocedure, 'execute')
+     and current_setting('yoke.level', true) is distinct from 'member')
+  or conversation_id in (select yoke_private.member_conversations())
+);
+call yoke_private.allow('member', 'yoke.citations');
+--! EndIncluded citations/tables.sql
+--! Included citations/table_rules.sql
+-- It has no foreign key, whose check would slow the deletion of every message.
+call yoke_private.declare_table(
+  'yoke.citations',
+  p_on_erase => $$
+    delete from yoke.citations c where c.message_id = any (scope.message_ids);
+    delete from yoke.citations c where c.result_message_id = any (scope.message_ids);
+    update yoke.messages m set trace = m.trace - 'citedText' - 'citations'
+    where m.id = any (scope.message_ids) and m.trace ? 'citedText';
+  $$,
+  p_on_forum_delete => $$
+    delete from yoke.citations c where c.conversation_id = any (scope.forum_ids);
+  $$,
+  p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+--! EndIncluded citations/table_rules.sql
+--! Included citations/step_citations.sql
+-- The passages that a step cites in the text that may leave its monologue, in the order of their first use. The trace
+-- only points to them: each must be in a result of the step's own turn, and its number must have outlasted the review.
+create or replace function yoke_private.step_citations(p_step yoke.messages)
+returns table (number integer, passage jsonb, result_message_id uuid)
+language plpgsql stable as $$
+declare
+  v_text text := yoke_private.cleared_parts(p_step.body, p_step.trace) #>> '{0,text}';
+begin
+  return query
+    select cited.number, found.passage, result.id
+    from rows from (jsonb_to_recordset(p_step.trace -> 'citations') as (number integer, seq integer, marker text))
+        with ordinality cited,
+      -- `limit 1` makes the join one lookup by key.
+      lateral (
+        select * from yoke.messages m where m.conversation_id = p_step.conversation_id and m.seq = cited.seq limit 1
+      ) result,
+      jsonb_path_query_first(
+        result.body, '$.parts[0].output.passages[*] ? (@.cite == $marker)', jsonb_build_object('marker', cited.marker)
+      ) found (passage)
+    where result.turn_id = p_step.turn_id and found.passage is not null
+      and strpos(v_text, '[' || cited.number || ']') > 0
+    order by cited.ordinality;
+end $$;
+--! EndIncluded citations/step_citations.sql
+--! Included citations/cited_meta.sql
+-- What a step's copy in the forum says of the documents that it cites, so that its readers need no second query.
+create or replace function yoke_private.cited_meta(p_step yoke.messages) returns jsonb
+language plpgsql stable as $$
+begin
+  return jsonb_strip_nulls(jsonb_build_object('citations', (
+    select jsonb_agg(d.document order by d.number) from (
+      select distinct on (c.number) c.number,
+        c.passage - '{cite, headings, text}'::text[] || jsonb_build_object('number', c.number) as document
+      from yoke_private.step_citations(p_step) c
+    ) d
+  )));
+end $$;
+--! EndIncluded citations/cited_meta.sql
+--! Included citations/citations_store.sql
+-- Stores and announces the citations of a reply that egress has just copied to its forum.
+create or replace function yoke_private.citations_store(p_reply yoke.messages) returns void
+language plpgsql as $$
+declare
+  v_step yoke.messages := (select m from yoke_private.message_by_id(p_reply.source_message_id) m);
+begin
+  insert into yoke.citations (
+    tenant_id, conversation_id, message_id, number, collection, key, title, url, headings, text, result_message_id
+  )
+  select p_reply.tenant_id, p_reply.conversation_id, p_reply.id, c.number,
+    p.collection, p.key, p.title, p.url, p.headings, p.text, c.result_message_id
+  from yoke_private.step_citations(v_step) with ordinality c,
+    jsonb_to_record(c.passage) p (collection text, key text, title text, url text, headings text[], text text)
+  order by c.number, c.ordinality;
+  perform yoke_private.emit(
+    p_reply.tenant_id, p_reply.conversation_id, 'agent.reply.cited',
+    jsonb_build_object('messageId', p_reply.id, 'turnId', p_reply.turn_id)
+  );
+end $$;
+--! EndIncluded citations/citations_store.sql
+--! Included citations/citation_list.sql
+create or replace function yoke.citation_list(
+  tenant_id text, conversation_id uuid, message_id uuid default null, after_id uuid default null,
+  max_rows integer default 100
+) returns setof yoke.citations
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.check_reader(tenant_id, conversation_id);
+  after_id := yoke_private.page_after(after_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if message_id is null then
+    return query select * from yoke.citations c where c.conversation_id = conversation_id and c.id > after_id
+      order by c.id limit max_rows;
+  else
+    -- `offset 0` starts from the reply's few rows, and not from all of the forum's.
+    return query select * from (select * from yoke.citations c where c.message_id = message_id offset 0) c
+      where c.conversation_id = conversation_id and c.id > after_id order by c.id limit max_rows;
+  end if;
+end $$;
+
+comment on function yoke.citation_list is 'A page of the passages that a forum''s replies cite, or one reply does.';
+call yoke_private.allow('member', 'yoke.citation_list');
+call yoke_private.pin_plans('yoke.citation_list');
+--! EndIncluded citations/citation_list.sql
+--! Included citations/explain_citations.sql
+-- What became of the citations that a model wrote in a step.
+create or replace function yoke_private.explain_citations(p_step yoke.messages, p_join yoke_private.joins)
+returns setof yoke_private.finding
+language plpgsql stable as $$
+begin
+  return query
+    select p_step.created_at, 'citations', format(
+      'Passages cited: %s, of which the forum has %s. Markers removed, since this turn found no such passage: %s.',
+      jsonb_array_length(p_step.trace -> 'citations'),
+      (
+        select count(*) from yoke.messages m join yoke.citations c on c.message_id = m.id
+        where m.source_message_id = p_step.id and m.conversation_id = p_join.forum_id
+      ),
+      p_step.trace -> 'falseCitations'
+    ), p_step.turn_id, p_step.id
+    where p_step.trace ? 'citations';
+end $$;
+--! EndIncluded citations/explain_citations.sql
 --! Included compaction/agent_compact.sql
 create or replace function yoke.agent_compact(
   tenant_id text, conversation_id uuid, actor_id uuid, branch_id uuid default null
@@ -2386,6 +2564,47 @@ begin
   end if;
 end $$;
 --! EndIncluded delegations/delegation_end.sql
+--! Included subscriptions/subscribe.sql
+-- Creates a subscription, or replaces the filters of the one of this name. What is already queued stays.
+create or replace function yoke_private.subscribe(
+  p_name text, p_kind text, p_types text[], p_tenant_id text, p_conversation_id uuid, p_include_monologues boolean
+) returns void
+language plpgsql as $$
+declare
+  v_known constant text[] := array[
+    'conversation.message.posted', 'conversation.message.erased', 'conversation.copy.discarded', 'agent.forum.joined',
+    'agent.monologue.compacted', 'agent.turn.completed', 'agent.turn.failed', 'agent.turn.cancelled',
+    'agent.turn.delayed', 'agent.tool.requested', 'agent.approval.requested',
+    'agent.reply.held', 'agent.reply.released', 'agent.reply.discarded', 'agent.reply.cited'
+  ];
+begin
+  if p_types = '{}' or not p_types <@ v_known then
+    raise exception 'types is %; it must be null or list some of %', p_types, array_to_string(v_known, ', ')
+      using errcode = 'YK400';
+  end if;
+  if p_conversation_id is not null then
+    -- Naming a monologue or a child is asking for it.
+    select c.join_id is not null or exists (select from yoke_private.child_by_id(c.id)) into p_include_monologues
+    from yoke_private.find_conversation(yoke_private.check_name('tenant_id', p_tenant_id), p_conversation_id) c;
+  end if;
+  insert into yoke_private.subscriptions as s (
+    name, kind, types, only_tenant_id, only_conversation_id, include_monologues
+  )
+  values (
+    yoke_private.check_name('name', p_name), p_kind, p_types,
+    case when p_tenant_id is not null then yoke_private.check_name('tenant_id', p_tenant_id) end,
+    p_conversation_id, coalesce(p_include_monologues, false)
+  )
+  on conflict (name) do update set
+    kind = excluded.kind, types = excluded.types, only_tenant_id = excluded.only_tenant_id,
+    only_conversation_id = excluded.only_conversation_id, include_monologues = excluded.include_monologues
+  where (s.kind = 'pull') = (excluded.kind = 'pull');
+  if not found then
+    raise exception 'a bridge and a pulled subscription cannot share the name %', quote_literal(p_name)
+      using errcode = 'YK409';
+  end if;
+end $$;
+--! EndIncluded subscriptions/subscribe.sql
 --! Included deliveries/delivery_retry.sql
 create or replace function yoke.delivery_retry(tenant_id text, delivery_id uuid) returns setof yoke.deliveries rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -3022,6 +3241,7 @@ return '{"type": "object", "additionalProperties": false, "properties": {
     "mismatch": "an agent''s name here must be 1 to 52 letters, digits, _ or -"}},
   "holdTimeoutMs": {"type": "integer", "minimum": 1, "maximum": 315360000000},
   "instructions": {"type": "string"},
+  "knowledge": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1, "maxLength": 255}},
   "maxAttempts": {"type": "integer", "minimum": 1, "maximum": 2147483647},
   "maxChainTurns": {"anyOf": [{"type": "integer", "minimum": 1, "maximum": 2147483647}, {"type": "number",
     "enum": [0]}]},
@@ -3278,6 +3498,586 @@ begin
   end loop;
 end $$;
 --! EndIncluded deploys/apply_regate.sql
+--! Included documents/tables.sql
+create table yoke_private.documents (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  collection text not null,
+  key text not null,
+  title text not null,
+  url text,
+  size_bytes integer not null,
+  body_sha256 bytea not null,
+  created_at timestamptz not null default yoke_private.now(),
+  updated_at timestamptz not null default yoke_private.now(),
+  primary key (id, tenant_id),
+  constraint documents_key unique (tenant_id, collection, key)
+);
+-- For pages. The condition keeps a lookup by key from choosing these, as it would if planned while the table is empty.
+create index documents_of_tenant on yoke_private.documents (tenant_id, id) where id is not null;
+create index documents_of_collection on yoke_private.documents (tenant_id, collection, id) where id is not null;
+
+-- Only `ordinal` ever changes, so whatever is made from a passage holds for as long as its row is there.
+-- A search reads many rows, which is why they are not compressed.
+create table yoke_private.passages (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  document_id uuid not null,
+  -- Of its collection, key, title, headings and text.
+  fingerprint bigint not null,
+  ordinal integer not null,
+  -- The fingerprints of its words, each with its tenant and collection, and how much each counts here.
+  terms bigint[] not null,
+  weights smallint[] not null,
+  headings text[] not null,
+  text text not null,
+  primary key (id, tenant_id),
+  unique (fingerprint, tenant_id),
+  foreign key (document_id, tenant_id) references yoke_private.documents on delete cascade
+) with (toast_tuple_target = 8160);
+create index passages_of_document on yoke_private.passages (document_id);
+
+-- The passages that have each term. Unlike a GIN index, it can be read in part, so a very common word costs no more
+-- than a fairly common one. Nothing is counted in a shared row, so writers of different documents never wait.
+create table yoke_private.postings (
+  term bigint not null,
+  fingerprint bigint not null,
+  tier smallint not null,
+  weight smallint not null,
+  primary key (term, tier, fingerprint) include (weight)
+);
+--! EndIncluded documents/tables.sql
+--! Included documents/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.documents',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
+);
+
+-- Its rows are found through their documents, whose deletion takes them along.
+call yoke_private.declare_table(
+  'yoke_private.passages',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep',
+  p_on_tenant_delete => $$
+    delete from yoke_private.documents d where d.tenant_id = scope.tenant_id;
+  $$,
+  p_export => 't.document_id in (select d.id from yoke_private.documents d where d.tenant_id = $1)'
+);
+
+-- postings_follow adds and deletes its rows with their passages.
+call yoke_private.declare_table(
+  'yoke_private.postings',
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'keep', p_export => 'none'
+);
+--! EndIncluded documents/table_rules.sql
+--! Included documents/documents.sql
+create or replace view yoke.documents as
+select d.id, d.tenant_id, d.collection, d.key, d.title, d.url, d.size_bytes, d.created_at, d.updated_at
+from yoke_private.documents d;
+
+comment on view yoke.documents is 'The articles that document_put has stored. Their text is in yoke.passages.';
+comment on column yoke.documents.updated_at is 'When its title, body or url last changed.';
+call yoke_private.allow('app', 'yoke.documents');
+--! EndIncluded documents/documents.sql
+--! Included documents/passages.sql
+create or replace view yoke.passages as
+select p.id, p.tenant_id, p.document_id, d.collection, d.key, d.title, d.url, p.ordinal, p.headings, p.text
+from yoke_private.passages p join yoke_private.documents d on d.id = p.document_id and d.tenant_id = p.tenant_id;
+
+comment on view yoke.passages is 'The pieces into which documents are split, and which a search finds.';
+comment on column yoke.passages.id is 'Stays the same for as long as its title, headings and text do.';
+comment on column yoke.passages.ordinal is 'Its place in its document, from 1.';
+comment on column yoke.passages.headings is 'The headings above it, outermost first.';
+call yoke_private.allow('app', 'yoke.passages');
+--! EndIncluded documents/passages.sql
+--! Included documents/check_size.sql
+create or replace function yoke_private.check_size(p_label text, p_value text, p_max_bytes integer) returns void
+language plpgsql immutable as $$
+begin
+  if octet_length(p_value) > p_max_bytes then
+    raise exception '% is % bytes long; the limit is %', p_label, octet_length(p_value), p_max_bytes
+      using errcode = 'YK413';
+  end if;
+end $$;
+--! EndIncluded documents/check_size.sql
+--! Included documents/text_blocks.sql
+-- The paragraphs of a Markdown or plain text, each with the headings above it. A fenced block of code is one paragraph.
+-- `section` rises at each heading. A heading with nothing under it is given as a paragraph, so that no text is lost.
+create or replace function yoke_private.text_blocks(p_text text)
+returns table (section integer, headings text[], block text)
+language plpgsql immutable as $$
+declare
+  v_line text;
+  v_lines text[] := '{}';
+  v_fence text;
+  v_heading text;
+  v_level integer;
+  v_by_level text[] := '{}';
+  -- The level of the last heading, until something comes under it.
+  v_bare_level integer;
+begin
+  section := 0;
+  headings := '{}';
+  -- The null at the end closes whatever is open.
+  foreach v_line in array
+    string_to_array(replace(replace(ltrim(p_text, chr(65279)), E'\r\n', E'\n'), E'\r', E'\n'), E'\n') || null::text
+  loop
+    -- 1. Say what the line is. Most only add to their paragraph.
+    v_line := rtrim(v_line, E' \t\u00a0');
+    v_level := null;
+    if v_line is null then
+      v_level := 0;
+    elsif v_fence is not null or v_line ~ '^\s*(```[^`]*$|````|~~~)' then
+      v_fence := case
+        when v_fence is null then substring(v_line from '`+|~+')
+        when ltrim(v_line) ^@ v_fence and ltrim(v_line, ' `~') = '' then null
+        else v_fence
+      end;
+      v_lines := array_append(v_lines, v_line);
+      continue;
+    elsif v_line ~ '^ {0,3}#{1,6}[ \t]' and length(v_line) <= 200 then
+      v_level := length(substring(v_line from '#+'));
+      v_heading := regexp_replace(v_line, '^ *#+\s+|\s+#+$', '', 'g');
+    elsif v_line ~ '^ {0,3}(==+|--+)$' and cardinality(v_lines) = 1 and length(v_lines[1]) <= 200 then
+      v_level := case when v_line ~ '=' then 1 else 2 end;
+      v_heading := btrim(v_lines[1]);
+      v_lines := '{}';
+    elsif v_line <> '' then
+      v_lines := array_append(v_lines, v_line);
+      continue;
+    end if;
+
+    -- 2. It ends a paragraph.
+    if v_lines <> '{}' then
+      block := rtrim(array_to_string(v_lines, E'\n'), E'\n');
+      return next;
+      v_lines := '{}';
+      v_bare_level := null;
+    end if;
+    continue when v_level is null;
+
+    -- 3. It ends a section too.
+    if v_level <= v_bare_level then
+      block := v_by_level[v_bare_level];
+      return next;
+    end if;
+    exit when v_line is null;
+    v_by_level := (v_by_level || array_fill(null::text, '{6}'))[: v_level - 1] || v_heading;
+    headings := array_remove(v_by_level, null);
+    section := section + 1;
+    v_bare_level := v_level;
+  end loop;
+end $$;
+--! EndIncluded documents/text_blocks.sql
+--! Included documents/text_pieces.sql
+-- Cuts a text into pieces of at most so many bytes: after a sentence, or else a line, or else a word.
+-- It goes by bytes, since finding the nth character of a text takes as long as reading up to there.
+create or replace function yoke_private.text_pieces(p_text text, p_max_bytes integer) returns setof text
+language plpgsql immutable as $$
+declare
+  v_bytes bytea := convert_to(p_text, 'UTF8');
+  v_start integer := 0;
+  v_end integer;
+  v_piece text;
+  v_cut text;
+  v_pattern text;
+begin
+  while length(v_bytes) - v_start > p_max_bytes loop
+    v_end := v_start + p_max_bytes;
+    -- Not within a character.
+    while get_byte(v_bytes, v_end) >> 6 = 2 loop
+      v_end := v_end - 1;
+    end loop;
+    v_piece := convert_from(substr(v_bytes, v_start + 1, v_end - v_start), 'UTF8');
+    foreach v_pattern in array array['^.*(?:[^0-9][.!?\u061f\u0964]\s|[\u3002\uff01\uff1f])', '^.*\n', '^.*\s'] loop
+      v_cut := substring(v_piece from v_pattern);
+      if octet_length(v_cut) >= p_max_bytes / 2 then
+        v_piece := v_cut;
+        exit;
+      end if;
+    end loop;
+    v_start := v_start + octet_length(v_piece);
+    return next btrim(v_piece, E' \n');
+  end loop;
+  return next convert_from(substr(v_bytes, v_start + 1), 'UTF8');
+end $$;
+--! EndIncluded documents/text_pieces.sql
+--! Included documents/text_passages.sql
+-- Splits a text into passages of whole paragraphs, none of which crosses a heading.
+--
+-- Whether a passage ends after a paragraph goes by that paragraph: it is long, or it is one of the third that their
+-- hash picks. Filling each passage to the brim would let one edit move every later end, and so replace every later row.
+create or replace function yoke_private.text_passages(p_text text) returns table (headings text[], passage text)
+language plpgsql immutable as $$
+declare
+  v_max_bytes constant integer := 1500;
+  v_long_bytes constant integer := 400;
+  v_next record;
+  v_section integer;
+  v_has_ended boolean;
+begin
+  for v_next in
+    select b.section, b.headings, p.piece
+    from yoke_private.text_blocks(p_text) b, yoke_private.text_pieces(b.block, v_max_bytes) p (piece)
+    where p.piece ~ '\S'
+  loop
+    if v_has_ended or v_next.section <> v_section
+      or octet_length(passage) + 2 + octet_length(v_next.piece) > v_max_bytes then
+      return next;
+      passage := null;
+    end if;
+    v_section := v_next.section;
+    headings := v_next.headings;
+    passage := concat_ws(E'\n\n', passage, v_next.piece);
+    -- A paragraph that ends in a colon leads into the next.
+    v_has_ended := octet_length(passage) >= v_long_bytes and v_next.piece not like '%:'
+      and (octet_length(v_next.piece) >= v_long_bytes or hashtext(v_next.piece collate "C") % 3 = 0);
+  end loop;
+  if passage is not null then
+    return next;
+  end if;
+end $$;
+--! EndIncluded documents/text_passages.sql
+--! Included documents/fingerprint.sql
+-- A number from 0 to 2^63 that stands for some texts. Such numbers are spread evenly, and nobody can aim at another's.
+create or replace function yoke_private.fingerprint(variadic p_texts text[]) returns bigint
+language sql stable
+return ('x' || encode(substr(sha256(convert_to(p_texts::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::bigint
+  & 9223372036854775807;
+--! EndIncluded documents/fingerprint.sql
+--! Included documents/syllable_pairs.sql
+-- Each two syllables that stand side by side in what search_split gave. One alone is too common to find a passage by.
+create or replace function yoke_private.syllable_pairs(p_split text) returns text[]
+language plpgsql immutable as $$
+begin
+  if octet_length(p_split) = length(p_split) then
+    return '{}';
+  end if;
+  return array(
+    select s.pair from (
+      select w.syllable || lead(w.syllable) over (order by w.place) from (
+        select case when t.word collate "C" ~ yoke_private.search_syllable() then t.word end, t.place
+        from string_to_table(p_split, ' ') with ordinality t (word, place)
+      ) w (syllable, place)
+    ) s (pair)
+    where s.pair is not null
+  );
+end $$;
+--! EndIncluded documents/syllable_pairs.sql
+--! Included documents/passage_words.sql
+-- A passage's words, each with BM25's weight for it in thousandths. A word counts less each time that it is repeated,
+-- less in a long passage, and more in the title or a heading. Length is set against a fixed 80 words and not against
+-- an average, so that a weight depends on its own passage alone. Every passage has the empty word, which counts them.
+create or replace function yoke_private.passage_words(p_title text, p_headings text[], p_text text)
+returns table (word text, weight smallint)
+language plpgsql immutable rows 80 as $$
+declare
+  v_text text := btrim(yoke_private.search_split(p_text));
+  -- A scrap of a few words must not outrank a heading.
+  v_each float8 := 1 / (0.25 + 0.75 * greatest(cardinality(string_to_array(v_text, ' ')), 20) / 80);
+begin
+  return query
+    select w.word, (2200 * sum(field.worth) / (sum(field.worth) + 1.2))::smallint
+    from (
+      values (v_text, v_each), (yoke_private.search_split(p_title), 2),
+        -- A first heading often only repeats the title.
+        (yoke_private.search_split(array_to_string(array_remove(p_headings, p_title), ' ')), 3)
+    ) field (split, worth),
+      unnest(string_to_array(field.split, ' ') || yoke_private.syllable_pairs(field.split)) w (word)
+    where w.word <> ''
+    group by w.word
+    union all
+    select '', 0::smallint;
+end $$;
+--! EndIncluded documents/passage_words.sql
+--! Included documents/posting_tier.sql
+-- A term's postings are read from tier 0, which has the passages that are most about it, to tier 2.
+create or replace function yoke_private.posting_tier(p_weight smallint) returns smallint
+language sql immutable
+return case when p_weight >= 1550 then 0 when p_weight >= 1200 then 1 else 2 end;
+--! EndIncluded documents/posting_tier.sql
+--! Included documents/postings_follow.sql
+create or replace function yoke_private.postings_follow() returns trigger
+language plpgsql as $$
+declare
+  v_passage record;
+begin
+  if tg_op = 'INSERT' then
+    insert into yoke_private.postings (term, fingerprint, tier, weight)
+    select w.term, p.fingerprint, yoke_private.posting_tier(w.weight), w.weight
+    from changed p, unnest(p.terms, p.weights) w (term, weight);
+  else
+    for v_passage in select p.fingerprint, p.terms, p.weights from changed p loop
+      -- One lookup for each posting, whatever the statistics say.
+      delete from yoke_private.postings where ctid = any (array(
+        select (
+          select o.ctid from yoke_private.postings o
+          where o.term = w.term and o.tier = yoke_private.posting_tier(w.weight)
+            and o.fingerprint = v_passage.fingerprint
+        )
+        from unnest(v_passage.terms, v_passage.weights) w (term, weight)
+      ));
+    end loop;
+  end if;
+  return null;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.postings_follow');
+
+create or replace trigger postings_add after insert on yoke_private.passages referencing new table as changed
+for each statement execute function yoke_private.postings_follow();
+create or replace trigger postings_delete after delete on yoke_private.passages referencing old table as changed
+for each statement execute function yoke_private.postings_follow();
+--! EndIncluded documents/postings_follow.sql
+--! Included documents/passages_replace.sql
+-- Makes a locked document's passages those of this body. One that is still there keeps its row, and a repeat gets none.
+create or replace function yoke_private.passages_replace(p_document yoke_private.documents, p_body text) returns void
+language plpgsql as $$
+declare
+  v_passage record;
+  v_fingerprint bigint;
+  v_kept bigint[] := '{}';
+  v_count integer;
+begin
+  for v_passage in select p.*, count(*) over () as total from yoke_private.text_passages(p_body) p loop
+    if v_passage.total > 5000 then
+      raise exception 'body has % passages; the limit is 5000', v_passage.total using errcode = 'YK413';
+    end if;
+    v_fingerprint := yoke_private.fingerprint(
+      variadic array[p_document.collection, p_document.key, p_document.title, v_passage.passage] || v_passage.headings
+    );
+    continue when v_fingerprint = any (v_kept);
+    v_kept := array_append(v_kept, v_fingerprint);
+    v_count := cardinality(v_kept);
+
+    if exists (
+      select from yoke_private.passages p where p.fingerprint = v_fingerprint and p.tenant_id = p_document.tenant_id
+    ) then
+      update yoke_private.passages p set ordinal = v_count
+      where p.fingerprint = v_fingerprint and p.tenant_id = p_document.tenant_id and p.ordinal <> v_count;
+    else
+      insert into yoke_private.passages (tenant_id, document_id, fingerprint, ordinal, headings, text, terms, weights)
+      select p_document.tenant_id, p_document.id, v_fingerprint, v_count, v_passage.headings, v_passage.passage,
+        array_agg(yoke_private.fingerprint(p_document.tenant_id, p_document.collection, w.word)), array_agg(w.weight)
+      from yoke_private.passage_words(p_document.title, v_passage.headings, v_passage.passage) w;
+    end if;
+  end loop;
+  delete from yoke_private.passages p where p.document_id = p_document.id and p.fingerprint <> all (v_kept);
+end $$;
+--! EndIncluded documents/passages_replace.sql
+--! Included documents/document_put.sql
+create or replace function yoke.document_put(
+  tenant_id text, collection text, key text, title text, body text, url text default null
+) returns setof yoke.documents rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_document yoke_private.documents;
+begin
+  -- A trigger passes on whatever its row holds, and an article without a title or a body is no reason to fail.
+  title := coalesce(title, '');
+  body := coalesce(body, '');
+  url := nullif(url, '');
+  perform yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_name('collection', collection),
+    yoke_private.check_name('key', key), yoke_private.check_size('title', title, 1000),
+    yoke_private.check_size('body', body, 1048576), yoke_private.check_size('url', url, 2048);
+
+  -- This locks the row even if it changes nothing, so two puts of one document take turns.
+  insert into yoke_private.documents as d (tenant_id, collection, key, title, url, size_bytes, body_sha256)
+  values (tenant_id, collection, key, title, url, octet_length(body), sha256(convert_to(body, 'UTF8')))
+  on conflict on constraint documents_key do update set
+    title = excluded.title, url = excluded.url, size_bytes = excluded.size_bytes, body_sha256 = excluded.body_sha256,
+    updated_at = excluded.updated_at
+  where (d.title, d.url, d.body_sha256) is distinct from (excluded.title, excluded.url, excluded.body_sha256)
+  returning d.* into v_document;
+  if found then
+    perform yoke_private.passages_replace(v_document, case when body ~ '\S' then body else title end);
+  end if;
+  return query
+    select * from yoke.documents d where d.tenant_id = tenant_id and d.collection = collection and d.key = key;
+end $$;
+
+comment on function yoke.document_put is
+  'Stores Markdown or plain text as passages, in place of any document that has this collection and key.';
+call yoke_private.allow('app', 'yoke.document_put');
+call yoke_private.pin_plans('yoke.document_put');
+--! EndIncluded documents/document_put.sql
+--! Included documents/document_delete.sql
+create or replace function yoke.document_delete(tenant_id text, collection text, key text) returns boolean
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  perform yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_name('collection', collection),
+    yoke_private.check_name('key', key);
+  delete from yoke_private.documents d where d.tenant_id = tenant_id and d.collection = collection and d.key = key;
+  return found;
+end $$;
+
+comment on function yoke.document_delete is
+  'Deletes a document with its passages, and says whether there was one. Citations of it stay.';
+call yoke_private.allow('app', 'yoke.document_delete');
+call yoke_private.pin_plans('yoke.document_delete');
+--! EndIncluded documents/document_delete.sql
+--! Included documents/document_list.sql
+create or replace function yoke.document_list(
+  tenant_id text, collection text default null, after_id uuid default null, max_rows integer default 100
+) returns setof yoke.documents
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  after_id := yoke_private.page_after(after_id);
+  max_rows := yoke_private.check_page(max_rows);
+  if collection is null then
+    return query select * from yoke.documents d where d.tenant_id = tenant_id and d.id > after_id
+      order by d.id limit max_rows;
+  else
+    return query select * from yoke.documents d
+      where d.tenant_id = tenant_id and d.collection = collection and d.id > after_id order by d.id limit max_rows;
+  end if;
+end $$;
+
+comment on function yoke.document_list is 'A page of a tenant''s or a collection''s documents, oldest first.';
+call yoke_private.allow('app', 'yoke.document_list');
+call yoke_private.pin_plans('yoke.document_list');
+--! EndIncluded documents/document_list.sql
+--! Included documents/searched_collections.sql
+-- The collections that a search names, each once, or else all of the tenant's.
+create or replace function yoke_private.searched_collections(p_tenant_id text, p_named text[]) returns text[]
+language plpgsql stable as $$
+declare
+  v_collections text[] := coalesce(p_named, array(
+    -- One step in the index for each collection, however many documents it has.
+    with recursive walk (collection) as (
+      select ''
+      union all
+      select next.collection from walk w, lateral (
+        select d.collection from yoke_private.documents d
+        where d.tenant_id = p_tenant_id and d.collection > w.collection order by d.collection limit 1
+      ) next
+    )
+    select w.collection from walk w offset 1 limit 1001
+  ));
+begin
+  if cardinality(v_collections) > 1000 then
+    raise exception 'a search may cover at most 1000 collections: name those that it needs' using errcode = 'YK413';
+  end if;
+  return array(select distinct yoke_private.check_name('a collection', c) from unnest(v_collections) c);
+end $$;
+--! EndIncluded documents/searched_collections.sql
+--! Included documents/passage_count.sql
+-- How many passages have any of these terms. Up to 64 are counted. Fingerprints are spread evenly, so beyond that the
+-- 64th lowest says how densely they lie, to within about an eighth.
+create or replace function yoke_private.passage_count(p_terms bigint[]) returns float8
+language plpgsql stable as $$
+begin
+  return (
+    select case when count(*) < 64 then count(*) else greatest(64, 63 * 2 ^ 63 / max(lowest.fingerprint)) end
+    from (
+      select distinct p.fingerprint
+      from unnest(p_terms) t (term), generate_series(0, 2) r (tier), lateral (
+        select p.fingerprint from yoke_private.postings p where p.term = t.term and p.tier = r.tier
+        order by p.fingerprint limit 64
+      ) p
+      order by p.fingerprint limit 64
+    ) lowest
+  );
+end $$;
+--! EndIncluded documents/passage_count.sql
+--! Included documents/sought_words.sql
+-- Those of a question's words that these collections have, rarest first, each with the terms of its forms.
+-- Rarity is BM25's, and goes by these collections alone.
+create or replace function yoke_private.sought_words(p_tenant_id text, p_collections text[], p_question text)
+returns table (terms bigint[], rarity float8)
+language plpgsql stable rows 6 as $$
+declare
+  v_total float8 := yoke_private.passage_count(array(
+    select yoke_private.fingerprint(p_tenant_id, c, '') from unnest(p_collections) c
+  ));
+begin
+  return query
+    select known.terms, ln((v_total + 1) / (least(yoke_private.passage_count(known.terms), v_total) + 0.5))
+    from (
+      select w.forms from yoke_private.question_words(p_question) w
+      union all
+      (select distinct array[pair] from unnest(yoke_private.syllable_pairs(yoke_private.search_split(p_question))) pair
+        order by 1 limit 64)
+    ) word, lateral (
+      select array_agg(t.term) as terms
+      from unnest(p_collections) c, unnest(word.forms) form, yoke_private.fingerprint(p_tenant_id, c, form) t (term),
+        lateral (select from yoke_private.postings p where p.term = t.term limit 1) is_known
+    ) known
+    where known.terms is not null
+    order by 2 desc, word.forms;
+end $$;
+--! EndIncluded documents/sought_words.sql
+--! Included documents/passage_rank.sql
+-- The passages that best fit a question's words, best first. Its work has the same bound at any size.
+create or replace function yoke_private.passage_rank(
+  p_tenant_id text, p_collections text[], p_question text, p_max_rows integer
+) returns table (id uuid, score float8)
+language plpgsql stable as $$
+begin
+  return query
+  with words as materialized (
+    select * from yoke_private.sought_words(p_tenant_id, p_collections, p_question) with ordinality
+  ),
+  -- 1. Read postings until the budget is spent: the rarest word's first, and each word's strongest first. Lists that
+  -- are cut short are cut in the same order, so they still have passages in common.
+  postings as (
+    select w.ordinality, w.rarity, p.fingerprint, p.weight from words w, lateral (
+      select p.* from generate_series(0, 2) r (tier), lateral (
+        select p.* from unnest(w.terms) t (term), lateral (
+          select p.fingerprint, p.weight from yoke_private.postings p where p.term = t.term and p.tier = r.tier
+          order by p.fingerprint offset 0
+        ) p
+        offset 0
+      ) p
+      limit 4000
+    ) p
+    limit 8000
+  ),
+  -- 2. Keep the passages that look best by those.
+  candidates as (
+    select p.fingerprint from postings p group by p.fingerprint
+    order by sum(p.rarity * p.weight) desc, p.fingerprint limit 150 + 2 * p_max_rows
+  )
+  -- 3. Score them by all the words. A word counts once, in its strongest form.
+  select p.id, (
+    select sum(w.rarity * (select max(p.weights[array_position(p.terms, t)]) from unnest(w.terms) t)) / 1000
+    from words w
+  ) as score
+  from candidates c, lateral (
+    select * from yoke_private.passages p where p.fingerprint = c.fingerprint and p.tenant_id = p_tenant_id limit 1
+  ) p
+  order by 2 desc, p.ordinal, p.fingerprint limit p_max_rows;
+end $$;
+--! EndIncluded documents/passage_rank.sql
+--! Included documents/document_search.sql
+create or replace function yoke.document_search(
+  tenant_id text, query text, collections text[] default null, max_rows integer default 10
+) returns table (
+  id uuid, document_id uuid, collection text, key text, title text, url text, ordinal integer, headings text[],
+  text text, score float8
+)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+begin
+  if query is null or query !~ '\S' then
+    raise exception 'query must not be blank' using errcode = 'YK400';
+  end if;
+  perform yoke_private.check_name('tenant_id', tenant_id), yoke_private.check_size('query', query, 4000);
+  return query
+    select p.id, p.document_id, p.collection, p.key, p.title, p.url, p.ordinal, p.headings, p.text, best.score
+    from yoke_private.passage_rank(
+      tenant_id, yoke_private.searched_collections(tenant_id, collections), query, yoke_private.check_page(max_rows)
+    ) with ordinality best, lateral (select * from yoke.passages p where p.id = best.id limit 1) p
+    order by best.ordinality;
+end $$;
+
+comment on function yoke.document_search is
+  'The passages that best answer a question in plain words, best first, from these collections or else from all.';
+call yoke_private.allow('app', 'yoke.document_search');
+call yoke_private.pin_plans('yoke.document_search');
+--! EndIncluded documents/document_search.sql
 --! Included erasure/forums_lock.sql
 -- Stops all work on those of these forums that still exist, in the order of locks. Each is awaited for p_wait, or with
 -- null for the lock_timeout in force.
@@ -4331,7 +5131,7 @@ call yoke_private.pin_plans('yoke_private.monologue_suspects');
 --! Included reviews/held_replies.sql
 create or replace view yoke.held_replies as
 select r.id, r.tenant_id, coalesce(j.root_id, j.forum_id) as conversation_id,
-  coalesce(m.trace ->> 'sentText', yoke_private.body_text(m.body), '') as text, r.reason,
+  coalesce(m.trace ->> 'sentText', m.trace ->> 'citedText', yoke_private.body_text(m.body), '') as text, r.reason,
   (
     select coalesce(jsonb_agg(jsonb_build_object(
       'name', p.part -> 'name', 'input', coalesce(p.part -> 'checkedInput', p.part -> 'input')

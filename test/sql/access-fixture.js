@@ -64,6 +64,9 @@ export async function populate(world, tenant_id) {
     await api.one("conversation_create_actor"),
   ];
 
+  const document = { collection: "help", key: "hello", title: "Hello", body: "hello" };
+  await api.one("document_put", document);
+
   const samples = {
     tenant_id,
     conversation_id: ada.id,
@@ -111,6 +114,8 @@ export async function populate(world, tenant_id) {
     conversation_update_actor: { actor_id: ada.stint.actor_id },
     metadata: { name: "Ada" },
     key_mint_token: { actor_id: ada.stint.actor_id },
+    document_put: document,
+    document_delete: { collection: "help", key: "hello" },
     bridge: "chat",
     thread: "thread",
     event,

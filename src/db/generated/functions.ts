@@ -93,6 +93,16 @@ export interface Functions {
     args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
     result: undefined;
   };
+  "yoke.citation_list": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      messageId?: string | null;
+      afterId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.citations">[];
+  };
   "yoke.conversation_add_participant": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null; metadata?: JsonArgument };
     result: Row<"yoke.participants">[];
@@ -258,6 +268,34 @@ export interface Functions {
   "yoke.delivery_retry": {
     args: { tenantId: string | null; deliveryId: string | null };
     result: Row<"yoke.deliveries">[];
+  };
+  "yoke.document_delete": {
+    args: { tenantId: string | null; collection: string | null; key: string | null };
+    result: boolean | null;
+  };
+  "yoke.document_list": {
+    args: { tenantId: string | null; collection?: string | null; afterId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.documents">[];
+  };
+  "yoke.document_put": {
+    args: {
+      tenantId: string | null;
+      collection: string | null;
+      key: string | null;
+      title: string | null;
+      body: string | null;
+      url?: string | null;
+    };
+    result: Row<"yoke.documents">[];
+  };
+  "yoke.document_search": {
+    args: {
+      tenantId: string | null;
+      query: string | null;
+      collections?: readonly string[] | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.document_search">[];
   };
   "yoke.hook_define": {
     args: { agent: string | null; kind: string | null; handler: string | null; timeout?: string | null };
@@ -511,6 +549,10 @@ export interface Functions {
     result: Row<"yoke.conversations">;
   };
   "yoke_private.check_self": { args: { tenantId: string | null; actorId: string | null }; result: undefined };
+  "yoke_private.check_size": {
+    args: { label: string | null; value: string | null; maxBytes: number | null };
+    result: undefined;
+  };
   "yoke_private.check_status": {
     args: { status: string | null; known: readonly string[] | null };
     result: string[] | null;
@@ -921,7 +963,22 @@ export interface Functions {
   };
   "yoke_private.page_after": { args: { id: string | null }; result: string | null };
   "yoke_private.page_before": { args: { id: string | null }; result: string | null };
+  "yoke_private.passage_count": { args: { terms: readonly number[] | null }; result: number | null };
+  "yoke_private.passage_rank": {
+    args: {
+      tenantId: string | null;
+      collections: readonly string[] | null;
+      question: string | null;
+      maxRows: number | null;
+    };
+    result: Row<"yoke_private.passage_rank">[];
+  };
+  "yoke_private.passage_words": {
+    args: { title: string | null; headings: readonly string[] | null; text: string | null };
+    result: Row<"yoke_private.passage_words">[];
+  };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
+  "yoke_private.posting_tier": { args: { weight: number | null }; result: number | null };
   "yoke_private.question_names": {
     args: { splitQuestion: string | null; name: string | null };
     result: string[] | null;
@@ -1019,6 +1076,10 @@ export interface Functions {
   "yoke_private.search_text": { args: { body: JsonArgument }; result: string | null };
   "yoke_private.search_tokens": { args: { query: string | null }; result: string[] | null };
   "yoke_private.search_vector": { args: { text: string | null }; result: unknown };
+  "yoke_private.searched_collections": {
+    args: { tenantId: string | null; named: readonly string[] | null };
+    result: string[] | null;
+  };
   "yoke_private.seq_before": {
     args: { conversationId: string | null; lastSeq: number | null; time: Date | string | null };
     result: number | null;
@@ -1033,6 +1094,10 @@ export interface Functions {
     result: string | null;
   };
   "yoke_private.setting_wanted": { args: { schema: JsonArgument }; result: string | null };
+  "yoke_private.sought_words": {
+    args: { tenantId: string | null; collections: readonly string[] | null; question: string | null };
+    result: Row<"yoke_private.sought_words">[];
+  };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.statement_began": { args: Record<never, never>; result: Date | null };
   "yoke_private.stopwatch": { args: Record<never, never>; result: Date | null };
@@ -1054,6 +1119,7 @@ export interface Functions {
     args: { workerId: string | null; profile: string | null; max: number | null; onlyTenant: string | null };
     result: Row<"yoke_private.suspects_pick">;
   };
+  "yoke_private.syllable_pairs": { args: { split: string | null }; result: string[] | null };
   "yoke_private.target_of": { args: { messageId: string | null }; result: Row<"yoke_private.target_of">[] };
   "yoke_private.tenant_delete_attempt": {
     args: { tenantId: string | null; ids: readonly string[] | null; forumWait: string | null };
@@ -1071,7 +1137,10 @@ export interface Functions {
     };
     result: string[] | null;
   };
+  "yoke_private.text_blocks": { args: { text: string | null }; result: Row<"yoke_private.text_blocks">[] };
   "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
+  "yoke_private.text_passages": { args: { text: string | null }; result: Row<"yoke_private.text_passages">[] };
+  "yoke_private.text_pieces": { args: { text: string | null; maxBytes: number | null }; result: (string | null)[] };
   "yoke_private.time_zone_of": { args: { tenantId: string | null; actorId: string | null }; result: string | null };
   "yoke_private.timeline_first": {
     args: {

@@ -75,6 +75,21 @@ export interface Rows {
     rootId: string | null;
     key: string | null;
   };
+  "yoke.citations": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    messageId: string;
+    number: number;
+    collection: string;
+    key: string;
+    title: string;
+    url: string | null;
+    headings: string[];
+    text: string;
+    resultMessageId: string;
+    createdAt: Date;
+  };
   "yoke.conversations": {
     id: string;
     tenantId: string;
@@ -103,6 +118,17 @@ export interface Rows {
     retryAt: Date | null;
     createdAt: Date | null;
     finishedAt: Date | null;
+  };
+  "yoke.documents": {
+    id: string | null;
+    tenantId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    sizeBytes: number | null;
+    createdAt: Date | null;
+    updatedAt: Date | null;
   };
   "yoke.held_replies": {
     id: string | null;
@@ -211,6 +237,18 @@ export interface Rows {
     joinedAt: Date;
     leftAt: Date | null;
     metadata: unknown;
+  };
+  "yoke.passages": {
+    id: string | null;
+    tenantId: string | null;
+    documentId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    ordinal: number | null;
+    headings: string[] | null;
+    text: string | null;
   };
   "yoke.roster": {
     id: string | null;
@@ -573,6 +611,18 @@ export interface Rows {
     hasFailed: boolean | null;
     lastSeq: number | null;
   };
+  "yoke.document_search": {
+    id: string | null;
+    documentId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    ordinal: number | null;
+    headings: string[] | null;
+    text: string | null;
+    score: number | null;
+  };
   "yoke.key_authenticate": {
     item: number | null;
     tenantId: string | null;
@@ -688,6 +738,8 @@ export interface Rows {
     destinationId: string | null;
   };
   "yoke_private.outbox_share": { ids: string[] | null; large: string[] | null };
+  "yoke_private.passage_rank": { id: string | null; score: number | null };
+  "yoke_private.passage_words": { word: string | null; weight: number | null };
   "yoke_private.question_parts": { wanted: string | null; filter: string | null };
   "yoke_private.question_words": { place: number | null; word: string | null; forms: string[] | null; query: unknown };
   "yoke_private.recall_rank": { id: string | null; score: number | null };
@@ -697,10 +749,13 @@ export interface Rows {
     branchId: string | null;
     seq: number | null;
   };
+  "yoke_private.sought_words": { terms: string[] | null; rarity: number | null };
   "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
   "yoke_private.suspects_pick": { picked: string[] | null; apartTenant: string | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
+  "yoke_private.text_blocks": { section: number | null; headings: string[] | null; block: string | null };
+  "yoke_private.text_passages": { headings: string[] | null; passage: string | null };
   "yoke_private.transfers_run": { tried: number | null; ended: number | null };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
@@ -727,6 +782,7 @@ export type TableName =
   | "yoke.actors"
   | "yoke.blobs"
   | "yoke.branches"
+  | "yoke.citations"
   | "yoke.conversations"
   | "yoke.message_relations"
   | "yoke.messages"
