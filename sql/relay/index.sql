@@ -1,5 +1,5 @@
 -- Ingestion and egress: the outbox, and the copies made from it.
--- After: agents, staff
+-- After: agents, search, staff
 
 --!include relay/tables.sql
 --!include relay/table_rules.sql

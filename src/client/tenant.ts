@@ -3,6 +3,7 @@ import { Agents } from "./agents.js";
 import { Blobs } from "./blobs.js";
 import { Bridges } from "./bridges.js";
 import { Conversations, type Merged } from "./conversations.js";
+import { Citations, Documents } from "./documents.js";
 import type { Kernel } from "./kernel.js";
 import { Keys } from "./keys.js";
 import { Memories } from "./memories.js";
@@ -20,6 +21,8 @@ export interface TenantClient {
   tools: Tools;
   replies: Replies;
   memories: Memories;
+  documents: Documents;
+  citations: Citations;
   blobs: Blobs;
   keys: Keys;
   bridges: Bridges;
@@ -51,6 +54,8 @@ export function tenantClient(kernel: Kernel, hub: WatchHub, merged: Merged | und
     tools: new Tools(kernel),
     replies: new Replies(kernel),
     memories: new Memories(kernel),
+    documents: new Documents(kernel),
+    citations: new Citations(kernel),
     blobs: new Blobs(kernel),
     keys: new Keys(kernel),
     bridges: new Bridges(kernel),

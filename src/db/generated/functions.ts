@@ -93,6 +93,16 @@ export interface Functions {
     args: { tenantId: string | null; bridge: string | null; event: JsonArgument };
     result: undefined;
   };
+  "yoke.citation_list": {
+    args: {
+      tenantId: string | null;
+      conversationId: string | null;
+      messageId?: string | null;
+      afterId?: string | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.citations">[];
+  };
   "yoke.conversation_add_participant": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null; metadata?: JsonArgument };
     result: Row<"yoke.participants">[];
@@ -192,6 +202,17 @@ export interface Functions {
     args: { posts: JsonArgument; wait?: boolean | null };
     result: (Row<"yoke.conversation_post_messages"> & Row<"yoke.messages">)[];
   };
+  "yoke.conversation_recall": {
+    args: {
+      tenantId: string | null;
+      viewerActorId: string | null;
+      query: string | null;
+      conversationId?: string | null;
+      maxRows?: number | null;
+      branchId?: string | null;
+    };
+    result: Row<"yoke.messages">[];
+  };
   "yoke.conversation_reply_progress": {
     args: { tenantId: string | null; conversationId: string | null; messageId?: string | null };
     result: Row<"yoke.conversation_reply_progress">[];
@@ -247,6 +268,34 @@ export interface Functions {
   "yoke.delivery_retry": {
     args: { tenantId: string | null; deliveryId: string | null };
     result: Row<"yoke.deliveries">[];
+  };
+  "yoke.document_delete": {
+    args: { tenantId: string | null; collection: string | null; key: string | null };
+    result: boolean | null;
+  };
+  "yoke.document_list": {
+    args: { tenantId: string | null; collection?: string | null; afterId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.documents">[];
+  };
+  "yoke.document_put": {
+    args: {
+      tenantId: string | null;
+      collection: string | null;
+      key: string | null;
+      title: string | null;
+      body: string | null;
+      url?: string | null;
+    };
+    result: Row<"yoke.documents">[];
+  };
+  "yoke.document_search": {
+    args: {
+      tenantId: string | null;
+      query: string | null;
+      collections?: readonly string[] | null;
+      maxRows?: number | null;
+    };
+    result: Row<"yoke.document_search">[];
   };
   "yoke.hook_define": {
     args: { agent: string | null; kind: string | null; handler: string | null; timeout?: string | null };
@@ -495,7 +544,15 @@ export interface Functions {
     args: { tenantId: string | null; conversationId: string | null; viewerActorId?: string | null };
     result: Row<"yoke.conversations">;
   };
+  "yoke_private.check_search": {
+    args: { tenantId: string | null; viewerId: string | null; conversationId: string | null; branchId: string | null };
+    result: Row<"yoke.conversations">;
+  };
   "yoke_private.check_self": { args: { tenantId: string | null; actorId: string | null }; result: undefined };
+  "yoke_private.check_size": {
+    args: { label: string | null; value: string | null; maxBytes: number | null };
+    result: undefined;
+  };
   "yoke_private.check_status": {
     args: { status: string | null; known: readonly string[] | null };
     result: string[] | null;
@@ -714,6 +771,19 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.history_search": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      question: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      maxRows: number | null;
+      requesterId: string | null;
+    };
+    result: Row<"yoke_private.history_search">[];
+  };
   "yoke_private.holds_verify": { args: { workerId: string | null; holds: JsonArgument }; result: string | null };
   "yoke_private.hook_run": {
     args: { agent: string | null; kind: string | null; context: JsonArgument };
@@ -723,6 +793,7 @@ export interface Functions {
   "yoke_private.identity": { args: { id: string | null; key: string | null; metadata: JsonArgument }; result: unknown };
   "yoke_private.if_small": { args: { value: JsonArgument }; result: unknown };
   "yoke_private.inputs_show": { args: { messageIds: readonly string[] | null }; result: undefined };
+  "yoke_private.irregular_forms": { args: { words: readonly string[] | null }; result: string[] | null };
   "yoke_private.is_active": {
     args: { tenantId: string | null; conversationId: string | null; actorId: string | null };
     result: boolean | null;
@@ -892,7 +963,67 @@ export interface Functions {
   };
   "yoke_private.page_after": { args: { id: string | null }; result: string | null };
   "yoke_private.page_before": { args: { id: string | null }; result: string | null };
+  "yoke_private.passage_count": { args: { terms: readonly number[] | null }; result: number | null };
+  "yoke_private.passage_rank": {
+    args: {
+      tenantId: string | null;
+      collections: readonly string[] | null;
+      question: string | null;
+      maxRows: number | null;
+    };
+    result: Row<"yoke_private.passage_rank">[];
+  };
+  "yoke_private.passage_words": {
+    args: { title: string | null; headings: readonly string[] | null; text: string | null };
+    result: Row<"yoke_private.passage_words">[];
+  };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
+  "yoke_private.posting_tier": { args: { weight: number | null }; result: number | null };
+  "yoke_private.question_names": {
+    args: { splitQuestion: string | null; name: string | null };
+    result: string[] | null;
+  };
+  "yoke_private.question_parts": { args: { question: string | null }; result: Row<"yoke_private.question_parts"> };
+  "yoke_private.question_period": { args: { question: string | null; timeZone: string | null }; result: unknown };
+  "yoke_private.question_words": { args: { question: string | null }; result: Row<"yoke_private.question_words">[] };
+  "yoke_private.recall_boost": {
+    args: { isNamed: boolean | null; period: string | null; createdAt: Date | string | null; bytes: number | null };
+    result: number | null;
+  };
+  "yoke_private.recall_combinations": {
+    args: {
+      words: readonly number[] | null;
+      rates: readonly number[] | null;
+      size: number | null;
+      maxHits: number | null;
+    };
+    result: (number[] | null)[];
+  };
+  "yoke_private.recall_rank": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      question: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      maxRows: number | null;
+      matchesOnly?: boolean | null;
+      timeZone?: string | null;
+    };
+    result: Row<"yoke_private.recall_rank">[];
+  };
+  "yoke_private.recall_scope_of": {
+    args: {
+      tenantId: string | null;
+      viewerId: string | null;
+      conversationId: string | null;
+      branchId: string | null;
+      beforeId: string | null;
+      period: string | null;
+    };
+    result: Row<"yoke_private.recall_scope">;
+  };
   "yoke_private.recorded_settings": { args: Record<never, never>; result: unknown };
   "yoke_private.removal_run": {
     args: { function: string | null; tenantId: string | null; ids: readonly string[] | null };
@@ -928,14 +1059,31 @@ export interface Functions {
   "yoke_private.running_call": { args: { callId: string | null }; result: Row<"yoke.tool_calls"> };
   "yoke_private.schedules_fire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.schema_fault": { args: { schema: JsonArgument }; result: string | null };
+  "yoke_private.search_fold": { args: { text: string | null }; result: string | null };
   "yoke_private.search_forms": { args: { word: string | null }; result: string[] | null };
   "yoke_private.search_index": {
     args: { tenantId: string | null; conversationIds: readonly string[] | null; query: string | null };
     result: Row<"yoke_private.search_index">[];
   };
-  "yoke_private.search_plain": { args: { text: string | null }; result: string | null };
+  "yoke_private.search_key": { args: { conversationId: string | null; block: number | null }; result: number | null };
+  "yoke_private.search_keys": {
+    args: { tenantId: string | null; conversationId: string | null; seq: number | null };
+    result: string[] | null;
+  };
+  "yoke_private.search_signs": { args: Record<never, never>; result: string | null };
+  "yoke_private.search_split": { args: { text: string | null }; result: string | null };
+  "yoke_private.search_syllable": { args: Record<never, never>; result: string | null };
   "yoke_private.search_text": { args: { body: JsonArgument }; result: string | null };
-  "yoke_private.search_words": { args: { body: JsonArgument }; result: unknown };
+  "yoke_private.search_tokens": { args: { query: string | null }; result: string[] | null };
+  "yoke_private.search_vector": { args: { text: string | null }; result: unknown };
+  "yoke_private.searched_collections": {
+    args: { tenantId: string | null; named: readonly string[] | null };
+    result: string[] | null;
+  };
+  "yoke_private.seq_before": {
+    args: { conversationId: string | null; lastSeq: number | null; time: Date | string | null };
+    result: number | null;
+  };
   "yoke_private.set_aside_delay": {
     args: { state: string | null; message: string | null; began: Date | string | null; attempts: number | null };
     result: unknown;
@@ -946,6 +1094,10 @@ export interface Functions {
     result: string | null;
   };
   "yoke_private.setting_wanted": { args: { schema: JsonArgument }; result: string | null };
+  "yoke_private.sought_words": {
+    args: { tenantId: string | null; collections: readonly string[] | null; question: string | null };
+    result: Row<"yoke_private.sought_words">[];
+  };
   "yoke_private.sql_tool_run": { args: { callId: string | null; fence: number | null }; result: undefined };
   "yoke_private.statement_began": { args: Record<never, never>; result: Date | null };
   "yoke_private.stopwatch": { args: Record<never, never>; result: Date | null };
@@ -967,6 +1119,7 @@ export interface Functions {
     args: { workerId: string | null; profile: string | null; max: number | null; onlyTenant: string | null };
     result: Row<"yoke_private.suspects_pick">;
   };
+  "yoke_private.syllable_pairs": { args: { split: string | null }; result: string[] | null };
   "yoke_private.target_of": { args: { messageId: string | null }; result: Row<"yoke_private.target_of">[] };
   "yoke_private.tenant_delete_attempt": {
     args: { tenantId: string | null; ids: readonly string[] | null; forumWait: string | null };
@@ -984,7 +1137,11 @@ export interface Functions {
     };
     result: string[] | null;
   };
+  "yoke_private.text_blocks": { args: { text: string | null }; result: Row<"yoke_private.text_blocks">[] };
   "yoke_private.text_body": { args: { text: string | null; format?: string | null }; result: unknown };
+  "yoke_private.text_passages": { args: { text: string | null }; result: Row<"yoke_private.text_passages">[] };
+  "yoke_private.text_pieces": { args: { text: string | null; maxBytes: number | null }; result: (string | null)[] };
+  "yoke_private.time_zone_of": { args: { tenantId: string | null; actorId: string | null }; result: string | null };
   "yoke_private.timeline_first": {
     args: {
       conversationId: string | null;

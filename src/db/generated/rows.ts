@@ -75,6 +75,21 @@ export interface Rows {
     rootId: string | null;
     key: string | null;
   };
+  "yoke.citations": {
+    id: string;
+    tenantId: string;
+    conversationId: string;
+    messageId: string;
+    number: number;
+    collection: string;
+    key: string;
+    title: string;
+    url: string | null;
+    headings: string[];
+    text: string;
+    resultMessageId: string;
+    createdAt: Date;
+  };
   "yoke.conversations": {
     id: string;
     tenantId: string;
@@ -103,6 +118,17 @@ export interface Rows {
     retryAt: Date | null;
     createdAt: Date | null;
     finishedAt: Date | null;
+  };
+  "yoke.documents": {
+    id: string | null;
+    tenantId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    sizeBytes: number | null;
+    createdAt: Date | null;
+    updatedAt: Date | null;
   };
   "yoke.held_replies": {
     id: string | null;
@@ -211,6 +237,18 @@ export interface Rows {
     joinedAt: Date;
     leftAt: Date | null;
     metadata: unknown;
+  };
+  "yoke.passages": {
+    id: string | null;
+    tenantId: string | null;
+    documentId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    ordinal: number | null;
+    headings: string[] | null;
+    text: string | null;
   };
   "yoke.roster": {
     id: string | null;
@@ -459,6 +497,21 @@ export interface Rows {
     cost: number;
     trace: unknown;
   };
+  "yoke_private.recall_scope": {
+    tenantId: string | null;
+    viewerId: string | null;
+    beforeId: string | null;
+    branchIds: string[] | null;
+    throughSeqs: number[] | null;
+    forumIds: string[] | null;
+    keys: string[] | null;
+    size: number | null;
+    sampleKeys: string[] | null;
+    sampleSize: number | null;
+    isDominant: boolean | null;
+    period: unknown;
+    periodForums: unknown;
+  };
   "yoke_private.reviews": {
     id: string;
     tenantId: string;
@@ -558,6 +611,18 @@ export interface Rows {
     hasFailed: boolean | null;
     lastSeq: number | null;
   };
+  "yoke.document_search": {
+    id: string | null;
+    documentId: string | null;
+    collection: string | null;
+    key: string | null;
+    title: string | null;
+    url: string | null;
+    ordinal: number | null;
+    headings: string[] | null;
+    text: string | null;
+    score: number | null;
+  };
   "yoke.key_authenticate": {
     item: number | null;
     tenantId: string | null;
@@ -646,6 +711,16 @@ export interface Rows {
     state: string | null;
     cause: string | null;
   };
+  "yoke_private.history_search": {
+    place: number | null;
+    side: number | null;
+    id: string | null;
+    createdAt: Date | null;
+    text: string | null;
+    authorId: string | null;
+    authorName: string | null;
+    byAgent: boolean | null;
+  };
   "yoke_private.lineage": { branchId: string | null; afterSeq: number | null; throughSeq: number | null };
   "yoke_private.monologue_suspects": { unseen: number[] | null; history: number[] | null };
   "yoke_private.monologues_read": { entries: string | null };
@@ -663,16 +738,24 @@ export interface Rows {
     destinationId: string | null;
   };
   "yoke_private.outbox_share": { ids: string[] | null; large: string[] | null };
+  "yoke_private.passage_rank": { id: string | null; score: number | null };
+  "yoke_private.passage_words": { word: string | null; weight: number | null };
+  "yoke_private.question_parts": { wanted: string | null; filter: string | null };
+  "yoke_private.question_words": { place: number | null; word: string | null; forms: string[] | null; query: unknown };
+  "yoke_private.recall_rank": { id: string | null; score: number | null };
   "yoke_private.search_index": {
     id: string | null;
     conversationId: string | null;
     branchId: string | null;
     seq: number | null;
   };
+  "yoke_private.sought_words": { terms: string[] | null; rarity: number | null };
   "yoke_private.subschemas": { path: string[] | null; owner: string[] | null; schema: unknown };
   "yoke_private.suspects_pick": { picked: string[] | null; apartTenant: string | null };
   "yoke_private.target_of": { id: string | null };
   "yoke_private.tenant_rows": { tableName: string | null; data: unknown };
+  "yoke_private.text_blocks": { section: number | null; headings: string[] | null; block: string | null };
+  "yoke_private.text_passages": { headings: string[] | null; passage: string | null };
   "yoke_private.transfers_run": { tried: number | null; ended: number | null };
   "yoke_private.turn_counts": { status: string | null; turns: number | null };
   "yoke_private.turn_metadata": { conversation: unknown; requester: unknown };
@@ -699,6 +782,7 @@ export type TableName =
   | "yoke.actors"
   | "yoke.blobs"
   | "yoke.branches"
+  | "yoke.citations"
   | "yoke.conversations"
   | "yoke.message_relations"
   | "yoke.messages"
