@@ -1,10 +1,10 @@
 import { createClient, textOf } from "yoke-pg";
 
 const yoke = createClient({ databaseUrl: process.env.DATABASE_URL });
-const { conversations, agents } = yoke.tenant("home");
+const { conversations, agents, memories } = yoke.tenant("home");
 
 // Each of these calls returns what an earlier run made.
-const forum = await conversations.create({ key: "me" });
+const forum = await conversations.create({ key: process.env.CHAT ?? "me" });
 const assistant = await agents.create("assistant");
 const me = await conversations.createActor({ key: "me", metadata: { name: "Me" } });
 const stint = await conversations.addParticipant(forum.id, me.id);
@@ -24,6 +24,9 @@ const commands = {
   },
   async search(query = "") {
     for (const message of await conversations.search(query, { viewerActorId: me.id })) print(message);
+  },
+  async memories() {
+    for (const { key, text } of await memories.list(me.id)) console.log(`${key}: ${text}`);
   },
   async every(cron = "", prompt = "") {
     const { timeZone } = Intl.DateTimeFormat().resolvedOptions();

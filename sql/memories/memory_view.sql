@@ -1,5 +1,5 @@
 -- What is personal and may be shown to a live turn now, or null if nothing may. It is read in one snapshot.
--- `forgotten` and `departures` only rise, so a step that noted other values saw something that has since been withdrawn.
+-- A step that noted another `forgotten`, or other `departures`, saw something that may since have been withdrawn.
 create or replace function yoke_private.memory_view(p_turn_id uuid, p_with_memories boolean) returns json
 language plpgsql stable as $$
 declare
@@ -11,7 +11,11 @@ begin
   return json_build_object(
     'personId', v_person_id,
     'forgotten', coalesce((select o.forgotten from yoke_private.memory_owners o where o.actor_id = v_person_id), 0),
-    'departures', (select count(*) from yoke.participants p where p.actor_id = v_person_id and p.left_at is not null),
+    -- A digest, since deleting one forum would make up for leaving another in a count.
+    'departures', (
+      select coalesce(bit_xor(hashtext(p.id::text)), 0) from yoke.participants p
+      where p.actor_id = v_person_id and p.left_at is not null
+    ),
     'memories', (
       select coalesce(json_agg(json_build_object(
         'id', m.id, 'key', m.key, 'text', m.text, 'writtenBy', m.written_by, 'turnId', m.turn_id

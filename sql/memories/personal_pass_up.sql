@@ -1,5 +1,5 @@
--- A sub-agent's answer may repeat something personal that it saw, so the step that asked for it takes on the mark of the
--- step that gave it. Where both have a count, the asker's stands, which is the older.
+-- A sub-agent's answer may repeat something personal that it saw, so the step that asked for it takes on the mark of
+-- the step that gave it. Where both have a value, the asker's stands, which is the older.
 create or replace function yoke_private.personal_pass_up(p_step_id uuid, p_result jsonb) returns void
 language plpgsql as $$
 declare

@@ -4,7 +4,7 @@ import { textPart } from "./prompt-passage.js";
 
 const reason = "it may hold personal information that is no longer to be used here";
 
-/** Whether all that a marked message may repeat can still be shown under the counts of `now`. */
+/** Whether all that a marked message may repeat can still be shown to a step that has the mark `now`. */
 export function stillHolds(mark: PersonalMark, now: PersonalMark | undefined): boolean {
   return (
     mark.personId === now?.personId &&

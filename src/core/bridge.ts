@@ -97,7 +97,13 @@ export interface PlatformMessage extends Occurrence, Speaker {
  * `history` then goes in first, as context. `direct` says that nobody but its one user can read the thread.
  */
 export type PlatformEvent =
-  | (PlatformMessage & { kind: "message"; thread: string; agent?: string; direct?: boolean; history?: PlatformMessage[] })
+  | (PlatformMessage & {
+      kind: "message";
+      thread: string;
+      agent?: string;
+      direct?: boolean;
+      history?: PlatformMessage[];
+    })
   | (Occurrence & { kind: "edit"; parts: PartInput[] })
   | (Occurrence & { kind: "deletion" })
   | (Occurrence & Speaker & { kind: "reaction"; name: string; removed?: boolean });

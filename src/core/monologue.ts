@@ -1,7 +1,7 @@
 import type { Body } from "./body.js";
 import type { Quote } from "./model.js";
 
-/** Says that a message may repeat what is one person's own, and under which of `memory_view`'s counts it was written. */
+/** Says that a message may repeat what is one person's own, and what `memory_view` gave when it was written. */
 export interface PersonalMark {
   personId: string;
   forgotten?: number;

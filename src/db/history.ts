@@ -1,3 +1,4 @@
+import { call } from "./call.js";
 import { type Queryable, query } from "./query.js";
 
 export interface HistorySearch {
@@ -39,4 +40,9 @@ export async function searchHistory(db: Queryable, search: HistorySearch): Promi
   return rows
     .filter(({ side }) => side === 0)
     .map((match) => ({ ...match, previous: beside(match.place, -1), next: beside(match.place, 1) }));
+}
+
+/** The person as whom a call may search. It throws unless the call's requester is still the forum's one person. */
+export async function personBehind(db: Queryable, callId: string): Promise<string> {
+  return (await call(db, "yoke_private.call_person", { callId })).personId as string;
 }

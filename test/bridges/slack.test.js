@@ -150,6 +150,8 @@ t.test("over the Events API", async (t) => {
     await say("two", line);
     t.same(await heard(line), ["ada message: one", "ada message: two"]);
     t.same(await replies(line), ["ok", "ok"]);
+    const marked = await world.db.query("select external_id from yoke_private.bridge_threads where is_direct");
+    t.match(marked, { length: 1, 0: { external_id: slack.direct } }, "it is marked as direct, and no channel is");
   });
 
   await t.test("a thread in a direct conversation starts with the message that it is under", async (t) => {

@@ -19,6 +19,7 @@ async function openExample(t, name, command, script) {
   const settled = () => waitForTurns({ databaseUrl: db.url });
   return {
     db,
+    env: options.env,
     settled,
     worker: () => spawnYoke(t, ["worker"], options),
     /** Runs a command of the app, waits for the agents, and gives the lines that it printed. */
@@ -103,6 +104,23 @@ t.test("group: the planner skips small talk, and calls on the treasurer", async 
     "planner: Bo suggests Lisbon. @treasurer, can we afford it?",
     "treasurer: The fund has $900, which is $450 each for Ann and Bo.",
   ]);
+});
+
+t.test("assistant: it remembers a person in a new conversation, until asked to forget", async (t) => {
+  const { db, env, app, worker } = await openExample(t, "assistant", process.execPath, "app.js");
+  worker();
+  async function answerTo(words) {
+    await app("say", words);
+    const last = "select body #>> '{parts,0,text}' as text from yoke.messages where not in_monologue order by id desc";
+    return (await db.query(last))[0].text;
+  }
+  await app("say", "Remember that my city is Oslo");
+  env.CHAT = "trip";
+  t.equal(await answerTo("What is my city?"), "Your city is Oslo.");
+  t.equal((await db.query("select from yoke.conversations where join_id is null")).length, 2);
+  t.same(await app("memories"), ["city: Oslo"]);
+  await app("say", "Forget my city");
+  t.equal(await answerTo("What is my city?"), "I do not know.");
 });
 
 t.test("assistant: it finds what compaction has dropped, and gives reminders", async (t) => {

@@ -88,6 +88,9 @@ const extras = {
   putDocument: acme.samples.document_put,
   listToolCalls: { conversationId: acme.ada.id },
   listTurns: { conversationId: acme.ada.id },
+  listMemories: acme.samples.memory_list,
+  putMemory: acme.samples.memory_put,
+  deleteMemory: acme.samples.memory_delete,
   mintToken: { actor_id: acme.ada.stint.actor_id },
   updateActor: { actor_id: acme.ada.stint.actor_id },
 };

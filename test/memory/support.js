@@ -13,7 +13,8 @@ export function obedient(request) {
 }
 
 /** A summary that drops nothing. */
-export const repeatAll = ({ messages }) => [...new Set(messageText(messages[0]).match(/[A-Z]{4,}\d*/g))].join(" ") || "-";
+export const repeatAll = ({ messages }) =>
+  [...new Set(messageText(messages[0]).match(/[A-Z]{4,}\d*/g))].join(" ") || "-";
 
 /** A world whose agent has `memory`. Each forum that `open` makes has the same Ada in it. */
 export async function createMemoryWorld(t, { script = obedient, agent, agents, tools } = {}) {
@@ -37,10 +38,6 @@ export async function createMemoryWorld(t, { script = obedient, agent, agents, t
     open: (options) => world.forum(options),
     /** What the last of them held. */
     promptFor: async (...post) => shown((await requestsFor(...post)).at(-1)),
-    async compact({ tenant, id, agent }) {
-      await tenant.agents.compact(id, agent.actorId);
-      await world.settled();
-    },
   };
 }
 

@@ -34,7 +34,11 @@ export async function rebuildSummary(db: Queryable, step: Step): Promise<string>
 }
 
 /** The provider may by now refuse something that it once took. That is left out, as it would be of a prompt. */
-async function summariseAccepted(step: Step, earlier: string | null, entries: readonly MonologueEntry[]): Promise<string> {
+async function summariseAccepted(
+  step: Step,
+  earlier: string | null,
+  entries: readonly MonologueEntry[],
+): Promise<string> {
   const search = findRefused(entries.map(({ seq }) => seq));
   let summary: string | undefined;
   let refusal: unknown;

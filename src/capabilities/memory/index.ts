@@ -8,9 +8,10 @@ import type { Body } from "../../core/body.js";
 import { ModelError } from "../../core/errors.js";
 import type { Trace } from "../../core/monologue.js";
 import type { TurnState } from "../../db/turns.js";
+import { summaryWasErased } from "../compaction/rebuild-summary.js";
 import { fitting, placed, tokensOf } from "./places.js";
 import { isSubAgent, Sight } from "./sight.js";
-import { checkNamesAreFree, PersonalTools } from "./tools.js";
+import { equip, PersonalTools } from "./tools.js";
 import { readView } from "./view.js";
 
 const agent = { memory: z.boolean().optional() };
@@ -34,7 +35,7 @@ const isPersonal = ({ trace }: Step["entries"][number]) => trace.personal !== un
 export default {
   // Before the app's hooks, which may take its tools away, and inside fall-backs, so that each call is checked.
   order: -2,
-  settings: { agent, equip: (tools, { memory }) => memory && checkNamesAreFree(tools) },
+  settings: { agent, equip: (tools, { memory }) => memory && equip(tools) },
   start({ db, toolDb }) {
     const tools = new PersonalTools(toolDb);
 
@@ -52,18 +53,18 @@ export default {
     return {
       loadHistory(step) {
         const hasMemory = step.agent.definition.memory === true;
-        if (hasMemory || step.laterPages || step.entries.some(isPersonal)) {
+        if (hasMemory || step.entries.some(isPersonal)) {
           return readView(db, step, hasMemory).then((view) => screen(step, new Sight(view, step)));
         }
-        // An earlier monologue may hold what this one no longer does.
-        if (step.entries[0]?.trace.note === "summary") screen(step, new Sight(undefined, step));
+        // Later pages may hold something personal, and so may the monologues behind a summary that is written again.
+        if (step.laterPages || summaryWasErased(step.entries)) screen(step, new Sight(undefined, step));
       },
 
       prepare(step) {
-        const view = step.agent.definition.memory ? sights.get(step.turn)?.view : undefined;
-        if (!view) return;
-        step.tools = tools.addedTo(step.tools);
-        if (view.memories.length === 0) return;
+        if (!step.agent.definition.memory) return;
+        const view = sights.get(step.turn)?.view;
+        step.tools = tools.offer(step.tools, view !== undefined);
+        if (!view?.memories.length) return;
         const room = roomForHistory(step);
         step.maxRoom = Math.min(step.maxRoom, room - Math.min(tokensOf(view.memories), Math.floor(room / 4)));
       },

@@ -3,6 +3,7 @@ import { PersonalScreen } from "../../agents/personal-screen.js";
 import { isJsonObject } from "../../agents/storable.js";
 import type { Part } from "../../core/body.js";
 import type { MonologueEntry, PersonalMark } from "../../core/monologue.js";
+import { toolNames } from "./tools.js";
 import type { StoredMemory, View } from "./view.js";
 
 type Entries = readonly MonologueEntry[];
@@ -42,7 +43,8 @@ export class Sight {
       ({ name, input }) => name === "search_history" && isJsonObject(input) && input.otherConversations,
     );
     const newest = this.memories.at(-1);
-    if (!(newest || searches || this.screen.hasShown || calls.some(({ name }) => name === "remember"))) return undefined;
+    const writes = calls.some(({ name }) => toolNames.includes(name));
+    if (!(newest || searches || writes || this.screen.hasShown)) return undefined;
     const mark = this.#mark(searches);
     return mark && newest ? { ...mark, through: newest.id, shown: this.memories.length } : mark;
   }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { personalSearchInput, searchInput } from "../../actors/turn/tools/search-history.js";
 import type { ToolContext } from "../../actors/turn/tools/tool-context.js";
 import { definers } from "../../agents/config.js";
 import type { AgentTool } from "../../agents/tool.js";
@@ -10,30 +11,41 @@ const { defineTool } = definers<ToolContext>();
 
 type Tools = ReadonlyMap<string, AgentTool>;
 
-export function checkNamesAreFree(tools: Tools): void {
-  const taken = ["remember", "forget"].find((name) => tools.has(name));
+export const toolNames = ["remember", "forget"];
+
+/** Lets search_history run calls with `otherConversations`. The file's own tool of that name is left alone. */
+export function equip(tools: Map<string, AgentTool>): void {
+  const taken = toolNames.find((name) => tools.has(name));
   if (taken) throw new SetupError(`memory needs the name "${taken}", which another of the tools has`);
+  const search = tools.get("search_history");
+  if (search?.input === searchInput) tools.set("search_history", { ...search, input: personalSearchInput });
 }
 
-/** The tools that a step has only while its requester is the forum's one person. */
+/** What a step is offered depends on whether its requester is the forum's one person. */
 export class PersonalTools {
   readonly #own: ReadonlyMap<string, AgentTool<ToolContext>>;
-  /** A map of tools is described to the model once, so each agent's stays the same object. */
-  readonly #widened = new WeakMap<Tools, Tools>();
+  /** A map of tools is described to the model once, so each agent's stay the same objects. */
+  readonly #offers = new WeakMap<Tools, { alone: Tools; inCompany: Tools }>();
 
   constructor(toolDb: SharedConnections) {
     this.#own = memoryTools(toolDb);
   }
 
-  addedTo(tools: Tools): Tools {
-    const widened = this.#widened.get(tools) ?? new Map([...tools, ...this.#own]);
-    this.#widened.set(tools, widened);
-    return widened;
+  offer(tools: Tools, isAlone: boolean): Tools {
+    const offers = this.#offers.get(tools) ?? { alone: new Map([...tools, ...this.#own]), inCompany: narrowed(tools) };
+    this.#offers.set(tools, offers);
+    return isAlone ? offers.alone : offers.inCompany;
   }
 
   find(name: string): AgentTool<ToolContext> | undefined {
     return this.#own.get(name);
   }
+}
+
+function narrowed(tools: Tools): Tools {
+  const search = tools.get("search_history");
+  if (search?.input !== personalSearchInput) return tools;
+  return new Map(tools).set("search_history", { ...search, input: searchInput });
 }
 
 function memoryTools(toolDb: SharedConnections): ReadonlyMap<string, AgentTool<ToolContext>> {

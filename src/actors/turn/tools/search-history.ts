@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { definers, type Tool } from "../../../agents/config.js";
 import { displayName } from "../../../agents/prompt-speakers.js";
-import { type HistoryMessage, searchHistory } from "../../../db/history.js";
+import { type HistoryMessage, personBehind, searchHistory } from "../../../db/history.js";
 import type { SharedConnections } from "../../../db/shared-connections.js";
 import { excerpt } from "./excerpt.js";
 import type { ToolContext } from "./tool-context.js";
@@ -10,22 +10,33 @@ const matchesPerPage = 10;
 const matchLength = 800;
 const neighbourLength = 300;
 
+export const searchInput = z.object({
+  query: z
+    .string()
+    .describe('A question or a few words, with the speaker or date if known. Also: "a needed phrase", -without.'),
+  before: z.guid().optional().describe("For older matches, the `before` of the last result."),
+});
+
+/** What an agent with `memory` is offered in its place. */
+export const personalSearchInput = searchInput.extend({
+  otherConversations: z.boolean().optional().describe("True to search this person's other conversations as well."),
+});
+
 export function searchHistoryTool(toolDb: SharedConnections): Tool<ToolContext> {
   return definers<ToolContext>().defineTool({
     description:
       "Search all that was said in this conversation, including what you no longer see. " +
       "Gives the best matches first, each with the messages around it.",
-    input: z.object({
-      query: z
-        .string()
-        .describe('A question or a few words, with the speaker or date if known. Also: "a needed phrase", -without.'),
-      before: z.guid().optional().describe("For older matches, the `before` of the last result."),
-    }),
+    input: searchInput,
     idempotent: true,
-    async execute({ query, before }, context) {
+    async execute({ query, before, otherConversations }: z.output<typeof personalSearchInput>, context) {
       const { tenantId, actorId, conversationId, branchId, requester, signal } = context;
-      const found = await searchHistory(toolDb(tenantId, signal), {
-        ...{ tenantId, viewerId: actorId, conversationId, branchId, requesterId: requester?.id },
+      const db = toolDb(tenantId, signal);
+      const scope = otherConversations
+        ? { viewerId: await personBehind(db, context.idempotencyKey), conversationId: null, branchId: null }
+        : { viewerId: actorId, conversationId, branchId };
+      const found = await searchHistory(db, {
+        ...{ tenantId, ...scope, requesterId: requester?.id },
         ...{ question: query, before, maxRows: matchesPerPage + 1 },
       });
       const page = found.slice(0, matchesPerPage);
