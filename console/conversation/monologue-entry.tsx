@@ -16,7 +16,7 @@ interface EntryProps {
   pointer?: object;
 }
 
-const noteNames = { summary: "Summary", timer: "Timer", task: "Task", failure: "Failure notice" };
+const noteNames = { summary: "Summary", timer: "Timer", task: "Task", handoff: "Hand-over", failure: "Failure notice" };
 
 export function MonologueEntry({ message, overview: { calls, approvals }, agentName, pointer }: EntryProps) {
   const element = useRef<HTMLElement>(null);

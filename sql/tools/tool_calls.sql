@@ -15,7 +15,8 @@ from yoke_private.tool_calls c,
 comment on view yoke.tool_calls is 'Each call that a model made. Its result is a message in the monologue.';
 comment on column yoke.tool_calls.input is
   'What runs, defaults included. For a TypeScript tool without approval, it is the input as the model wrote it.';
-comment on column yoke.tool_calls.kind is 'worker (TypeScript), sql, external, agent (a sub-agent) or output.';
+comment on column yoke.tool_calls.kind is
+  'worker (TypeScript), sql, external, agent (a sub-agent), handoff or output.';
 comment on column yoke.tool_calls.status is 'approval, ready, running or done.';
 comment on column yoke.tool_calls.due_at is 'When the approval expires, or the external call times out.';
 comment on column yoke.tool_calls.requester_actor_id is 'The turn''s requester when the call was made.';
