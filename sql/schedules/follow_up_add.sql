@@ -21,6 +21,10 @@ begin
   v_refusal := case
     when not exists (select from yoke_private.tool_calls c where c.id = p_call_id and c.status = 'running')
       then 'The call has ended.'
+    when exists (
+      select from yoke_private.delegations d where d.child_id = v_join.forum_id and d.child_join_id = v_join_id
+    )
+      then 'Your work here ends with your answer, so say in it what should be followed up.'
     when v_run_at < yoke_private.now() - interval '1 minute'
       then to_char(
         yoke_private.now() at time zone 'UTC', '"That time has passed: it is now" YYYY-MM-DD"T"HH24:MI:SS"Z."'
