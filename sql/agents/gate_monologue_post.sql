@@ -25,8 +25,7 @@ begin
     else 'answer'
   end;
   if p_new.gate = 'answer' then
-    select p_new.trace || yoke_private.own_turn(i, yoke_private.recorded_settings()) into p_new.trace
-    from yoke.actor_instances i where i.actor_id = v_join.actor_id;
+    p_new.trace := p_new.trace || yoke_private.direct_input_trace(v_join.actor_id);
   end if;
   return p_new;
 end $$;

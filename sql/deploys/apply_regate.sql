@@ -1,4 +1,4 @@
--- Decides again on the input that was copied before any worker knew its agent. A turn that thereby loses all its input
+-- Decides again on the input that was stored before any worker knew its agent. A turn that thereby loses all its input
 -- should never have started, and ends without a trace.
 create or replace function yoke_private.apply_regate(p_changes jsonb) returns void
 language plpgsql as $$
@@ -20,8 +20,8 @@ begin
           case when m.trace ? 'staff' then '{"respond": "mention"}' else v.stint end,
           jsonb_build_object((v.agent).name, v.settings)
         )
-        from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
-        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
+        from yoke_private.input_origin(m) source
+        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id and not source.in_monologue
       ) as gate) g
     )
     where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';

@@ -6,6 +6,7 @@
 --!include deploys/changes.sql
 --!include deploys/is_open_to.sql
 --!include deploys/recorded_settings.sql
+--!include deploys/tenant_settings.sql
 --!include deploys/decline_verdicts.sql
 --!include deploys/declined_turn_settle.sql
 --!include deploys/declined_turns_review.sql

@@ -9,6 +9,7 @@
 --!include relay/agent_setting.sql
 --!include relay/is_defined.sql
 --!include relay/own_turn.sql
+--!include relay/direct_input_trace.sql
 --!include relay/target_of.sql
 --!include relay/reply_relation.sql
 --!include relay/chain_length.sql

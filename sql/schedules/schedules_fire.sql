@@ -33,10 +33,7 @@ begin
           select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
           where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
         )
-      )) || (
-        select yoke_private.own_turn(i, yoke_private.recorded_settings())
-        from yoke_private.join_by_id(v_schedule.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
-      )
+      )) || (select yoke_private.direct_input_trace(j.actor_id) from yoke_private.join_by_id(v_schedule.join_id) j)
     );
   end loop;
   perform yoke_private.append(v_new_messages);

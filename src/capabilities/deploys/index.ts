@@ -6,7 +6,7 @@ import { agentsInFiles } from "./fleet.js";
 
 declare module "../../core/monologue.js" {
   interface Trace {
-    /** No worker knew the agent when this input was copied, so its gate is a guess from the default settings. */
+    /** No worker knew the agent when this input was stored, so its gate is a guess from the default settings. */
     gateGuessed?: true;
   }
 }
