@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { triesStage } from "../../actors/tries-stage.js";
 import type { Capability } from "../../actors/turn/capability.js";
 import type { SettingsOf } from "../../agents/config.js";
 import { addTool } from "../../agents/tool.js";
@@ -33,14 +34,5 @@ export default {
       }
     },
   },
-  start: ({ db }) => ({
-    tasks: {
-      handoffs: {
-        async round() {
-          const { tried, ended } = await call(db, "yoke_private.transfers_run");
-          return ended ? "more" : tried ? "blocked" : "idle";
-        },
-      },
-    },
-  }),
+  start: ({ db }) => ({ tasks: { handoffs: triesStage(() => call(db, "yoke_private.transfers_run")) } }),
 } satisfies Capability;

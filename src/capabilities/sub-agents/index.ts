@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { triesStage } from "../../actors/tries-stage.js";
 import type { Capability } from "../../actors/turn/capability.js";
 import type { SettingsOf } from "../../agents/config.js";
 import { addTool } from "../../agents/tool.js";
@@ -33,14 +34,5 @@ export default {
       }
     },
   },
-  start: ({ db }) => ({
-    tasks: {
-      delegations: {
-        async round() {
-          const { tried, ended } = await call(db, "yoke_private.delegations_retry");
-          return ended ? "more" : tried ? "blocked" : "idle";
-        },
-      },
-    },
-  }),
+  start: ({ db }) => ({ tasks: { delegations: triesStage(() => call(db, "yoke_private.delegations_retry")) } }),
 } satisfies Capability;
