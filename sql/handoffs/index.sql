@@ -15,6 +15,7 @@
 --!include handoffs/due_transfers.sql
 --!include handoffs/is_due_handoffs.sql
 --!include handoffs/handoffs_are_spent.sql
+--!include handoffs/has_model.sql
 --!include handoffs/transfer_finish.sql
 --!include handoffs/transfers_run.sql
 --!include handoffs/explain_handoff.sql

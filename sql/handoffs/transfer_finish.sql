@@ -26,8 +26,10 @@ begin
   v_to_actor_id := yoke_private.agent_by_name(v_call.tenant_id, substr(v_call.name, length('transfer_to_') + 1));
   v_refusal := coalesce(
     yoke_private.handoff_refusal(v_join.tenant_id, v_join.forum_id, v_to_actor_id),
-    case when yoke_private.handoffs_are_spent(v_join.forum_id)
-      then 'agents have passed this conversation on too many times since a person last wrote'
+    case
+      when not yoke_private.has_model(v_to_actor_id) then 'the agent that is to take over has no model'
+      when yoke_private.handoffs_are_spent(v_join.forum_id)
+        then 'agents have passed this conversation on too many times since a person last wrote'
     end
   );
   if v_refusal is null then
