@@ -1,5 +1,5 @@
 import type { Part } from "../core/body.js";
-import { isWithheld, type MonologueEntry } from "../core/monologue.js";
+import { isStopped, isWithheld, type MonologueEntry } from "../core/monologue.js";
 
 /** What a model is told about a step whose text did not reach people as it was written. */
 export interface DeliveryNotes {
@@ -33,8 +33,9 @@ export function deliveryNotes(entry: MonologueEntry | null): DeliveryNotes | und
     : { after: `The text of your last message ${change}` };
 }
 
-/** A step's parts with the text that was really sent, for a summary. */
+/** A step's parts with the text that was really sent, for a summary, which a bridge may get and no review sees. */
 export function asDelivered(parts: Part[], entry: MonologueEntry | null): Part[] {
+  if (entry && isStopped(entry.trace)) return [{ type: "text", text: "(stopped in review)", format: "markdown" }];
   const text = entry?.trace.refused ? undefined : entry?.trace.sentText;
   if (text === undefined) return parts;
   return [{ type: "text", text, format: "markdown" }, ...parts.filter(({ type }) => type !== "text")];

@@ -75,7 +75,12 @@ export function isHeldFrom({ trace, turnId: takenBy }: MonologueEntry, turnId: s
   return trace.heldBy === turnId || (trace.ownTurn === true && takenBy === null && trace.shownFrom === undefined);
 }
 
+/** Whether a review has kept a step's text and calls back. */
+export function isStopped({ verdict }: Trace): boolean {
+  return verdict === "hold" || verdict === "retry" || verdict === "block";
+}
+
 /** Whether nobody has read a step's text, although its agent's `forward` would have sent it. */
-export function isWithheld({ withheld, verdict }: Trace): boolean {
-  return withheld !== undefined || verdict === "hold" || verdict === "retry" || verdict === "block";
+export function isWithheld(trace: Trace): boolean {
+  return trace.withheld !== undefined || isStopped(trace);
 }
