@@ -35,7 +35,14 @@ const withoutRoute = {
 };
 
 /** Open to any actor of the tenant, since they name nothing of anyone else's. */
-const ownAffairs = ["getCaller", "listApprovals", "listConversations", "searchMessages", "uploadBlob"];
+const ownAffairs = [
+  "getCaller",
+  "listApprovals",
+  "listConversations",
+  "searchMessages",
+  "recallMessages",
+  "uploadBlob",
+];
 
 t.setTimeout(120_000);
 const role = await createRole(t);
@@ -77,6 +84,8 @@ const extras = {
   addStaff: { actorId: acme.samples.conversation_add_staff.actor_id },
   chat: { id: acme.ada.id, messages: [{ id: "m1", role: "user", parts: [{ type: "text", text: "hi" }] }] },
   createSchedule: { cron: "0 9 * * *" },
+  deleteDocument: acme.samples.document_delete,
+  putDocument: acme.samples.document_put,
   listToolCalls: { conversationId: acme.ada.id },
   listTurns: { conversationId: acme.ada.id },
   mintToken: { actor_id: acme.ada.stint.actor_id },
