@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
 import { textOf } from "../../dist/index.js";
 import { readOnly, says, startMcpServer } from "../../test/mcp/http-server.js";
 import { medianMs } from "../lib/measure.js";
@@ -20,20 +21,31 @@ async function model({ messages, tools }) {
 }
 
 export async function run({ start, compare, teardown }) {
-  const config = { mcp: {}, agents: {} };
-  for (const count of [1, 100]) {
-    config.mcp[`with${count}`] = { url: (await startMcpServer({ teardown }, toolsOf(count))).url };
-    config.agents[`with${count}`] = { model, tools: [`with${count}.*`], contextTokens: 2_000_000 };
-  }
-  const scene = await start({ config });
+  const serve = async (count) => (await startMcpServer({ teardown }, toolsOf(count))).url;
+  const mcp = {
+    with1: { url: await serve(1) },
+    with100: { url: await serve(100) },
+    personal: { url: await serve(1), headers: ({ requester }) => ({ "x-customer": requester.id }) },
+    stdio: { command: process.execPath, args: [fileURLToPath(new URL("../lib/mcp-server.js", import.meta.url))] },
+  };
+  const agentFor = (name) => [name, { model, tools: [`${name}.*`], contextTokens: 2_000_000 }];
+  const scene = await start({ config: { mcp, agents: Object.fromEntries(Object.keys(mcp).map(agentFor)) } });
 
-  async function timeTurn(tools, calls, count) {
+  async function timeTurn(server, { tools = 1, calls = 0, count = 3 }) {
     const forums = [];
-    while (forums.length <= count) forums.push(await scene.addAgent(await scene.openQuietForum(), `with${tools}`));
+    while (forums.length < count * 1.2) forums.push(await scene.addAgent(await scene.openQuietForum(), server));
     const turn = async (index) => assert.equal(await scene.turn(forums[index], `${calls}`), `${tools} ${calls}`);
     return medianMs(turn, count);
   }
 
-  await compare("a turn with no call", "tools on offer", [1, 100], (tools) => timeTurn(tools, 0, 30));
-  await compare("one step over HTTP", "calls", [10, 200], (calls) => timeTurn(1, calls, 3));
+  await compare("a turn with no call", "tools on offer", [1, 100], (tools) =>
+    timeTurn(`with${tools}`, { tools, count: 30 }),
+  );
+  for (const [server, how] of [
+    ["with1", "over HTTP"],
+    ["personal", "over HTTP, with the requester's headers"],
+    ["stdio", "over stdio"],
+  ]) {
+    await compare(`one step ${how}`, "calls", [10, 200], (calls) => timeTurn(server, { calls }));
+  }
 }

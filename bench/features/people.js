@@ -1,13 +1,29 @@
 import assert from "node:assert/strict";
 import { medianMs } from "../lib/measure.js";
+import { toolCalls } from "../lib/scene.js";
 import { textBody } from "../lib/stack.js";
 
+/** Calls a tool, and says what it gave. */
+async function askWho({ messages }) {
+  const { role, body } = messages.at(-1);
+  return role === "tool" ? textBody(body.parts[0].output) : toolCalls(1, "who", {});
+}
+
 export async function run({ start, compare }) {
-  const scene = await start({
-    config: { agents: { agent: { model: async () => textBody("ok"), turnPer: "author" } } },
-  });
+  const agents = {
+    agent: { model: async () => textBody("ok"), turnPer: "author" },
+    asker: { model: askWho, tools: ["who"] },
+  };
+  const who = { description: "Who asks", input: { type: "object" }, execute: (_, { requester }) => requester.id };
+  const scene = await start({ config: { agents, tools: { who } } });
   const { conversations } = scene;
   const createActors = (length) => Promise.all(Array.from({ length }, () => conversations.createActor()));
+
+  await compare("a turn whose tool reads the requester", "people in the forum", [2, 500], async (size) => {
+    const forum = await scene.addAgent(await scene.openQuietForum(), "asker");
+    for (const actor of await createActors(size - 1)) await conversations.addParticipant(forum.id, actor.id);
+    return medianMs(async () => assert.equal(await scene.turn(forum, "Who am I?"), forum.actorId), 20);
+  });
 
   await compare("conversation_add_staff", "staff", [100, 2000], async (size) => {
     const { id } = await conversations.create();

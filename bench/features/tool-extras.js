@@ -4,12 +4,13 @@ import { textOf } from "../../dist/index.js";
 import { startFolder } from "../../test/blobs/stores.js";
 import { inParallel, medianMs } from "../lib/measure.js";
 import { toolCalls } from "../lib/scene.js";
-import { textBody } from "../lib/stack.js";
+import { prose, textBody } from "../lib/stack.js";
 
 const file = { body: randomBytes(10_000), mimeType: "application/octet-stream" };
 const tool = { description: "A tool", input: { type: "object" } };
 const tools = {
   attach: { ...tool, execute: (_, { attach }) => attach(file, { to: "forum" }) },
+  show: { ...tool, execute: (_, { attach }) => attach({ body: prose(10_000), mimeType: "text/plain" }) },
   labelled: { ...tool, label: "Looking up your order" },
   asking: { ...tool, approver: "requester", execute: () => "done" },
 };
@@ -43,6 +44,12 @@ export async function run({ start, compare, teardown }) {
   await compare("one step, each call attaching 10 KB for the forum", "calls", [5, 100], (calls) =>
     timeTurn("attach", calls, async ({ id }) =>
       assert.equal(await scene.count("yoke.messages where conversation_id = $1", id), calls + 2),
+    ),
+  );
+
+  await compare("one step, each call attaching 10 KB of text for the model", "calls", [5, 100], (calls) =>
+    timeTurn("show", calls, async ({ id }) =>
+      assert.equal(await scene.count("yoke.tool_calls where conversation_id = $1 and not is_error", id), calls),
     ),
   );
 

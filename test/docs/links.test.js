@@ -11,7 +11,7 @@ function resolves(page, link) {
 }
 
 t.test("every relative link leads to a file, and to a heading in it", async (t) => {
-  for (const page of [...manual, "CHANGELOG.md", "examples/README.md"]) {
+  for (const page of [...manual, "CHANGELOG.md", "examples/README.md", "examples/support/README.md"]) {
     const broken = readPage(page).links.filter((link) => !URL.canParse(link) && !resolves(page, link));
     t.same(broken, [], page);
   }
