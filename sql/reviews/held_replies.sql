@@ -1,6 +1,6 @@
 create or replace view yoke.held_replies as
 select r.id, r.tenant_id, coalesce(j.root_id, j.forum_id) as conversation_id,
-  coalesce(m.trace ->> 'sentText', yoke_private.body_text(m.body), '') as text, r.reason,
+  coalesce(m.trace ->> 'sentText', m.trace ->> 'citedText', yoke_private.body_text(m.body), '') as text, r.reason,
   (
     select coalesce(jsonb_agg(jsonb_build_object(
       'name', p.part -> 'name', 'input', coalesce(p.part -> 'checkedInput', p.part -> 'input')
