@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:06c955f00a31f51ae763441383b0a3da74ebae29
+--! Hash: sha1:9e85c5ce3a8fb4cb27c9efb70e3b5bc17451a132
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -535,8 +535,7 @@ begin
     else 'answer'
   end;
   if p_new.gate = 'answer' then
-    select p_new.trace || yoke_private.own_turn(i, yoke_private.recorded_settings()) into p_new.trace
-    from yoke.actor_instances i where i.actor_id = v_join.actor_id;
+    p_new.trace := p_new.trace || yoke_private.direct_input_trace(v_join.actor_id);
   end if;
   return p_new;
 end $$;
@@ -1085,7 +1084,8 @@ from yoke_private.tool_calls c,
 comment on view yoke.tool_calls is 'Each call that a model made. Its result is a message in the monologue.';
 comment on column yoke.tool_calls.input is
   'What runs, defaults included. For a TypeScript tool without approval, it is the input as the model wrote it.';
-comment on column yoke.tool_calls.kind is 'worker (TypeScript), sql, external, agent (a sub-agent) or output.';
+comment on column yoke.tool_calls.kind is
+  'worker (TypeScript), sql, external, agent (a sub-agent), handoff or output.';
 comment on column yoke.tool_calls.status is 'approval, ready, running or done.';
 comment on column yoke.tool_calls.due_at is 'When the approval expires, or the external call times out.';
 comment on column yoke.tool_calls.requester_actor_id is 'The turn''s requester when the call was made.';
@@ -1558,6 +1558,19 @@ return case yoke_private.agent_setting(p_agent, p_definitions, 'turnPer')
   when 'author' then '{"ownTurn": true}'::jsonb else '{}'
 end;
 --! EndIncluded relay/own_turn.sql
+--! Included relay/direct_input_trace.sql
+-- What to add to the trace of input that ingestion does not bring: a timer's firing, or a post made to a monologue.
+-- If no worker on record knows the agent, the one that takes the turn decides again.
+create or replace function yoke_private.direct_input_trace(p_actor_id uuid) returns jsonb
+language plpgsql stable as $$
+begin
+  return (
+    select yoke_private.own_turn(i, settings)
+      || case when yoke_private.is_defined(i, settings) then '{}'::jsonb else '{"gateGuessed": true}' end
+    from yoke.actor_instances i, yoke_private.tenant_settings(i.tenant_id) settings where i.actor_id = p_actor_id
+  );
+end $$;
+--! EndIncluded relay/direct_input_trace.sql
 --! Included relay/forward.sql
 -- Copies agents' text and their tools' files to their forums, then announces the turns that have ended.
 create or replace function yoke_private.forward(p_rows yoke_private.outbox[], p_definitions jsonb) returns void
@@ -2689,6 +2702,60 @@ comment on function yoke.agent_unschedule is
 call yoke_private.allow('app', 'yoke.agent_unschedule');
 call yoke_private.pin_plans('yoke.agent_unschedule');
 --! EndIncluded schedules/agent_unschedule.sql
+--! Included schedules/follow_up_add.sql
+-- The timer that a call of schedule_follow_up asks for, made once however often the call runs. Returns its time.
+-- The daily limit stops an agent whose every follow-up schedules another.
+create or replace function yoke_private.follow_up_add(
+  p_call_id uuid, p_prompt text, p_run_at timestamptz, p_delay interval
+) returns timestamptz
+language plpgsql as $$
+declare
+  v_join_id uuid := (select c.join_id from yoke_private.tool_calls c where c.id = p_call_id);
+  v_join yoke_private.joins;
+  v_run_at timestamptz;
+  v_refusal text;
+begin
+  perform yoke_private.lock_conversation(j.tenant_id, j.forum_id) from yoke_private.joins j where j.id = v_join_id;
+  select f.run_at into v_run_at from yoke_private.follow_ups f where f.call_id = p_call_id;
+  if found then
+    return v_run_at;
+  end if;
+
+  select * into v_join from yoke_private.joins j where j.id = v_join_id;
+  v_run_at := coalesce(p_run_at, yoke_private.now() + p_delay);
+  v_refusal := case
+    when not exists (select from yoke_private.tool_calls c where c.id = p_call_id and c.status = 'running')
+      then 'The call has ended.'
+    when exists (
+      select from yoke_private.delegations d where d.child_id = v_join.forum_id and d.child_join_id = v_join_id
+    )
+      then 'Your work here ends with your answer, so say in it what should be followed up.'
+    when v_run_at < yoke_private.now() - interval '1 minute'
+      then to_char(
+        yoke_private.now() at time zone 'UTC', '"That time has passed: it is now" YYYY-MM-DD"T"HH24:MI:SS"Z."'
+      )
+    when (
+      select count(*) from yoke_private.schedules s join yoke_private.follow_ups f on f.call_id = s.id
+      where s.join_id = v_join_id
+    ) >= 25
+      then 'You have 25 follow-ups waiting in this conversation, which is the limit.'
+    when (
+      select count(*) from yoke_private.follow_ups f
+      where f.join_id = v_join_id and f.created_at > yoke_private.now() - interval '24 hours'
+    ) >= 50
+      then 'You have scheduled 50 follow-ups in this conversation in 24 hours, which is the limit.'
+  end;
+  if v_refusal is not null then
+    raise exception 'Nothing was scheduled. %', v_refusal using errcode = 'YK409';
+  end if;
+  perform yoke_private.schedule_add(p_call_id, v_join, p_prompt, v_run_at, null, 'UTC');
+  insert into yoke_private.follow_ups (call_id, tenant_id, join_id, run_at)
+  values (p_call_id, v_join.tenant_id, v_join_id, v_run_at);
+  return v_run_at;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.follow_up_add');
+--! EndIncluded schedules/follow_up_add.sql
 --! Included schedules/schedules_fire.sql
 -- Fires a batch of due timers, at most one in each monologue. True if it fired any, since there may then be more.
 create or replace function yoke_private.schedules_fire(p_max integer default 100, p_skip integer default 0)
@@ -2725,10 +2792,7 @@ begin
           select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
           where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
         )
-      )) || (
-        select yoke_private.own_turn(i, yoke_private.recorded_settings())
-        from yoke_private.join_by_id(v_schedule.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
-      )
+      )) || (select yoke_private.direct_input_trace(j.actor_id) from yoke_private.join_by_id(v_schedule.join_id) j)
     );
   end loop;
   perform yoke_private.append(v_new_messages);
@@ -2792,19 +2856,20 @@ end $$;
 --! EndIncluded handoffs/unanswered_turns.sql
 --! Included handoffs/open_inputs.sql
 -- What a join's agent has yet to answer, as rows for the outbox of the agent that takes over. The input of these turns
--- comes first and keeps its turn's requester, then what waits for a turn, then what ingestion has yet to bring.
+-- comes first and keeps its turn's requester, then what waits for a turn, then the edits of both, which would
+-- otherwise be read before what they correct, then what ingestion has yet to bring.
 create or replace function yoke_private.open_inputs(p_join yoke_private.joins, p_turn_ids uuid[])
 returns table (message_id uuid, gate text, trace jsonb, cost integer)
 language sql stable as $$
-  select input.message_id, input.gate, input.trace, input.cost from (
+  with asked as (
     select origin.id, m.gate,
       -- Ingestion knows who wrote a post, but not what the engine wrote, nor that a monologue has no threads to share.
       case when origin.in_monologue then jsonb_build_object(
         'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null
       ) else '{}' end || jsonb_build_object('handedOver', true, 'requesterId', case
         when yoke_private.is_active(p_join.tenant_id, p_join.forum_id, asker.id) then asker.id
-      end),
-      yoke_private.copy_cost(origin.body), case when m.turn_id is null then 2 else 1 end, m.seq
+      end) as trace,
+      yoke_private.copy_cost(origin.body) as cost, case when m.turn_id is null then 2 else 1 end as kind, m.seq
     from yoke.messages m, yoke_private.input_origin(m) origin, lateral (
       select case when m.turn_id is null then yoke_private.asker(m.body, m.trace)
         else (select t.requester_actor_id from yoke.turns t where t.id = m.turn_id)
@@ -2812,8 +2877,17 @@ language sql stable as $$
     ) asker (id)
     where m.conversation_id = p_join.monologue_id and m.gate = 'answer' and m.erased_at is null
       and (m.turn_id is null or m.turn_id = any (p_turn_ids))
+  )
+  select input.message_id, input.gate, input.trace, input.cost from (
+    select * from asked
     union all
-    select o.message_id, o.gate, o.trace, o.cost, 3, o.id from yoke_private.outbox_of('ingestion', p_join.tenant_id) o
+    -- With no gate yet, an edit also goes along if the forum changes hands again before it is copied.
+    select origin.id, null, null, yoke_private.copy_cost(origin.body), 3, m.seq
+    from yoke.messages m, yoke_private.input_origin(m) origin
+    where m.conversation_id = p_join.monologue_id and m.trace ->> 'sourceType' = 'edit' and m.erased_at is null
+      and m.trace ->> 'targetMessageId' = any (array(select a.id::text from asked a))
+    union all
+    select o.message_id, o.gate, o.trace, o.cost, 4, o.id from yoke_private.outbox_of('ingestion', p_join.tenant_id) o
     where o.join_id = p_join.id and coalesce(o.gate, 'answer') = 'answer'
   ) input (message_id, gate, trace, cost, kind, position)
   order by input.kind, input.position
@@ -3043,6 +3117,18 @@ begin
   );
 end $$;
 --! EndIncluded handoffs/handoffs_are_spent.sql
+--! Included handoffs/has_model.sql
+-- Whether an agent has a model, in its stored config or in the file of a worker on record.
+create or replace function yoke_private.has_model(p_actor_id uuid) returns boolean
+language plpgsql stable as $$
+begin
+  return (
+    select yoke_private.stored_setting(i, settings, 'model') is not null
+      or coalesce(yoke_private.file_entry(settings, i.name) -> 'hasModel' = 'true', false)
+    from yoke.actor_instances i, yoke_private.tenant_settings(i.tenant_id) settings where i.actor_id = p_actor_id
+  );
+end $$;
+--! EndIncluded handoffs/has_model.sql
 --! Included handoffs/transfer_finish.sql
 -- Makes the hand-over that a due transfer asks for, or gives its call an error result. False if that has to wait.
 create or replace function yoke_private.transfer_finish(p_call_id uuid) returns boolean
@@ -3072,8 +3158,10 @@ begin
   v_to_actor_id := yoke_private.agent_by_name(v_call.tenant_id, substr(v_call.name, length('transfer_to_') + 1));
   v_refusal := coalesce(
     yoke_private.handoff_refusal(v_join.tenant_id, v_join.forum_id, v_to_actor_id),
-    case when yoke_private.handoffs_are_spent(v_join.forum_id)
-      then 'agents have passed this conversation on too many times since a person last wrote'
+    case
+      when not yoke_private.has_model(v_to_actor_id) then 'the agent that is to take over has no model'
+      when yoke_private.handoffs_are_spent(v_join.forum_id)
+        then 'agents have passed this conversation on too many times since a person last wrote'
     end
   );
   if v_refusal is null then
@@ -3437,6 +3525,17 @@ begin
   return p_config;
 end $$;
 --! EndIncluded configs/check_config.sql
+--! Included deploys/tenant_settings.sql
+-- recorded_settings, over those of the workers that serve this tenant alone.
+create or replace function yoke_private.tenant_settings(p_tenant_id text) returns jsonb
+language plpgsql stable as $$
+begin
+  return coalesce((
+    select jsonb_object_agg(entry.key, entry.value order by w.started_at)
+    from yoke_private.workers w, jsonb_each(w.agents) entry where w.only_tenant_id = p_tenant_id
+  ), '{}') || yoke_private.recorded_settings();
+end $$;
+--! EndIncluded deploys/tenant_settings.sql
 --! Included deploys/turn_keep_first_author.sql
 -- Applies `turnPer: "author"` late, to a turn that has taken no step: it gives back all but its first asker's input.
 create or replace function yoke_private.turn_keep_first_author(p_turn_id uuid, p_monologue_id uuid) returns void
@@ -3454,7 +3553,7 @@ begin
 end $$;
 --! EndIncluded deploys/turn_keep_first_author.sql
 --! Included deploys/apply_regate.sql
--- Decides again on the input that was copied before any worker knew its agent. A turn that thereby loses all its input
+-- Decides again on the input that was stored before any worker knew its agent. A turn that thereby loses all its input
 -- should never have started, and ends without a trace.
 create or replace function yoke_private.apply_regate(p_changes jsonb) returns void
 language plpgsql as $$
@@ -3476,8 +3575,8 @@ begin
           case when m.trace ? 'staff' then '{"respond": "mention"}' else v.stint end,
           jsonb_build_object((v.agent).name, v.settings)
         )
-        from yoke_private.message_by_id((m.body #>> '{meta,sourceMessageId}')::uuid) source
-        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id
+        from yoke_private.input_origin(m) source
+        where m.gate = 'answer' and coalesce(m.turn_id, v.id) = v.id and not source.in_monologue
       ) as gate) g
     )
     where m.conversation_id = v.monologue_id and m.trace ? 'gateGuessed';

@@ -38,10 +38,7 @@ begin
           select yoke_private.personal_mark(c.message_id) - 'forgotten' - 'departures'
           from yoke_private.tool_calls c where c.id = v_schedule.id
         )
-      )) || (
-        select yoke_private.own_turn(i, yoke_private.recorded_settings())
-        from yoke_private.join_by_id(v_schedule.join_id) j join yoke.actor_instances i on i.actor_id = j.actor_id
-      )
+      )) || (select yoke_private.direct_input_trace(j.actor_id) from yoke_private.join_by_id(v_schedule.join_id) j)
     );
   end loop;
   perform yoke_private.append(v_new_messages);

@@ -646,6 +646,7 @@ export interface Functions {
     args: { id: string | null; attempt: number | null; progress: JsonArgument };
     result: undefined;
   };
+  "yoke_private.direct_input_trace": { args: { actorId: string | null }; result: unknown };
   "yoke_private.draft_read": {
     args: { tenantId: string | null; turnId: string | null; held: JsonArgument };
     result: unknown;
@@ -771,6 +772,7 @@ export interface Functions {
     args: { turnId: string | null; fence: number | null; profile: string | null };
     result: boolean | null;
   };
+  "yoke_private.has_model": { args: { actorId: string | null }; result: boolean | null };
   "yoke_private.history_search": {
     args: {
       tenantId: string | null;
@@ -1126,6 +1128,7 @@ export interface Functions {
     result: undefined;
   };
   "yoke_private.tenant_rows": { args: { tenantId: string | null }; result: Row<"yoke_private.tenant_rows">[] };
+  "yoke_private.tenant_settings": { args: { tenantId: string | null }; result: unknown };
   "yoke_private.tenants_waiting": {
     args: {
       after: string | null;
