@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:9e85c5ce3a8fb4cb27c9efb70e3b5bc17451a132
+--! Hash: sha1:4ade3941e9b9e488422fd41fa83a16bcf72efaa1
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -199,6 +199,65 @@ create index messages_words on yoke.messages using gin (
   yoke_private.search_vector(yoke_private.search_text(body)), yoke_private.search_keys(tenant_id, conversation_id, seq)
 ) with (gin_pending_list_limit = 512) where not in_monologue;
 --! EndIncluded search/messages_words.sql
+
+-- yoke-step: change Mark direct threads
+alter table yoke_private.bridge_threads add column if not exists is_direct boolean not null default false;
+
+-- yoke-step: change Say whom a draft is for
+--! Included memories/draft_person.sql
+-- Set if a draft's step was shown something that is this person's own. Nobody sees the draft once another has joined.
+alter table yoke_private.draft_chunks add column if not exists person_id uuid;
+--! EndIncluded memories/draft_person.sql
+
+-- yoke-step: change Add memories
+alter type yoke_private.swap_change add attribute personal jsonb;
+--! Included memories/tables.sql
+-- A person who has had a memory. The row's lock guards all of theirs, and comes after those of messages.
+create table yoke_private.memory_owners (
+  actor_id uuid not null,
+  tenant_id text not null,
+  forgotten integer not null default 0, -- rises when a memory is deleted or erased
+  primary key (actor_id, tenant_id),
+  foreign key (actor_id, tenant_id) references yoke.actors on delete cascade
+);
+
+create table yoke.memories (
+  id uuid not null default yoke_private.new_id(),
+  tenant_id text not null,
+  actor_id uuid not null,
+  key text not null,
+  text text not null,
+  written_by text not null check (written_by in ('app', 'member', 'agent')),
+  source_message_id uuid,
+  turn_id uuid,
+  created_at timestamptz not null default yoke_private.clock(),
+  primary key (id, tenant_id),
+  unique (actor_id, key, tenant_id),
+  foreign key (actor_id, tenant_id) references yoke_private.memory_owners on delete cascade
+);
+comment on table yoke.memories is
+  'What is known about a person. A member sees its own, except those that the app wrote.';
+comment on column yoke.memories.id is 'New each time that the text under a key is replaced, as is created_at.';
+comment on column yoke.memories.actor_id is 'The person whom it is about.';
+comment on column yoke.memories.written_by is 'app, member or agent.';
+comment on column yoke.memories.source_message_id is 'The message that it came from, whose erasure erases it.';
+comment on column yoke.memories.turn_id is 'The turn in which an agent wrote it.';
+
+-- Every message that a memory came from. A row outlives a text that is replaced, since monologues may still hold that.
+create table yoke_private.memory_sources (
+  message_id uuid not null,
+  memory_id uuid not null,
+  tenant_id text not null,
+  actor_id uuid not null,
+  conversation_id uuid not null,
+  primary key (message_id, memory_id, tenant_id),
+  foreign key (message_id, tenant_id) references yoke.messages on delete cascade
+);
+create index memory_sources_conversation on yoke_private.memory_sources (conversation_id);
+--! EndIncluded memories/tables.sql
+
+-- yoke-step: index
+create index if not exists participants_left on yoke.participants (actor_id) where left_at is not null;
 
 -- yoke-step: change Replace functions and views
 
@@ -706,6 +765,61 @@ begin
   group by c.last_seq;
 end $$;
 --! EndIncluded turns/inputs_show.sql
+--! Included turns/apply_step.sql
+-- Stores model steps. One without calls ends its turn. One that is sent again, because the answer to its commit was
+-- lost, is known by its number and stored once. One that has missed a review, which was bound while it was under way,
+-- is dropped, and its worker takes the step again. So is one that saw something personal, if someone else has joined.
+create or replace function yoke_private.apply_step(p_changes jsonb) returns void
+language plpgsql as $$
+declare
+  v_steps yoke_private.step_change[];
+  v_turn_ids uuid[];
+  v_new_messages yoke_private.new_message[];
+  v_messages yoke.messages[];
+  v_final uuid[];
+  v_reviewed uuid[];
+begin
+  select array_agg(s), array_agg(s."turnId") into v_steps, v_turn_ids
+  from jsonb_populate_recordset(null::yoke_private.step_change, p_changes) s
+  where (
+    not exists (select from yoke_private.bound_hooks)
+    or coalesce(s.reviewers, '[]') @> yoke_private.reviewers_of(s."turnId")
+  ) and (
+    s.trace -> 'personal' is null or (s.trace #>> '{personal,personId}')::uuid = yoke_private.sole_person(s."turnId")
+  );
+
+  with counted as (
+    update yoke_private.live_turns t set
+      steps = t.steps + 1, failures = 0, outages = 0, delayed_at = null, error = null,
+      crashes = case when t.crashes > 0 then yoke_private.crashes_after_progress(t.id, t.crashes) else 0 end,
+      open_calls = jsonb_array_length(v_steps[array_position(v_turn_ids, t.id)].calls)
+    where t.id = any (v_turn_ids) and t.steps + 1 = v_steps[array_position(v_turn_ids, t.id)].number
+    returning t.id, t.join_id, t.open_calls, v_steps[array_position(v_turn_ids, t.id)] as step
+  )
+  select
+    array_agg(yoke_private.new_message(
+      j.tenant_id, j.monologue_id, yoke_private.normalise_body((t.step).body), p_in_monologue => true,
+      p_author => j.monologue_participant_id, p_turn_id => t.id, p_trace => (t.step).trace
+    )) filter (where (t.step).body is not null),
+    coalesce(array_agg(t.id) filter (where t.open_calls = 0 and not yoke_private.is_stopped((t.step).trace)), '{}'),
+    array_agg(t.id) filter (where (t.step).review is not null)
+  into v_new_messages, v_final, v_reviewed
+  from counted t, yoke_private.join_by_id(t.join_id) j;
+
+  v_messages := yoke_private.append(v_new_messages);
+  if v_reviewed is not null then
+    perform yoke_private.review_store(m, v_steps[array_position(v_turn_ids, m.turn_id)])
+    from unnest(v_messages) m where m.turn_id = any (v_reviewed);
+  end if;
+  if v_final <> '{}' then
+    perform yoke_private.turns_end(v_final, 'done', null);
+  end if;
+  if cardinality(v_final) < cardinality(v_turn_ids) then
+    perform yoke_private.calls_open(m, v_steps[array_position(v_turn_ids, m.turn_id)].calls)
+    from unnest(v_messages) m where m.turn_id <> all (v_final) and not yoke_private.is_stopped(m.trace);
+  end if;
+end $$;
+--! EndIncluded turns/apply_step.sql
 --! Included turns/awaits_witnesses.sql
 -- A charge for this worker's death is in doubt until the new turns that were there have got through.
 create or replace function yoke_private.awaits_witnesses(p_charged_for uuid) returns boolean
@@ -2013,6 +2127,7 @@ begin
     end if;
     v_spoke := v_spoke or v_message.erased_at is not null
       or yoke_private.portable_parts(v_message.body, false) is not null;
+    return query select * from yoke_private.explain_memories(v_message);
     return query select * from yoke_private.explain_review(v_message.id);
     return query select * from yoke_private.explain_copy(v_message, p_join, p_is_files => false);
     return query select * from yoke_private.explain_citations(v_message, p_join);
@@ -2188,6 +2303,7 @@ begin
   end if;
   perform yoke_private.name_field('event', event, field) from unnest(v_fields) field;
   perform yoke_private.check_type('event.at', event -> 'at', 'number');
+  perform yoke_private.check_type('event.direct', event -> 'direct', 'boolean') where event -> 'direct' <> 'null';
   if v_kind in ('message', 'edit') then
     perform yoke_private.normalise_body(jsonb_build_object('parts', event -> 'parts'));
   end if;
@@ -2213,6 +2329,72 @@ comment on function yoke.bridge_receive is
 call yoke_private.allow('app', 'yoke.bridge_receive');
 call yoke_private.pin_plans('yoke.bridge_receive');
 --! EndIncluded bridges/bridge_receive.sql
+--! Included bridges/bridge_take_message.sql
+-- Posts a platform's message to its thread's forum, opening that if it names an agent. Returns the events that waited
+-- for it.
+create or replace function yoke_private.bridge_take_message(p_tenant_id text, p_bridge text, p_event jsonb)
+returns jsonb[]
+language plpgsql as $$
+declare
+  v_thread text := p_event ->> 'thread';
+  v_known record := yoke.bridge_lookup(p_tenant_id, p_bridge, v_thread, p_event ->> 'id');
+  v_forum_id uuid := v_known.conversation_id;
+  v_waiting jsonb[];
+begin
+  if v_known.message_id is not null or exists (
+    select from yoke_private.early_events e
+    where e.external_id = p_event ->> 'id' and e.bridge = p_bridge and e.tenant_id = p_tenant_id
+      and e.event ->> 'kind' = 'deletion'
+  ) then
+    perform yoke_private.blobs_release(array(
+      select b.id from yoke.blobs b where b.tenant_id = p_tenant_id
+        and b.id = any (array(
+          select yoke_private.to_uuid(part ->> 'blobId') from jsonb_array_elements(p_event -> 'parts') part
+        ))
+    ));
+    return '{}';
+  elsif v_forum_id is null and p_event ->> 'agent' is null then
+    perform yoke_private.bridge_hold(p_tenant_id, p_bridge, p_event);
+    return '{}';
+  elsif v_forum_id is null then
+    v_forum_id := (
+      yoke.conversation_create(p_tenant_id, jsonb_build_object('bridge', p_bridge, 'thread', v_thread))
+    ).id;
+    insert into yoke_private.bridge_threads values (p_tenant_id, p_bridge, v_thread, v_forum_id);
+    perform yoke_private.bridge_take_earlier(
+      p_tenant_id, p_bridge, v_forum_id, earlier || jsonb_build_object('kind', 'message', 'thread', v_thread)
+    )
+    from jsonb_array_elements(
+      yoke_private.check_type('event.history', coalesce(p_event -> 'history', '[]'), 'array')
+    ) earlier;
+    perform yoke.conversation_add_participant(
+      p_tenant_id, v_forum_id, (yoke.agent_create(p_tenant_id, p_event ->> 'agent')).id, '{"respond": "always"}'
+    );
+  end if;
+  update yoke_private.bridge_threads t set is_direct = not t.is_direct
+  where t.conversation_id = v_forum_id and t.is_direct <> (p_event ->> 'direct')::boolean;
+
+  insert into yoke_private.bridge_messages (tenant_id, bridge, external_id, message_id, changed_at)
+  select p_tenant_id, p_bridge, p_event ->> 'id', m.id, (p_event ->> 'at')::numeric
+  from yoke.conversation_post_message(
+    p_tenant_id, v_forum_id, yoke_private.bridge_speaker(p_tenant_id, p_bridge, v_forum_id, p_event),
+    jsonb_build_object('parts', p_event -> 'parts')
+  ) m;
+
+  with released as (
+    delete from yoke_private.early_events e
+    where e.bridge = p_bridge and e.tenant_id = p_tenant_id and e.id = any (array(
+      select e.id from yoke_private.early_events e where e.external_id = p_event ->> 'id'
+      union all
+      select e.id from yoke_private.early_events e where e.thread = v_thread and v_known.conversation_id is null
+    ))
+    returning e.event, (e.event ->> 'at')::numeric as at
+  )
+  -- What was said before the agent was called was not said to it.
+  select array_agg(r.event order by r.at) into v_waiting from released r where r.at > (p_event ->> 'at')::numeric;
+  return coalesce(v_waiting, '{}');
+end $$;
+--! EndIncluded bridges/bridge_take_message.sql
 --! Included citations/tables.sql
 create table yoke.citations (
   id uuid not null default yoke_private.new_id(),
@@ -2395,7 +2577,7 @@ call yoke_private.pin_plans('yoke.agent_compact');
 -- Fills a new monologue: the summary, then copies of the kept messages. Copies are never forwarded, and start no turn.
 -- Reasoning and providerData stay behind, because providers bind them to the history that came before.
 create or replace function yoke_private.monologue_carry(
-  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_kept integer[]
+  p_old_id uuid, p_join yoke_private.joins, p_summary text, p_personal jsonb, p_kept integer[]
 ) returns void
 language plpgsql as $$
 declare
@@ -2409,7 +2591,8 @@ begin
   perform yoke_private.append(
     yoke_private.new_message(
       p_join.tenant_id, p_join.monologue_id, yoke_private.normalise_body(yoke_private.text_body(p_summary, 'markdown')),
-      p_in_monologue => true, p_trace => '{"note": "summary"}'
+      p_in_monologue => true,
+      p_trace => jsonb_strip_nulls(jsonb_build_object('note', 'summary', 'personal', p_personal))
     ) || array(
       select yoke_private.new_message(
         m.tenant_id, p_join.monologue_id,
@@ -2435,15 +2618,52 @@ begin
   );
 end $$;
 --! EndIncluded compaction/monologue_carry.sql
+--! Included compaction/monologue_swap.sql
+-- Replaces a turn's locked monologue with one that starts from a summary.
+create or replace function yoke_private.monologue_swap(p_swap yoke_private.swap_change) returns void
+language plpgsql as $$
+declare
+  v_old yoke.conversations := (select c from yoke_private.conversation_by_id(p_swap."monologueId") c);
+  v_join yoke_private.joins := yoke_private.monologue_open((select j from yoke_private.join_by_id(v_old.join_id) j));
+begin
+  -- 1. Point the turn and the join to the new monologue, and bring the old one's other participants along.
+  update yoke_private.live_turns t set monologue_id = v_join.monologue_id where t.id = p_swap."turnId";
+  update yoke_private.joins j set
+    monologue_id = v_join.monologue_id, monologue_participant_id = v_join.monologue_participant_id
+  where j.id = v_join.id;
+  insert into yoke.participants (tenant_id, conversation_id, actor_id, metadata)
+  select p.tenant_id, v_join.monologue_id, p.actor_id, p.metadata from yoke.participants p
+  where p.conversation_id = v_old.id and p.left_at is null and p.actor_id <> v_join.actor_id order by p.id;
+
+  -- 2. Fill it. Whatever the summary's writer did not see is kept as well.
+  perform yoke_private.monologue_carry(v_old.id, v_join, p_swap.summary, p_swap.personal, array(
+    select unnest(p_swap."keepSeqs")
+    union select generate_series(p_swap."lastSeq" + 1, v_old.last_seq)
+    union select m.seq from yoke.messages m
+    where m.conversation_id = v_old.id and m.gate = 'answer' and m.turn_id is null
+  ));
+  update yoke_private.awaiting_input i set gate = 'carried' where i.monologue_id = v_old.id;
+
+  -- 3. Tell the app.
+  if v_join.branch_id is null then
+    perform yoke_private.stint_point_to(v_join);
+  end if;
+  perform yoke_private.emit(
+    v_join.tenant_id, v_join.forum_id, 'agent.monologue.compacted',
+    yoke_private.join_payload(v_join) || jsonb_build_object('previousMonologueId', v_old.id)
+  );
+end $$;
+--! EndIncluded compaction/monologue_swap.sql
 --! Included compaction/monologues_behind_summary.sql
 -- The earlier monologues from which an erased summary can be written again, oldest first:
--- those since the last one whose own summary is intact.
+-- those since the last one whose own summary is intact, and holds nothing personal.
 create or replace function yoke_private.monologues_behind_summary(p_monologue_id uuid) returns setof uuid
 language sql stable as $$
   with earlier as (
     select c.id, c.generation, exists (
       select from yoke.messages m
-      where m.conversation_id = c.id and m.seq = 1 and m.trace ->> 'note' = 'summary' and m.erased_at is not null
+      where m.conversation_id = c.id and m.seq = 1 and m.trace ->> 'note' = 'summary'
+        and (m.erased_at is not null or m.trace ? 'personal')
     ) as summary_erased
     from yoke.conversations c
     where c.join_id = (select own.join_id from yoke.conversations own where own.id = p_monologue_id)
@@ -2456,6 +2676,45 @@ $$;
 
 call yoke_private.pin_plans('yoke_private.monologues_behind_summary');
 --! EndIncluded compaction/monologues_behind_summary.sql
+--! Included delegations/sub_agent_open.sql
+-- Puts a task into a new child and gives it to an agent, whose turn is then queued. The task mirrors the step that set
+-- it, so that erasing the step erases it too.
+create or replace function yoke_private.sub_agent_open(
+  p_child yoke.conversations, p_agent_name text, p_task text, p_step_id uuid, p_requester_id uuid,
+  out join_id uuid, out turn_id uuid
+)
+language plpgsql as $$
+declare
+  v_task yoke.messages;
+  v_stint yoke.participants;
+  v_join yoke_private.joins;
+begin
+  v_task := (yoke_private.append(array[yoke_private.new_message(
+    p_child.tenant_id, p_child.id, yoke_private.text_body(p_task, 'markdown'), p_in_monologue => false,
+    p_relations => jsonb_build_array(jsonb_build_object('relationType', 'mirror', 'targetMessageId', p_step_id))
+  )]))[1];
+
+  insert into yoke.participants as p (tenant_id, conversation_id, actor_id)
+  values (p_child.tenant_id, p_child.id, yoke_private.agent_by_name(p_child.tenant_id, p_agent_name))
+  returning p.* into v_stint;
+  v_join := yoke_private.join_create(v_stint, null, 'active');
+  perform yoke_private.stint_point_to(v_join);
+  perform yoke_private.emit(p_child.tenant_id, p_child.id, 'agent.forum.joined', yoke_private.join_payload(v_join));
+
+  -- Copied here and not by ingestion, so that there is never a child without a turn.
+  join_id := v_join.id;
+  turn_id := (yoke_private.append(array[yoke_private.new_message(
+    p_child.tenant_id, v_join.monologue_id,
+    v_task.body || jsonb_build_object(
+      'meta', jsonb_build_object('sourceConversationId', p_child.id, 'sourceMessageId', v_task.id)
+    ),
+    p_in_monologue => true, p_source_id => v_task.id, p_gate => 'answer',
+    p_trace => jsonb_strip_nulls(jsonb_build_object(
+      'note', 'task', 'requesterId', p_requester_id, 'personal', yoke_private.personal_mark(p_step_id)
+    ))
+  )]))[1].turn_id;
+end $$;
+--! EndIncluded delegations/sub_agent_open.sql
 --! Included delegations/start_agent.sql
 -- Starts a call of ask_NAME. The limit on a whole tree stops agents that ask each other from multiplying.
 create or replace function yoke_private.start_agent(p_call yoke_private.tool_calls, p_input jsonb) returns void
@@ -2550,6 +2809,7 @@ language plpgsql as $$
 declare
   v_call yoke_private.tool_calls := yoke_private.lock_call(p_delegation.tenant_id, p_delegation.call_id);
   v_stint yoke.participants;
+  v_result jsonb;
 begin
   perform yoke_private.lock_forum(p_delegation.tenant_id, p_delegation.child_id);
   -- The app may have retried the turn since it ended.
@@ -2571,9 +2831,9 @@ begin
   returning p.* into v_stint;
   perform yoke_private.stint_set_state(v_stint, 'left');
   if v_call.status <> 'done' then
-    perform yoke_private.calls_finish(
-      jsonb_build_array(yoke_private.delegation_result(p_delegation) || jsonb_build_object('callId', v_call.id))
-    );
+    v_result := yoke_private.delegation_result(p_delegation) || jsonb_build_object('callId', v_call.id);
+    perform yoke_private.personal_pass_up(v_call.message_id, v_result);
+    perform yoke_private.calls_finish(jsonb_build_array(v_result));
   end if;
 end $$;
 --! EndIncluded delegations/delegation_end.sql
@@ -2791,6 +3051,11 @@ begin
         'requesterId', (
           select c.requester_actor_id from yoke_private.tool_calls c, yoke_private.join_by_id(c.join_id) j
           where c.id = v_schedule.id and yoke_private.is_active(c.tenant_id, j.forum_id, c.requester_actor_id)
+        ),
+        -- It is for one person as its step was, but is not lost with some memory or forum of theirs.
+        'personal', (
+          select yoke_private.personal_mark(c.message_id) - 'forgotten' - 'departures'
+          from yoke_private.tool_calls c where c.id = v_schedule.id
         )
       )) || (select yoke_private.direct_input_trace(j.actor_id) from yoke_private.join_by_id(v_schedule.join_id) j)
     );
@@ -2865,7 +3130,8 @@ language sql stable as $$
     select origin.id, m.gate,
       -- Ingestion knows who wrote a post, but not what the engine wrote, nor that a monologue has no threads to share.
       case when origin.in_monologue then jsonb_build_object(
-        'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null
+        'note', m.trace -> 'note', 'scheduleId', m.trace -> 'scheduleId', 'targetMessageId', null,
+        'personal', m.trace -> 'personal'
       ) else '{}' end || jsonb_build_object('handedOver', true, 'requesterId', case
         when yoke_private.is_active(p_join.tenant_id, p_join.forum_id, asker.id) then asker.id
       end) as trace,
@@ -2911,7 +3177,9 @@ begin
   end if;
   return (yoke_private.append(array[yoke_private.new_message(
     p_join.tenant_id, p_join.monologue_id, yoke_private.text_body(v_text),
-    p_in_monologue => true, p_gate => 'context', p_trace => '{"note": "handoff"}',
+    p_in_monologue => true, p_gate => 'context', p_trace => jsonb_strip_nulls(jsonb_build_object(
+      'note', 'handoff', 'personal', case when p_note ~ '\S' then yoke_private.personal_mark(p_step_id) end
+    )),
     p_relations => case when p_step_id is not null then
       jsonb_build_array(jsonb_build_object('relationType', 'mirror', 'targetMessageId', p_step_id))
     end
@@ -3338,6 +3606,7 @@ return '{"type": "object", "additionalProperties": false, "properties": {
   "maxSteps": {"type": "integer", "minimum": 1, "maximum": 2147483647},
   "maxTokensPerDay": {"anyOf": [{"type": "integer", "minimum": 0, "maximum": 9007199254740991}, {
     "type": "null"}]},
+  "memory": {"type": "boolean"},
   "model": {"anyOf": [{"type": "string", "minLength": 1,
     "pattern": "^(demo|(anthropic|openai|google|openai-compatible):\\S+)$",
     "mismatch": "must be \"demo\", or start with anthropic: or openai: or google: or openai-compatible:"}, {
@@ -4177,6 +4446,44 @@ comment on function yoke.document_search is
 call yoke_private.allow('app', 'yoke.document_search');
 call yoke_private.pin_plans('yoke.document_search');
 --! EndIncluded documents/document_search.sql
+--! Included drafts/draft_read.sql
+-- What viewers may see of a turn's draft: {id, chunks, text}, or null. p_held is the {id, chunks} that the reader
+-- already has, and text is what follows that.
+create or replace function yoke_private.draft_read(p_tenant_id text, p_turn_id uuid, p_held jsonb) returns jsonb
+language plpgsql stable as $$
+declare
+  v_draft_id uuid := (
+    select c.draft_id from yoke_private.draft_chunks c
+    where c.turn_id = p_turn_id and c.position = 0 and c.tenant_id = p_tenant_id and exists (
+      select from yoke_private.live_turns t
+      where t.id = p_turn_id and t.fence = c.fence and t.steps = c.steps
+        and t.worker_id in (select w.id from yoke.workers w)
+    ) and (c.person_id is null or c.person_id = yoke_private.sole_person(p_turn_id))
+  );
+  v_from integer := case when v_draft_id = (p_held ->> 'id')::uuid then (p_held -> 'chunks')::integer else 0 end;
+begin
+  -- A review may have been bound since the step began.
+  if coalesce(v_draft_id::text, p_held ->> 'id') is not null and exists (select from yoke_private.bound_hooks)
+    and yoke_private.reviewers_of(p_turn_id) <> '[]'
+  then
+    return null;
+  end if;
+  -- While a finished step is on its way to the forum, its draft stays up and the next step's waits.
+  if v_draft_id is distinct from (p_held ->> 'id')::uuid and exists (
+    select from yoke_private.outbox_of('egress', p_tenant_id) o where o.turn_id = p_turn_id and o.message_id is not null
+  ) then
+    return p_held || '{"text": ""}';
+  elsif v_draft_id is null then
+    return null;
+  end if;
+  return (
+    select jsonb_build_object(
+      'id', v_draft_id, 'chunks', v_from + count(*), 'text', coalesce(string_agg(c.text, '' order by c.position), '')
+    )
+    from yoke_private.draft_chunks c where c.turn_id = p_turn_id and c.position >= v_from
+  );
+end $$;
+--! EndIncluded drafts/draft_read.sql
 --! Included erasure/forums_lock.sql
 -- Stops all work on those of these forums that still exist, in the order of locks. Each is awaited for p_wait, or with
 -- null for the lock_timeout in force.
@@ -4211,6 +4518,383 @@ begin
   end if;
 end $$;
 --! EndIncluded erasure/forums_lock.sql
+--! Included memories/table_rules.sql
+call yoke_private.declare_table(
+  'yoke_private.memory_sources',
+  p_on_erase => $$
+    perform yoke_private.memories_withdraw(array(
+      select s from yoke_private.memory_sources s where s.message_id = any (scope.message_ids)
+    ));
+  $$,
+  p_on_forum_delete => $$
+    perform yoke_private.memories_withdraw(array(
+      select s from yoke_private.memory_sources s where s.conversation_id = any (scope.conversation_ids)
+    ));
+  $$,
+  p_on_tenant_delete => 'with_forums', p_export => 'by_tenant_id'
+);
+
+-- The rules above delete the memories that had a source.
+call yoke_private.declare_table(
+  'yoke.memories', p_position => 760,
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
+);
+
+call yoke_private.declare_table(
+  'yoke_private.memory_owners', p_position => 750,
+  p_on_erase => 'keep', p_on_forum_delete => 'keep', p_on_tenant_delete => 'by_tenant_id', p_export => 'by_tenant_id'
+);
+--! EndIncluded memories/table_rules.sql
+--! Included memories/member_self.sql
+-- The actor that a member's settings name, if it is of the tenant that they name.
+create or replace function yoke_private.member_self() returns uuid
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select a.id from yoke.actors a
+  where a.id = yoke_private.setting_actor() and a.tenant_id = current_setting('yoke.tenant_id', true)
+$$;
+
+call yoke_private.allow('member', 'yoke_private.member_self');
+--! EndIncluded memories/member_self.sql
+--! Included memories/policy.sql
+alter table yoke.memories enable row level security;
+create policy visible on yoke.memories for select using (
+  (select has_function_privilege('yoke_private.app_level()'::regprocedure, 'execute')
+     and current_setting('yoke.level', true) is distinct from 'member')
+  or (actor_id = (select yoke_private.member_self()) and written_by <> 'app')
+);
+call yoke_private.allow('member', 'yoke.memories');
+--! EndIncluded memories/policy.sql
+--! Included memories/check_memory_owner.sql
+-- Refuses all but a person of this tenant whose memories the caller may use. Says who is calling: app or member.
+create or replace function yoke_private.check_memory_owner(p_tenant_id text, p_actor_id uuid) returns text
+language plpgsql stable as $$
+declare
+  v_member uuid := yoke_private.member_actor(p_tenant_id);
+  v_is_agent boolean := (select a.is_agent from yoke.actors a where a.id = p_actor_id and a.tenant_id = p_tenant_id);
+begin
+  if v_member <> p_actor_id then
+    raise exception 'a member can use only its own memories' using errcode = 'YK403';
+  elsif v_is_agent is null then
+    raise exception 'actor % was not found', p_actor_id using errcode = 'YK404';
+  elsif v_is_agent then
+    raise exception 'actor % is an agent, and memories are about people', p_actor_id using errcode = 'YK400';
+  end if;
+  return case when v_member is null then 'app' else 'member' end;
+end $$;
+--! EndIncluded memories/check_memory_owner.sql
+--! Included memories/memory_lock.sql
+-- Locks a person's memories, and gives the one with this key, or null. Only the app may change what the app wrote:
+-- an agent does what the person tells it to.
+create or replace function yoke_private.memory_lock(p_tenant_id text, p_actor_id uuid, p_key text, p_writer text)
+returns yoke.memories
+language plpgsql as $$
+declare
+  v_memory yoke.memories;
+begin
+  perform yoke_private.check_name('key', p_key);
+  insert into yoke_private.memory_owners (actor_id, tenant_id) values (p_actor_id, p_tenant_id) on conflict do nothing;
+  -- A write, so that a transaction at repeatable read fails rather than counts from an old snapshot.
+  update yoke_private.memory_owners o set forgotten = o.forgotten where o.actor_id = p_actor_id;
+  select * into v_memory from yoke.memories m where m.actor_id = p_actor_id and m.key = p_key;
+  if v_memory.written_by = 'app' and p_writer <> 'app' then
+    raise exception 'only the app can change the memory %', to_json(p_key) using errcode = 'YK403';
+  end if;
+  return v_memory;
+end $$;
+--! EndIncluded memories/memory_lock.sql
+--! Included memories/memory_write.sql
+-- Stores a memory in place of the one with its key. The first of p_source_ids is the one that its row shows.
+-- The app has an allowance of its own, so that nothing a person says or does can use it up.
+create or replace function yoke_private.memory_write(
+  p_tenant_id text, p_actor_id uuid, p_key text, p_text text, p_writer text, p_source_ids uuid[], p_turn_id uuid
+) returns yoke.memories
+language plpgsql as $$
+declare
+  v_most constant integer := 100;
+  v_memory yoke.memories;
+begin
+  if p_text is null or p_text !~ '\S' then
+    raise exception 'text must not be blank' using errcode = 'YK400';
+  elsif length(p_text) > 1000 then
+    raise exception 'text is % characters long; the limit is 1000', length(p_text) using errcode = 'YK413';
+  end if;
+  -- An erasure that is under way ends first, and one that begins later finds the memory.
+  perform from yoke.messages m where m.id = any (p_source_ids) for key share;
+  if cardinality(p_source_ids) > (
+    select count(*) from yoke.messages m where m.id = any (p_source_ids) and m.erased_at is null
+  ) then
+    raise exception 'the message that this memory would come from has been erased' using errcode = 'YK409';
+  end if;
+
+  v_memory := yoke_private.memory_lock(p_tenant_id, p_actor_id, p_key, p_writer);
+  if v_memory.text is distinct from p_text or (p_writer = 'app' and v_memory.written_by <> 'app') then
+    delete from yoke.memories m where m.id = v_memory.id;
+    if v_most <= (
+      select count(*) from yoke.memories m where m.actor_id = p_actor_id and (m.written_by = 'app') = (p_writer = 'app')
+    ) then
+      raise exception 'this person has % memories, which is the limit: delete or replace one', v_most
+        using errcode = 'YK413';
+    end if;
+    insert into yoke.memories (tenant_id, actor_id, key, text, written_by, source_message_id, turn_id)
+    values (p_tenant_id, p_actor_id, p_key, p_text, p_writer, p_source_ids[1], p_turn_id) returning * into v_memory;
+  end if;
+  insert into yoke_private.memory_sources (message_id, memory_id, tenant_id, actor_id, conversation_id)
+  select m.id, v_memory.id, p_tenant_id, p_actor_id, m.conversation_id
+  from yoke.messages m where m.id = any (p_source_ids) on conflict do nothing;
+  return v_memory;
+end $$;
+--! EndIncluded memories/memory_write.sql
+--! Included memories/memory_remove.sql
+-- Deletes a memory. False if there was none with this key.
+create or replace function yoke_private.memory_remove(p_tenant_id text, p_actor_id uuid, p_key text, p_writer text)
+returns boolean
+language plpgsql as $$
+declare
+  v_memory yoke.memories := yoke_private.memory_lock(p_tenant_id, p_actor_id, p_key, p_writer);
+begin
+  if v_memory.id is null then
+    return false;
+  end if;
+  delete from yoke.memories m where m.id = v_memory.id;
+  update yoke_private.memory_owners o set forgotten = o.forgotten + 1 where o.actor_id = p_actor_id;
+  return true;
+end $$;
+--! EndIncluded memories/memory_remove.sql
+--! Included memories/memories_withdraw.sql
+-- Deletes the memories that came from messages which are being erased or deleted.
+create or replace function yoke_private.memories_withdraw(p_sources yoke_private.memory_sources[]) returns void
+language plpgsql as $$
+begin
+  if p_sources = '{}' then
+    return;
+  end if;
+  update yoke_private.memory_owners o set forgotten = o.forgotten + 1
+  where o.actor_id = any (array(select s.actor_id from unnest(p_sources) s));
+  delete from yoke.memories m where m.id = any (array(select s.memory_id from unnest(p_sources) s));
+  delete from yoke_private.memory_sources old
+  where old.message_id = any (array(select s.message_id from unnest(p_sources) s));
+end $$;
+--! EndIncluded memories/memories_withdraw.sql
+--! Included memories/memory_put.sql
+create or replace function yoke.memory_put(
+  tenant_id text, actor_id uuid, key text, text text, source_message_id uuid default null
+) returns setof yoke.memories rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_writer text := yoke_private.check_memory_owner(tenant_id, actor_id);
+begin
+  if source_message_id is not null then
+    perform yoke_private.check_reader(
+      tenant_id, (yoke_private.find_message(tenant_id, source_message_id)).conversation_id
+    );
+  end if;
+  return next yoke_private.memory_write(
+    tenant_id, actor_id, key, text, v_writer, array_remove(array[source_message_id], null), null
+  );
+end $$;
+
+comment on function yoke.memory_put is
+  'Stores something about a person, in place of what had this key. The text may have 1,000 characters. A person has '
+  'at most 100 memories from the app, and 100 others. Erasing the source message erases the memory.';
+call yoke_private.allow('member', 'yoke.memory_put');
+call yoke_private.pin_plans('yoke.memory_put');
+--! EndIncluded memories/memory_put.sql
+--! Included memories/memory_delete.sql
+create or replace function yoke.memory_delete(tenant_id text, actor_id uuid, key text) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  perform yoke_private.memory_remove(tenant_id, actor_id, key, yoke_private.check_memory_owner(tenant_id, actor_id));
+end $$;
+
+comment on function yoke.memory_delete is
+  'Deletes a memory, which is then in no later prompt. Deleting it again changes nothing.';
+call yoke_private.allow('member', 'yoke.memory_delete');
+call yoke_private.pin_plans('yoke.memory_delete');
+--! EndIncluded memories/memory_delete.sql
+--! Included memories/memory_list.sql
+create or replace function yoke.memory_list(
+  tenant_id text, actor_id uuid, before_id uuid default null, max_rows integer default 100
+) returns setof yoke.memories
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+  v_reader text := yoke_private.check_memory_owner(tenant_id, actor_id);
+begin
+  before_id := yoke_private.page_before(before_id);
+  max_rows := yoke_private.check_page(max_rows);
+  -- `offset 0` has it read the person's few rows, and not walk everyone's in the order of their ids.
+  return query select m.* from (select * from yoke.memories own where own.actor_id = actor_id offset 0) m
+    where m.id < before_id and (v_reader = 'app' or m.written_by <> 'app')
+    order by m.id desc limit max_rows;
+end $$;
+
+comment on function yoke.memory_list is
+  'A page of a person''s memories, newest first. A member does not get those that the app wrote.';
+call yoke_private.allow('member', 'yoke.memory_list');
+call yoke_private.pin_plans('yoke.memory_list');
+--! EndIncluded memories/memory_list.sql
+--! Included memories/sole_person.sql
+-- A live turn's requester, if that is the one person of its forum, and otherwise null. A sub-agent goes by the forum
+-- in which it was asked for. Neither its own forum nor any above may have, or have had, anyone else.
+create or replace function yoke_private.sole_person(p_turn_id uuid) returns uuid
+language plpgsql stable as $$
+declare
+  v_person_id uuid;
+  v_forum_id uuid;
+begin
+  select t.requester_actor_id, j.forum_id into v_person_id, v_forum_id
+  from yoke_private.live_turn_by_id(p_turn_id) t, yoke_private.join_by_id(t.join_id) j;
+  if not exists (
+    select from yoke_private.forum_people(
+      coalesce((select d.origin_id from yoke_private.delegations d where d.child_turn_id = p_turn_id), v_forum_id)
+    ) p
+    where p.actor_id = v_person_id and p.is_present
+  ) then
+    return null;
+  end if;
+  while v_forum_id is not null loop
+    if exists (select from yoke_private.forum_people(v_forum_id) p where p.actor_id <> v_person_id)
+      or exists (select from yoke_private.bridge_threads b where b.conversation_id = v_forum_id and not b.is_direct)
+    then
+      return null;
+    end if;
+    v_forum_id := (select c.parent_id from yoke_private.child_by_id(v_forum_id) c);
+  end loop;
+  return v_person_id;
+end $$;
+--! EndIncluded memories/sole_person.sql
+--! Included memories/memory_view.sql
+-- What is personal and may be shown to a live turn now, or null if nothing may. It is read in one snapshot.
+-- A step that noted another `forgotten`, or other `departures`, saw something that may since have been withdrawn.
+create or replace function yoke_private.memory_view(p_turn_id uuid, p_with_memories boolean) returns json
+language plpgsql stable as $$
+declare
+  v_person_id uuid := yoke_private.sole_person(p_turn_id);
+begin
+  if v_person_id is null then
+    return null;
+  end if;
+  return json_build_object(
+    'personId', v_person_id,
+    'forgotten', coalesce((select o.forgotten from yoke_private.memory_owners o where o.actor_id = v_person_id), 0),
+    -- A digest, since deleting one forum would make up for leaving another in a count.
+    'departures', (
+      select coalesce(bit_xor(hashtext(p.id::text)), 0) from yoke.participants p
+      where p.actor_id = v_person_id and p.left_at is not null
+    ),
+    'memories', (
+      select coalesce(json_agg(json_build_object(
+        'id', m.id, 'key', m.key, 'text', m.text, 'writtenBy', m.written_by, 'turnId', m.turn_id
+      ) order by m.id), '[]')
+      from yoke.memories m where p_with_memories and m.actor_id = v_person_id
+    )
+  );
+end $$;
+
+call yoke_private.pin_plans('yoke_private.memory_view');
+--! EndIncluded memories/memory_view.sql
+--! Included memories/call_person.sql
+-- The requester of a running call, which may use what is that person's own. Someone may have joined since its step.
+create or replace function yoke_private.call_person(p_call_id uuid, out tenant_id text, out person_id uuid)
+language plpgsql stable as $$
+begin
+  select c.tenant_id, c.requester_actor_id into tenant_id, person_id from yoke_private.tool_calls c
+  where c.id = p_call_id and c.status = 'running' and c.requester_actor_id = yoke_private.sole_person(c.turn_id)
+    -- Without the mark, its result could not be hidden later.
+    and yoke_private.personal_mark(c.message_id) is not null;
+  if not found then
+    raise exception 'The call did nothing, because it needs a conversation with just the person who asked.'
+      using errcode = 'YK403';
+  end if;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.call_person');
+--! EndIncluded memories/call_person.sql
+--! Included memories/call_sources.sql
+-- What a call came from: the input of its turn, newest first, and then its own step. For a sub-agent, that is the input
+-- of the turn at the top.
+create or replace function yoke_private.call_sources(p_call yoke_private.tool_calls) returns uuid[]
+language plpgsql stable as $$
+declare
+  v_turn yoke.turns := yoke_private.find_turn(p_call.tenant_id, coalesce(
+    (select d.origin_turn_id from yoke_private.delegations d where d.child_turn_id = p_call.turn_id), p_call.turn_id
+  ));
+  v_join_id uuid := coalesce(
+    (select t.join_id from yoke_private.live_turn_by_id(v_turn.id) t),
+    (select t.join_id from yoke_private.ended_turns t where t.id = v_turn.id)
+  );
+begin
+  return array(
+    select distinct (yoke_private.input_origin(m)).id
+    from yoke.conversations c join yoke.messages m on m.conversation_id = c.id
+    -- A compaction during the turn may have left some of it behind.
+    where c.join_id = v_join_id and m.turn_id = v_turn.id and m.gate = 'answer' and c.generation >= coalesce((
+      select max(before.generation) from yoke.conversations before
+      where before.join_id = v_join_id and before.created_at < v_turn.created_at
+    ), 0)
+    order by 1 desc
+  ) || p_call.message_id;
+end $$;
+--! EndIncluded memories/call_sources.sql
+--! Included memories/memory_remember.sql
+-- A call of `remember`. Whose memory it writes follows from the call, and never from its input.
+create or replace function yoke_private.memory_remember(p_call_id uuid, p_key text, p_text text) returns void
+language plpgsql as $$
+begin
+  perform yoke_private.memory_write(
+    p.tenant_id, p.person_id, p_key, p_text, 'agent', yoke_private.call_sources(c), c.turn_id
+  )
+  from yoke_private.call_person(p_call_id) p left join yoke_private.tool_calls c on c.id = p_call_id;
+end $$;
+
+call yoke_private.pin_plans('yoke_private.memory_remember');
+--! EndIncluded memories/memory_remember.sql
+--! Included memories/memory_forget.sql
+-- A call of `forget`. False if there was no memory with this key.
+create or replace function yoke_private.memory_forget(p_call_id uuid, p_key text) returns boolean
+language sql as $$
+  select yoke_private.memory_remove(p.tenant_id, p.person_id, p_key, 'agent') from yoke_private.call_person(p_call_id) p
+$$;
+
+call yoke_private.pin_plans('yoke_private.memory_forget');
+--! EndIncluded memories/memory_forget.sql
+--! Included memories/personal_mark.sql
+-- The mark of a step that saw something personal, for a task, a timer or a note that it wrote. Null if it has none.
+create or replace function yoke_private.personal_mark(p_step_id uuid) returns jsonb
+language sql stable as $$
+  select (m.trace -> 'personal') - 'through' - 'shown' from yoke.messages m where m.id = p_step_id
+$$;
+--! EndIncluded memories/personal_mark.sql
+--! Included memories/personal_pass_up.sql
+-- A sub-agent's answer may repeat something personal that it saw, so the step that asked for it takes on the mark of
+-- the step that gave it. Where both have a value, the asker's stands, which is the older.
+create or replace function yoke_private.personal_pass_up(p_step_id uuid, p_result jsonb) returns void
+language plpgsql as $$
+declare
+  -- The result quotes the step itself, or the copy of its text in the child.
+  v_mark jsonb := (
+    select yoke_private.personal_mark(case when m.in_monologue then m.id else m.source_message_id end)
+    from yoke_private.message_by_id((p_result #>> '{quotes,0}')::uuid) m
+  );
+begin
+  if v_mark is not null then
+    perform yoke_private.messages_mark(
+      array[m.id], jsonb_build_object('personal', v_mark || coalesce(m.trace -> 'personal', '{}'))
+    )
+    from yoke_private.message_by_id(p_step_id) m;
+  end if;
+end $$;
+--! EndIncluded memories/personal_pass_up.sql
+--! Included memories/explain_memories.sql
+create or replace function yoke_private.explain_memories(p_step yoke.messages) returns setof yoke_private.finding
+language sql stable as $$
+  select p_step.created_at, 'memories',
+    format('Memories of the requester that the step was shown: %s.', p_step.trace #>> '{personal,shown}'),
+    p_step.turn_id, p_step.id
+  where p_step.trace -> 'personal' ? 'shown'
+$$;
+--! EndIncluded memories/explain_memories.sql
 --! Included outages/gate_after_silence.sql
 -- A gate once a worker has found its model silent. The worker has weighed the evidence, so the model is down at once.
 create or replace function yoke_private.gate_after_silence(p_gate yoke_private.gates, p_cause text)
@@ -5376,3 +6060,8 @@ drop function if exists yoke_private.explain_files;
 drop index if exists yoke.messages_search;
 drop function if exists yoke_private.search_words;
 drop function if exists yoke_private.search_plain;
+
+-- yoke-step: wait
+
+-- yoke-step: change Drop the carry that knew no personal summary
+drop function if exists yoke_private.monologue_carry(uuid, yoke_private.joins, text, integer[]);

@@ -9,6 +9,7 @@ export { default as handoffs } from "./handoffs/index.js";
 export { default as hooks } from "./hooks/index.js";
 export { default as knowledge } from "./knowledge/index.js";
 export { default as mcp } from "./mcp/index.js";
+export { default as memory } from "./memory/index.js";
 export { default as outages } from "./outages/index.js";
 export { default as output } from "./output/index.js";
 export { default as refusals } from "./refusals/index.js";

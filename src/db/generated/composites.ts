@@ -105,6 +105,7 @@ export interface Composites {
     lastSeq: number | null;
     summary: string | null;
     keepSeqs: readonly number[] | null;
+    personal: unknown;
   };
   usage_change: {
     turnId: string | null;

@@ -323,6 +323,24 @@ export interface Functions {
     args: { openIds: readonly string[] | null; closedIds: readonly string[] | null };
     result: undefined;
   };
+  "yoke.memory_delete": {
+    args: { tenantId: string | null; actorId: string | null; key: string | null };
+    result: undefined;
+  };
+  "yoke.memory_list": {
+    args: { tenantId: string | null; actorId: string | null; beforeId?: string | null; maxRows?: number | null };
+    result: Row<"yoke.memories">[];
+  };
+  "yoke.memory_put": {
+    args: {
+      tenantId: string | null;
+      actorId: string | null;
+      key: string | null;
+      text: string | null;
+      sourceMessageId?: string | null;
+    };
+    result: Row<"yoke.memories">[];
+  };
   "yoke.reply_discard": {
     args: { tenantId: string | null; replyId: string | null; decidedBy: string | null };
     result: Row<"yoke.turns">[];
@@ -516,6 +534,7 @@ export interface Functions {
     };
     result: Row<"yoke.approvals">[];
   };
+  "yoke_private.call_person": { args: { callId: string | null }; result: Row<"yoke_private.call_person"> };
   "yoke_private.calls_advance": { args: { turnId: string | null }; result: undefined };
   "yoke_private.calls_expire": { args: { max?: number | null; skip?: number | null }; result: boolean | null };
   "yoke_private.calls_finish": { args: { results: JsonArgument }; result: undefined };
@@ -537,6 +556,10 @@ export interface Functions {
     result: string | null;
   };
   "yoke_private.check_hook": { args: { agent: string | null; kind: string | null }; result: undefined };
+  "yoke_private.check_memory_owner": {
+    args: { tenantId: string | null; actorId: string | null };
+    result: string | null;
+  };
   "yoke_private.check_name": { args: { label: string | null; value: string | null }; result: string | null };
   "yoke_private.check_object": { args: { label: string | null; value: JsonArgument }; result: unknown };
   "yoke_private.check_page": { args: { maxRows: number | null }; result: number | null };
@@ -862,6 +885,33 @@ export interface Functions {
   "yoke_private.member_conversations": { args: Record<never, never>; result: (string | null)[] };
   "yoke_private.member_level": { args: Record<never, never>; result: boolean | null };
   "yoke_private.member_sees_blob": { args: { blobId: string | null }; result: boolean | null };
+  "yoke_private.member_self": { args: Record<never, never>; result: string | null };
+  "yoke_private.memory_forget": { args: { callId: string | null; key: string | null }; result: boolean | null };
+  "yoke_private.memory_lock": {
+    args: { tenantId: string | null; actorId: string | null; key: string | null; writer: string | null };
+    result: Row<"yoke.memories">;
+  };
+  "yoke_private.memory_remember": {
+    args: { callId: string | null; key: string | null; text: string | null };
+    result: undefined;
+  };
+  "yoke_private.memory_remove": {
+    args: { tenantId: string | null; actorId: string | null; key: string | null; writer: string | null };
+    result: boolean | null;
+  };
+  "yoke_private.memory_view": { args: { turnId: string | null; withMemories: boolean | null }; result: unknown };
+  "yoke_private.memory_write": {
+    args: {
+      tenantId: string | null;
+      actorId: string | null;
+      key: string | null;
+      text: string | null;
+      writer: string | null;
+      sourceIds: readonly string[] | null;
+      turnId: string | null;
+    };
+    result: Row<"yoke.memories">;
+  };
   "yoke_private.mentions": { args: { body: JsonArgument; name: string | null }; result: boolean | null };
   "yoke_private.message_by_id": { args: { id: string | null }; result: Row<"yoke.messages">[] };
   "yoke_private.message_copies": { args: { messageId: string | null }; result: string[] | null };
@@ -979,6 +1029,8 @@ export interface Functions {
     args: { title: string | null; headings: readonly string[] | null; text: string | null };
     result: Row<"yoke_private.passage_words">[];
   };
+  "yoke_private.personal_mark": { args: { stepId: string | null }; result: unknown };
+  "yoke_private.personal_pass_up": { args: { stepId: string | null; result: JsonArgument }; result: undefined };
   "yoke_private.portable_parts": { args: { body: JsonArgument; withMedia: boolean | null }; result: unknown };
   "yoke_private.posting_tier": { args: { weight: number | null }; result: number | null };
   "yoke_private.question_names": {
@@ -1096,6 +1148,7 @@ export interface Functions {
     result: string | null;
   };
   "yoke_private.setting_wanted": { args: { schema: JsonArgument }; result: string | null };
+  "yoke_private.sole_person": { args: { turnId: string | null }; result: string | null };
   "yoke_private.sought_words": {
     args: { tenantId: string | null; collections: readonly string[] | null; question: string | null };
     result: Row<"yoke_private.sought_words">[];

@@ -184,6 +184,17 @@ export interface Rows {
     trace: unknown;
     relations: unknown;
   };
+  "yoke.memories": {
+    id: string;
+    tenantId: string;
+    actorId: string;
+    key: string;
+    text: string;
+    writtenBy: string;
+    sourceMessageId: string | null;
+    turnId: string | null;
+    createdAt: Date;
+  };
   "yoke.message_relations": {
     id: string;
     tenantId: string;
@@ -681,6 +692,7 @@ export interface Rows {
     cost: number | null;
   };
   "yoke_private.agent_participant": { id: string | null };
+  "yoke_private.call_person": { tenantId: string | null; personId: string | null };
   "yoke_private.conversion_get": {
     mediaType: string | null;
     data: Uint8Array | null;
@@ -784,6 +796,7 @@ export type TableName =
   | "yoke.branches"
   | "yoke.citations"
   | "yoke.conversations"
+  | "yoke.memories"
   | "yoke.message_relations"
   | "yoke.messages"
   | "yoke.migrations"
