@@ -55,6 +55,8 @@ t.test("a claim that outlasts it is split, and a turn that does is put off", asy
   for (const forum of [stuck, ...others]) await forum.say("hello");
   await world.worker();
   await answered(others);
+  // Turns that start in one batch have no order, so it may be the last to be tried.
+  await until(async () => (await stuck.turns())[0].error, { intervalMs: 200 });
   t.match(await stuck.turns(), [{ status: "queued", error: /statement timeout/ }]);
 });
 
