@@ -5,8 +5,8 @@ import { FairQueue } from "./fair-queue.js";
 const presentMs = 2000;
 /** Work that is over so soon has been in nobody's way. */
 const unnoticedMs = 10;
-const restFactor = 2;
-const longestRestMs = 4000;
+const restFactor = 4;
+const longestRestMs = 8000;
 
 /**
  * A fair share of connections is no fair share of the database's cores, which a few heavy statements can fill. So while

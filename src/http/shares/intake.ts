@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 
-/** Reading so much takes about a tenth of the event loop's time. */
-const bytesPerMs = 16_000;
+/** Reading so much takes about a twentieth of the event loop's time. */
+const bytesPerMs = 8000;
 /** So a body of 1 MiB that comes alone never waits. */
-const burstMs = 70;
+const burstMs = 140;
 
 /** Bounds the rate at which each key's bodies are read. The senders wait, since the socket's window fills. */
 export class Intake {
