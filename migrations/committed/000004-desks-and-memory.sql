@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:4ade3941e9b9e488422fd41fa83a16bcf72efaa1
+--! Hash: sha1:e8099cb99ecefcbfe32d13a774c1932751a2ec94
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -842,7 +842,10 @@ declare
   v_now timestamptz := yoke_private.clock();
   v_running integer;
   v_company integer;
+  v_live uuid[];
   v_spread text[];
+  v_own integer;
+  v_room integer;
   v_taking_over text[] := '{}';
   v_turn record;
 begin
@@ -852,10 +855,14 @@ begin
   from yoke_private.live_turns t where t.crashes > 0 and t.worker_id = p_worker_id;
 
   -- These turns keep other suspects off their worker for a whole step, so a tenant's get at most half of the workers.
+  -- A worker that has died but is not yet given up would let them have every one that lives.
+  v_live := array(
+    select w.id from yoke_private.workers w where w.seen_at > v_now - interval '1.5 seconds' and not w.is_stalled
+  );
   v_spread := array(
     select t.tenant_id from yoke_private.live_turns t
-    where t.crashes > 1 and t.worker_id in (select w.id from yoke_private.workers w where w.id <> p_worker_id)
-    group by t.tenant_id having count(distinct t.worker_id) >= (select count(*) / 2 from yoke_private.workers)
+    where t.crashes > 1 and t.worker_id = any (v_live) and t.worker_id <> p_worker_id
+    group by t.tenant_id having count(distinct t.worker_id) >= cardinality(v_live) / 2
   );
 
   for v_turn in
@@ -877,11 +884,17 @@ begin
       v_taking_over := v_taking_over || v_turn.tenant_id;
       continue;
     end if;
-    -- The others do not wait for other tenants' takeovers, of which there may be no end.
-    exit when cardinality(picked) + case when v_turn.is_patient then v_running + cardinality(v_taking_over) else (
-      select count(*) from yoke_private.live_turns t
-      where t.crashes > 0 and t.worker_id = p_worker_id and (t.crashes > 1 or t.tenant_id = v_turn.tenant_id)
-    ) end >= greatest(least(v_company, v_turn.company), 1);
+    v_room := greatest(least(v_company, v_turn.company), 1) - cardinality(picked);
+    exit when v_turn.is_patient and v_running + cardinality(v_taking_over) >= v_room;
+    -- The others do not wait for other tenants' takeovers, of which there may be no end, nor behind a turn that does.
+    select v_room - count(*) filter (where t.crashes > 1),
+      count(*) filter (where t.crashes = 1 and t.tenant_id = v_turn.tenant_id)
+    into v_room, v_own from yoke_private.live_turns t where t.crashes > 0 and t.worker_id = p_worker_id;
+    if v_own > 0 and v_own >= v_room then
+      v_taking_over := v_taking_over || v_turn.tenant_id;
+      continue;
+    end if;
+    exit when v_room <= 0;
     picked := picked || v_turn.id;
     v_company := least(v_company, v_turn.company);
     apart_tenant := v_turn.tenant_id;

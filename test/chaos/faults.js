@@ -16,6 +16,8 @@ export class Faults {
   done = [];
   #begun = [];
   #upSince = 0;
+  /** Undefined while the database takes writes. */
+  #downSince;
   #outage;
   #outages = 0;
 
@@ -27,16 +29,12 @@ export class Faults {
   async begin(kind) {
     const fraction = this.random.between(0, 1);
     this.#begun.push({ kind, at: Date.now() });
-    if (kind === "restart")
-      return this.#stopWork(
-        kind,
-        this.database.crash(() => sleep(fraction * 1000)),
-      );
-    if (kind === "disk")
-      return this.#stopWork(
-        kind,
-        this.database.fillDisk(() => sleep(2000 + fraction * 10_000)),
-      );
+    const whileDown = (ms) => () => {
+      this.#downSince = Date.now();
+      return sleep(ms);
+    };
+    if (kind === "restart") return this.#stopWork(kind, this.database.crash(whileDown(fraction * 1000)));
+    if (kind === "disk") return this.#stopWork(kind, this.database.fillDisk(whileDown(2000 + fraction * 10_000)));
     if (kind === "failover") return this.#failOver(fraction);
     if (kind === "outage") return this.#breakProvider(fraction);
     const slot = await until(() => this.#pickVictim(), patiently);
@@ -87,7 +85,8 @@ export class Faults {
     if (!steps) return {};
     // Nobody can take over while the database takes no writes, so its return starts the clock again.
     const since = Math.max(startedAt, this.#upSince);
-    const recovery_ms = Date.now() - since;
+    // Claims may get through just before the harness knows of that return.
+    const recovery_ms = Math.max((this.#downSince ?? Date.now()) - since, 0);
     if (recovery_ms > promisedMs[kind]) {
       console.error(`A takeover after a ${kind} took ${recovery_ms} ms from ${since}, at a load of ${loadavg()[0]}:`);
       console.error(
@@ -98,13 +97,17 @@ export class Faults {
       );
       for (const { at, state, others } of steps) console.error(`  ${at - since} ms: ${state}; ${others.join(", ")}`);
     }
-    return { recovery_ms, promised_ms: promisedMs[kind], with_downtime: this.#upSince > startedAt };
+    return {
+      recovery_ms,
+      promised_ms: promisedMs[kind],
+      with_downtime: (this.#downSince ?? this.#upSince) > startedAt,
+    };
   }
 
   /** Recovery lasts from the end of the fault until a turn has ended. */
   async #stopWork(kind, fault) {
     await fault;
-    this.#upSince = Date.now();
+    [this.#upSince, this.#downSince] = [Date.now(), undefined];
     this.done.push({ kind, recovery_ms: await this.#untilTurnEnds() });
     return {};
   }

@@ -13,7 +13,10 @@ async function createFleet(t) {
     const id = randomUUID();
     const described = { id, jobPool: "", hostname: "", pid: 0, concurrency: 100, listening: false, tasks: [] };
     await db.query("select yoke_private.worker_heartbeat($1)", [{ ...described, turns: [] }]);
+    // In place of the heartbeats that would follow.
+    await db.query("update yoke_private.workers set seen_at = seen_at + interval '1 hour' where id = $1", [id]);
     return {
+      id,
       /** Gives the tenants of the turns that it gets. */
       async claim() {
         const { states } = await db.one("select states from yoke_private.turns_claim($1, '', 100, '')", [id]);
@@ -129,4 +132,22 @@ t.test("a turn whose charge is in doubt does not wait for ever, and gets no seco
   t.same(await next.claim(), ["quiet"]);
   await next.die();
   t.equal(await charges(), 1);
+});
+
+t.test("a worker that has gone silent is not among those of which a tenant's suspects get half", async (t) => {
+  const { db, startWorker, addSuspects } = await createFleet(t);
+  await addSuspects("noisy", 20, 2);
+  const [first, second, , silent] = await Promise.all([1, 2, 3, 4].map(startWorker));
+  await db.query("update yoke_private.workers set seen_at = now() - interval '2 s' where id = $1", [silent.id]);
+  t.same([await first.claim(), await second.claim()], [["noisy"], []]);
+});
+
+t.test("a turn that waits for its own tenant's takeover keeps no other tenant's waiting", async (t) => {
+  const { startWorker, addSuspects } = await createFleet(t);
+  const worker = await startWorker();
+  await addSuspects("noisy", 1, 1);
+  await worker.claim();
+  await addSuspects("noisy", 1, 2);
+  await addSuspects("quiet", 2, 2);
+  t.same(await worker.claim(), ["quiet"]);
 });
