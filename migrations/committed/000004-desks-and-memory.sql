@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:e8099cb99ecefcbfe32d13a774c1932751a2ec94
+--! Hash: sha1:7522497be02bbe97618293eb031d3dc0d60f818d
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -3570,6 +3570,14 @@ begin
     end
   returning w.* into v_worker;
 
+  -- Its own gap does not excuse anyone's silence if another worker was being heard all through it.
+  if v_worker.steady_since = yoke_private.now() then
+    update yoke_private.workers w set steady_since = (
+      select min(o.steady_since) from yoke_private.workers o where o.seen_at > yoke_private.now() - interval '1 second'
+    )
+    where w.id = v_worker.id returning w.* into v_worker;
+  end if;
+
   -- With nobody to take over, it may as well keep what it has done.
   if v_worker.is_stalled then
     perform yoke_private.work_surrender(v_worker.id) where exists (
@@ -3594,6 +3602,35 @@ end $$;
 
 call yoke_private.pin_plans('yoke_private.worker_heartbeat');
 --! EndIncluded workers/worker_heartbeat.sql
+--! Included workers/workers_reap.sql
+-- Gives up workers that have been silent for 10 seconds, or for 3 if their listening connection has closed too.
+-- Silence counts only from p_since: until then, perhaps no worker could reach the database.
+create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
+language plpgsql as $$
+declare
+  v_worker yoke_private.workers;
+begin
+  for v_worker in
+    select w.* from yoke_private.workers w
+    where case
+      when greatest(w.seen_at, p_since) > yoke_private.now() - interval '3 seconds' then false
+      when greatest(w.seen_at, p_since) < yoke_private.now() - interval '10 seconds' then true
+      else w.has_listened
+        and not exists (select from pg_stat_activity a where a.application_name = 'yoke listener ' || w.id)
+    end
+  loop
+    perform from yoke_private.workers w where w.id = v_worker.id and w.seen_at = v_worker.seen_at
+    for update skip locked;
+    if found then
+      perform yoke_private.worker_remove(v_worker.id);
+      perform yoke_private.worker_disconnect(v_worker, interval '0');
+    else
+      -- Its own heartbeat may hold the row, cut off just before the commit. One that has just begun is left alone.
+      perform yoke_private.worker_disconnect(v_worker, interval '5 seconds');
+    end if;
+  end loop;
+end $$;
+--! EndIncluded workers/workers_reap.sql
 --! Included configs/config_schema.sql
 -- Written by `npm run generate`, from the zod schemas of an agent's settings. Do not edit.
 create or replace function yoke_private.config_schema() returns jsonb

@@ -32,6 +32,14 @@ begin
     end
   returning w.* into v_worker;
 
+  -- Its own gap does not excuse anyone's silence if another worker was being heard all through it.
+  if v_worker.steady_since = yoke_private.now() then
+    update yoke_private.workers w set steady_since = (
+      select min(o.steady_since) from yoke_private.workers o where o.seen_at > yoke_private.now() - interval '1 second'
+    )
+    where w.id = v_worker.id returning w.* into v_worker;
+  end if;
+
   -- With nobody to take over, it may as well keep what it has done.
   if v_worker.is_stalled then
     perform yoke_private.work_surrender(v_worker.id) where exists (

@@ -1,5 +1,5 @@
 -- Gives up workers that have been silent for 10 seconds, or for 3 if their listening connection has closed too.
--- Silence counts only from p_since: the judge must itself have been able to reach the database.
+-- Silence counts only from p_since: until then, perhaps no worker could reach the database.
 create or replace function yoke_private.workers_reap(p_since timestamptz) returns void
 language plpgsql as $$
 declare
