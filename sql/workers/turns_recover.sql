@@ -11,13 +11,15 @@ begin
     from yoke_private.live_turns t
     where t.id = any (array(
       select r.id from yoke_private.live_turns r
-      where r.status = 'running' and (
-        -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
-        (r.worker_id <> all (array(select w.id from yoke_private.workers w))
-          and r.claimed_at < yoke_private.now() - interval '2 seconds')
-        or (r.worker_id = p_worker_id and r.claimed_at < yoke_private.now() - interval '5 seconds')
-      )
+      where r.status = 'running' and r.worker_id = p_worker_id
+        and r.claimed_at < yoke_private.now() - interval '5 seconds'
+      -- p_held may still name turns that have since gone to another worker, so it speaks only for this one's.
       except select unnest(p_held)
+      union all
+      select r.id from yoke_private.live_turns r
+      where r.status = 'running' and r.worker_id <> all (array(select w.id from yoke_private.workers w))
+        -- A worker that was given up and has come back may claim just before its heartbeat registers it again.
+        and r.claimed_at < yoke_private.now() - interval '2 seconds'
     )) and t.worker_id is not null
   loop
     perform from yoke.conversations c where c.id = v_turn.monologue_id for no key update skip locked;

@@ -21,7 +21,7 @@ async function createFleet(t) {
       for (const id of ids) await beat(id, false);
     }
   }
-  return { beat, isTrusted, pass, frozen, returning, steady, db };
+  return { beat, isTrusted, pass, frozen, returning, steady, db, world };
 }
 
 t.test("a worker that was away counts another's silence from its start, if a third was heard meanwhile", async (t) => {
@@ -42,4 +42,15 @@ t.test("silence does not count while nobody was heard", async (t) => {
   await beat(returning, true);
   await pass(1, returning, steady);
   t.equal(await isTrusted(frozen), true);
+});
+
+t.test("a worker that still believes it holds a dead worker's turn frees it all the same", async (t) => {
+  const { world, db, frozen: dead, returning } = await createFleet(t);
+  await (await world.forum()).say("hello");
+  await db.query("select yoke_private.outbox_drain('ingestion', 10, '{}', false, null)");
+  const { states } = await world.db.one("select states from yoke_private.turns_claim($1, '', 1, '')", [dead]);
+  await db.query("select yoke_private.worker_remove($1)", [dead]);
+  await advanceClock(world.db, "3 seconds");
+  await db.query("select yoke_private.turns_recover($1, $2)", [returning, [states[0].turnId]]);
+  t.same(await world.db.query("select status from yoke.turns"), [{ status: "queued" }]);
 });
