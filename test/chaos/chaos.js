@@ -134,7 +134,8 @@ export async function runChaos(scope, { seed, size, fencing = true, onProgress }
   const database = new Database(scope, { hasOwnDisk: size.faults.disk > 0, evidence });
   await database.start();
   await migrate({ databaseUrl: database.url });
-  const pool = createPool({ connectionString: (await database.openNetwork()).url });
+  // Compiling the query that times a takeover can take two seconds.
+  const pool = createPool({ connectionString: (await database.openNetwork()).url, options: "-c jit=off" });
   const yoke = createClient({ pool });
   const over = new AbortController();
   scope.teardown(async () => {
