@@ -102,11 +102,14 @@ async function storm({ people, faults, plan, size, onProgress }) {
   await Promise.race([speaking, hurting.then(() => speaking)]);
 }
 
-/** Waits for as long as the `count` that `step` gives keeps falling. */
+/** Waits until the `count` that `step` gives is 0. It may rise first, since a reply in a crowd becomes many copies. */
 async function drain(step) {
-  for (let least = Infinity, movedAt = Date.now(); least > 0 && Date.now() - movedAt < patienceMs; await sleep(200)) {
+  const deadline = Date.now() + 5 * patienceMs;
+  for (let last, movedAt = Date.now(); last !== 0 && Date.now() < Math.min(movedAt + patienceMs, deadline); ) {
+    await sleep(200);
     const count = Number((await step())[0].count);
-    if (count < least) [least, movedAt] = [count, Date.now()];
+    if (count < last) movedAt = Date.now();
+    last = count;
   }
 }
 
