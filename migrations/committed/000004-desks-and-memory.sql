@@ -1,5 +1,5 @@
 --! Previous: sha1:0e822d3c20c3d24008fb246dd993639a085fe37d
---! Hash: sha1:a40e8d8b6626fa2ac7a57627539fefbfb2fce38b
+--! Hash: sha1:739bacf0d26fe17859efd135fb16ab2c8e7cd40b
 --! Message: Desks and memory
 
 -- yoke-step: index
@@ -874,7 +874,9 @@ begin
       and t.tenant_id = coalesce(p_only_tenant, t.tenant_id) and yoke_private.is_open_to(t.id, t.fence, p_profile)
       and (t.crashes = 1 or t.tenant_id <> all (v_spread))
       and not (wait.is_patient and yoke_private.awaits_witnesses(t.charged_for))
-    order by t.crashes > 1, count(*) over (partition by t.tenant_id), t.company desc, t.charges, t.run_at
+    order by t.crashes > 1, count(*) over (partition by t.tenant_id),
+      -- While deaths go on there is always a larger group, so the older half minute goes first.
+      floor(extract(epoch from v_now - t.created_at) / 30) desc, t.company desc, t.charges, t.run_at
   loop
     exit when cardinality(picked) = p_max or v_company <= 1;
     continue when v_turn.tenant_id = any (v_taking_over);

@@ -151,3 +151,13 @@ t.test("a turn that waits for its own tenant's takeover keeps no other tenant's 
   await addSuspects("quiet", 2, 2);
   t.same(await worker.claim(), ["quiet"]);
 });
+
+t.test("a small group that has waited long goes before its tenant's newer, larger ones", async (t) => {
+  const { db, startWorker, addSuspects } = await createFleet(t);
+  await addSuspects("acme", 1, 2);
+  await advanceClock(db, "1 minute");
+  await addSuspects("acme", 5, 3);
+  await db.query("update yoke_private.live_turns set company = 10 where crashes = 3");
+  await (await startWorker()).claim();
+  t.same(await db.query("select deaths from yoke.suspects where status = 'running'"), [{ deaths: 2 }]);
+});

@@ -3,7 +3,7 @@
 import t from "tap";
 import { openEvents } from "../support/events.js";
 import { forcedCall, startLlama } from "./llama.js";
-import { startScene } from "./scene.js";
+import { isProbe, startScene } from "./scene.js";
 
 // llama.cpp rounds its window up to a multiple of 256.
 const window = 768;
@@ -42,7 +42,7 @@ t.test("a post in plain SQL is answered, and a viewer sees the reply as it is wr
   t.equal(asked.exchanges.length, 1);
   t.match(exchange.sent, { stream: true, temperature: 0, max_tokens: 32 });
   t.match(await llama.promptOf(exchange.sent), /about travel.*from="Ada".*What is the capital of France\?/s);
-  t.strictSame(recordedUsage(asked.turn), usageOf([exchange]), "the turn has the server's token counts");
+  t.strictSame(recordedUsage(asked.turn), usageOf(asked.requests), "the turn has the server's token counts");
 
   const { messageId } = await events.first("draft-end");
   const message = await events.first("message", ({ id }) => id === messageId);
@@ -102,7 +102,7 @@ t.test("a forced tool call runs once, and the model gets its result", async (t) 
   t.match(answering.sent.messages.slice(-2), [{ tool_calls: [{ id: call.id }] }, { tool_call_id: call.id }]);
   t.match(await llama.promptOf(answering.sent), /§\{"name": "find_order".*"shippedTo":"Lisbon"/s);
   t.equal(asked.turn.steps, 2);
-  t.strictSame(recordedUsage(asked.turn), usageOf(asked.exchanges));
+  t.strictSame(recordedUsage(asked.turn), usageOf(asked.requests));
 });
 
 t.test("the server's template demands alternating roles, and two posts in a row are answered", async (t) => {
@@ -136,7 +136,7 @@ t.test("a conversation that outgrows the server's window is compacted, and goes 
   t.match(summary, 'from="[summary]"');
   t.match(undefused(summary), undefused(summaries.at(-1).text), "the prompt starts with the model's summary");
   t.match(posts, { length: 1, 0: long }, "and has the new post whole, without the old ones");
-  t.strictSame(recordedUsage(asked.turn), usageOf(asked.exchanges), "the summaries' tokens count");
+  t.strictSame(recordedUsage(asked.turn), usageOf(asked.requests), "the summaries' tokens count");
   const states = await db.query("select state from yoke.monologues where conversation_id = $1 order by generation", [
     forum.id,
   ]);
@@ -163,4 +163,12 @@ t.test("an answer that the window has no room for is written again, not delivere
   t.match(cut, { status: 200, finishReason: "length", usage: { total_tokens: window } }, "the server gives no error");
   t.ok(asked.exchanges.some(isSummary), "Yoke makes room");
   isAnswered(t, asked);
+});
+
+t.test("the model was probed once, after the first answer that was cut off", async (t) => {
+  const firstCut = relay.exchanges.findIndex(({ finishReason }) => finishReason === "length");
+  t.strictSame(
+    relay.exchanges.flatMap((exchange, index) => (isProbe(exchange) ? [index] : [])),
+    [firstCut + 1],
+  );
 });

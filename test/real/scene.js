@@ -3,6 +3,9 @@ import { createDatabase } from "../support/database.js";
 import { until } from "../support/until.js";
 import { startRelay } from "./relay.js";
 
+/** After a cut-off answer, Yoke asks this to learn whether the model reasons without a tag. */
+export const isProbe = ({ sent }) => sent.messages.at(-1).content === "Reply with OK, and nothing else.";
+
 /** A database, `yoke worker` and `yoke serve`, with the worker's model calls going to `llama` through a relay. */
 export async function startScene(t, llama) {
   const db = await createDatabase(t);
@@ -35,7 +38,10 @@ export async function startScene(t, llama) {
     const listed = "select body #>> '{parts,0,text}' as text from yoke.conversation_list_messages('acme', $1, $2)";
     const texts = async () => (await db.query(listed, [id, ada])).map(({ text }) => text);
 
-    /** Posts, waits until nothing is left to do, and gives the turn, its model calls and the forum's new replies. */
+    /**
+     * Posts, waits until nothing is left to do, and gives the turn, the forum's new replies and the `requests` to the
+     * model. `exchanges` are those less any probe.
+     */
     async function ask(...posts) {
       const [calls, messages] = [relay.exchanges.length, (await texts()).length];
       const bodies = posts.map((text) => ({ parts: [{ type: "text", text }] }));
@@ -43,8 +49,10 @@ export async function startScene(t, llama) {
       await db.query(post, [id, author, bodies]);
       const isSettled = async () => (await db.query("select from yoke.backlog")).length === 0;
       await until(isSettled, { timeoutMs: 240_000, intervalMs: 100 });
-      const exchanges = relay.exchanges.slice(calls);
-      return { turn: (await turns()).at(-1), exchanges, replies: (await texts()).slice(messages + posts.length) };
+      const requests = relay.exchanges.slice(calls);
+      const exchanges = requests.filter((request) => !isProbe(request));
+      const replies = (await texts()).slice(messages + posts.length);
+      return { turn: (await turns()).at(-1), requests, exchanges, replies };
     }
     return { id, viewer: apiFor(token), ask, texts };
   }
