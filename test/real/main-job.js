@@ -165,7 +165,7 @@ t.test("an answer that the window has no room for is written again, not delivere
   isAnswered(t, asked);
 });
 
-t.test("the model was probed once, after the first answer that was cut off", async (t) => {
+t.test("the model was probed for hidden reasoning once, after the first answer that was cut off", async (t) => {
   const firstCut = relay.exchanges.findIndex(({ finishReason }) => finishReason === "length");
   t.strictSame(
     relay.exchanges.flatMap((exchange, index) => (isProbe(exchange) ? [index] : [])),

@@ -3,8 +3,8 @@ import { createDatabase } from "../support/database.js";
 import { until } from "../support/until.js";
 import { startRelay } from "./relay.js";
 
-/** After a cut-off answer, Yoke asks this to learn whether the model reasons without a tag. */
-export const isProbe = ({ sent }) => sent.messages.at(-1).content === "Reply with OK, and nothing else.";
+/** After a cut-off answer, Yoke asks this to learn whether the model reasons without a tag. Other probes are shorter. */
+export const isProbe = ({ sent }) => sent.max_tokens === 2000 && /^Reply with OK/.test(sent.messages.at(-1).content);
 
 /** A database, `yoke worker` and `yoke serve`, with the worker's model calls going to `llama` through a relay. */
 export async function startScene(t, llama) {
@@ -40,7 +40,7 @@ export async function startScene(t, llama) {
 
     /**
      * Posts, waits until nothing is left to do, and gives the turn, the forum's new replies and the `requests` to the
-     * model. `exchanges` are those less any probe.
+     * model. `exchanges` are those less that question.
      */
     async function ask(...posts) {
       const [calls, messages] = [relay.exchanges.length, (await texts()).length];
