@@ -3,6 +3,7 @@ import { deflateSync } from "node:zlib";
 import iconv from "iconv-lite";
 import t from "tap";
 import { convert } from "../../dist/capabilities/files/formats/index.js";
+import { decodeText } from "../../dist/capabilities/files/formats/text.js";
 
 const orders = (name) => `id,name,status\r\n${"7,Smith,shipped\r\n".repeat(20)}8,${name},shipped`;
 
@@ -33,6 +34,23 @@ t.test("a short CSV from a Western spreadsheet is read as it was typed", async (
       t.equal((await convert(iconv.encode(file, "windows-1252"))).text.replace(/^.*\n/, ""), file);
     }
   }
+});
+
+t.test("a long export in English columns is read by its few names in another script", async (t) => {
+  for (const [encoding, names] of [
+    ["windows-1251", ["Иван", "Москва", "Ольга"]],
+    ["windows-1253", ["Γιώργος", "Αθήνα", "Μαρία"]],
+    ["gbk", ["张三", "北京市", "咖啡"]],
+    ["cp949", ["김민수", "서울", "커피"]],
+  ]) {
+    const file = [...names, ...names].map(orders).join("\r\n");
+    t.equal((await convert(iconv.encode(file, encoding))).text.replace(/^.*\n/, ""), file, encoding);
+  }
+});
+
+t.test("an accent after 40 MB of ASCII is read", async (t) => {
+  const bytes = Buffer.concat([Buffer.alloc(40e6, "abc, "), iconv.encode("Crème", "windows-1252")]);
+  t.equal((await decodeText(bytes)).slice(-5), "Crème");
 });
 
 t.test("a text whose language is plain to see comes with no other readings", async (t) => {

@@ -37,9 +37,10 @@ function controlsIn(bytes: Buffer): { nuls: number; controls: number } {
 export async function decodeText(bytes: Buffer): Promise<string | undefined> {
   if (isPlainUtf8(bytes)) return new TextDecoder().decode(bytes);
   const [{ chardet }, { default: iconv }] = await Promise.all([import("jschardet"), import("iconv-lite")]);
-  const options = { includeEncodings: encodings, preferSuperset: true, maxBytes: bytes.length };
+  const sample = withoutLongAscii(bytes);
+  const options = { includeEncodings: encodings, preferSuperset: true, maxBytes: sample.length };
   // It lists those that it finds likely or, if there is none, all that are possible.
-  const [best, ...others] = chardet.detectAll(bytes, options).sort((a, b) => weight(b) - weight(a));
+  const [best, ...others] = chardet.detectAll(sample, options).sort((a, b) => weight(b) - weight(a));
   if (!best?.encoding) return undefined;
   const text = iconv.decode(bytes, best.encoding.replace(/-sig$/i, ""));
   if (text.includes("\0")) return undefined;
@@ -56,6 +57,12 @@ export async function decodeText(bytes: Buffer): Promise<string | undefined> {
       ? ""
       : ` In other encodings, ${shown} reads ${readings.join(" or ")}. If one is right, ask for the file as UTF-8.`;
   return `[Its encoding is not stated, and was guessed to be ${best.encoding}.${doubt}]\n${text}`;
+}
+
+/** English columns would outvote the few names that show the encoding. Markup stays, since it may declare one. */
+function withoutLongAscii(bytes: Buffer): Buffer {
+  const shorten = (run: string) => (run.includes("<") ? run : `${run.slice(0, 4)} ${run.slice(-4)}`);
+  return Buffer.from(bytes.toString("latin1").replace(/[\t-\r -~]{24,10000}/g, shorten), "latin1");
 }
 
 /** The first few words that are not plain ASCII, in quotes. */
