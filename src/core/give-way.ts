@@ -28,7 +28,7 @@ export class GiveWay {
   }
 
   /** How long to rest after heavy work that took so long. */
-  #restMs(workMs: number): number {
+  restMs(workMs: number): number {
     return this.isShared ? Math.min(restFactor * Math.max(workMs - unnoticedMs, 0), longestRestMs) : 0;
   }
 
@@ -45,7 +45,7 @@ export class GiveWay {
       const workAndRest = async (): Promise<void> => {
         const startedAt = performance.now();
         await work().then(resolve, reject);
-        const restMs = this.#restMs(performance.now() - startedAt);
+        const restMs = this.restMs(performance.now() - startedAt);
         if (restMs > 0) await sleep(restMs, undefined, { ref: false });
       };
       lane

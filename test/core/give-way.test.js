@@ -22,8 +22,9 @@ async function starting(giveWay, pieces) {
 
 const pieces = ["a1", "a1", "a2", "a3", "b1"];
 
-t.test("a lone tenant's heavy work does not queue", async (t) => {
+t.test("a lone tenant's heavy work neither queues nor rests", async (t) => {
   t.same(await starting(serving("hog", "hog"), pieces), pieces);
+  t.equal(serving("hog", "hog").restMs(500), 0);
 });
 
 t.test("beside another tenant, a lane runs one piece for each of two keys", async (t) => {
